@@ -1,0 +1,1 @@
+"""Cubes in: file formats and the tray simulator."""

@@ -1,0 +1,60 @@
+"""Finding files whatever their letter case, and replacing them in one step."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from acquisition.errors import writing
+
+# Some file systems keep times to the nearest two seconds, so a younger listing may miss a change.
+_LISTING_SETTLES_S = 2.5
+
+
+def siblings(folder: Path, names: Iterable[str]) -> list[Path]:
+    """The files in `folder` that have one of `names` in any letter case, in the order of `names`."""
+    changed_s = folder.stat().st_mtime
+    now_s = time.time()
+    settled = abs(now_s - changed_s) > _LISTING_SETTLES_S
+    listing = _listing(folder.absolute(), changed_s, settled)
+    wanted = list(dict.fromkeys(name.casefold() for name in names))
+    if not settled and not any(name in listing for name in wanted):
+        listing = _listing(folder.absolute(), changed_s, now_s)
+    return [folder / found for name in wanted for found in listing.get(name, ())]
+
+
+@lru_cache(maxsize=16)
+def _listing(folder: Path, *_cache_key: float) -> dict[str, list[str]]:
+    # Cached because listing an archive folder once per shot would take quadratic time.
+    listing: dict[str, list[str]] = {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file():
+                listing.setdefault(entry.name.casefold(), []).append(entry.name)
+    return listing
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden, temporary folder inside `folder`, from which finished files can be renamed into place."""
+    stage = folder / f".partial-{os.urandom(6).hex()}"
+    stage.mkdir(parents=True)  # not mkdtemp, whose private permissions would follow the files out
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` only if the block succeeds.
+
+    Files written beside the temporary path move too, and first: a header never precedes its data.
+    """
+    with writing(path), staging(path.parent) as stage:
+        yield stage / path.name
+        for written in sorted(stage.iterdir(), key=lambda file: file.name == path.name):
+            written.replace(path.parent / written.name)

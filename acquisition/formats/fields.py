@@ -1,0 +1,158 @@
+"""What a file's descriptive fields mean. Every format passes them here under their ENVI names."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.cube import Cube, Floats, Shape, check_shape
+from acquisition.errors import HsiLabError
+from acquisition.formats.options import ReadOptions
+
+FORMAT_VERSION = 1
+VERSION_FIELD = "hsi lab format version"
+SCALE_FACTOR_FIELD = "reflectance scale factor"
+MM_PER_PX_FIELD = "mm per pixel"
+SIMULATED_FIELD = "simulated"
+
+_NOT_LENGTHS = {"wavenumber", "index", "ghz", "mhz", "cm-1", "1/cm"}
+_CUBERT_REFLECTANCE_TITLE = "reflectance [%*100]"
+_WAVELENGTH_LIMIT_NM = 20_000
+
+StoredReader: TypeAlias = Callable[[Sequence[int], slice, Floats], None]
+"""Copies the stored values of some bands and rows into a `(bands, rows, columns)` array."""
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A file's fields, with checked access that names the file and the field in its errors."""
+
+    path: Path
+    values: Mapping[str, Any]
+
+    def invalid(self, name: str, expected: str) -> HsiLabError:
+        shown = str(self.values[name])[:60].replace("\n", " ")
+        return HsiLabError(f"{self.path} gives '{name}' as '{shown}'. It must be {expected}; correct it.")
+
+    def text(self, name: str) -> str:
+        return str(self.values.get(name, "")).strip().casefold()
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        try:
+            return np.array(self.values[name], dtype=np.float64).ravel()
+        except (TypeError, ValueError) as error:
+            raise self.invalid(name, "in numbers, with a point for decimals") from error
+
+    def number(self, name: str) -> float | None:
+        if name not in self.values:
+            return None
+        numbers = self.numbers(name)
+        if numbers.size != 1:
+            raise self.invalid(name, "one number")
+        return float(numbers[0])
+
+    def positive(self, name: str) -> float | None:
+        number = self.number(name)
+        if number is not None and not 1e-12 < number < 1e12:
+            raise self.invalid(name, "a number above 0")
+        return number
+
+    def per_band(self, name: str, band_count: int) -> NDArray[np.float64] | None:
+        if name not in self.values:
+            return None
+        numbers = self.numbers(name)
+        if numbers.size != band_count:
+            raise HsiLabError(
+                f"{self.path} has {band_count} bands but {numbers.size} values for '{name}'. "
+                "Give one value per band."
+            )
+        if not (np.abs(numbers) < 1e12).all():
+            raise self.invalid(name, "in finite numbers")
+        return numbers
+
+
+def build_cube(
+    fields: Fields,
+    format_name: str,
+    shape: Shape,
+    stored_type: np.dtype[Any],
+    read_stored: StoredReader,
+    options: ReadOptions,
+) -> Cube:
+    """A cube that reads `(stored × gain + offset) / scale factor`, with NaN for the ignore value."""
+    check_shape(fields.path, shape)
+    rows, columns, band_count = shape
+    if (fields.number(VERSION_FIELD) or 0) > FORMAT_VERSION:
+        raise HsiLabError(f"{fields.path} was written by a newer hsi-lab. Upgrade hsi-lab to read it.")
+    scale_factor = fields.positive(SCALE_FACTOR_FIELD)
+    if scale_factor is None and _CUBERT_REFLECTANCE_TITLE in fields.text("z plot titles"):
+        scale_factor = 10_000
+    gains = fields.per_band("data gain values", band_count)
+    offsets = fields.per_band("data offset values", band_count)
+    ignored = fields.number("data ignore value")
+
+    def read(indices: Sequence[int], row_range: slice) -> Floats:
+        planes = np.empty((len(indices), len(range(rows)[row_range]), columns), np.float32)
+        # Values past float32 become infinite, which every consumer treats as missing.
+        with np.errstate(over="ignore", invalid="ignore"):
+            read_stored(indices, row_range, planes)
+            if ignored is not None:
+                planes[planes == np.float32(ignored)] = np.nan
+            if gains is not None:
+                planes *= gains[indices, None, None].astype(np.float32)
+            if offsets is not None:
+                planes += offsets[indices, None, None].astype(np.float32)
+            if scale_factor not in (None, 1):
+                planes /= np.float32(scale_factor)
+        return planes
+
+    wavelengths_nm = _wavelengths_nm(fields, band_count, options)
+    bad_bands = set(np.flatnonzero(wavelengths_nm == 0).tolist())
+    if (is_good := fields.per_band("bbl", band_count)) is not None:
+        bad_bands.update(np.flatnonzero(is_good == 0).tolist())
+    return Cube(
+        path=fields.path,
+        format=format_name,
+        shape=shape,
+        wavelengths_nm=wavelengths_nm,
+        read=read,
+        stored_type=stored_type,
+        bad_bands=frozenset(bad_bands),
+        value_per_count=1 / (scale_factor or 1),
+        is_reflectance=scale_factor is not None,
+        simulated=fields.text(SIMULATED_FIELD) in ("true", "yes", "1"),
+        mm_per_px=fields.positive(MM_PER_PX_FIELD),
+        metadata=fields.values,
+    )
+
+
+def field_name(name: str) -> str:
+    """A name in ENVI's spelling: ``Data_Ignore_Value`` becomes ``data ignore value``."""
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def _wavelengths_nm(fields: Fields, band_count: int, options: ReadOptions) -> NDArray[np.float64]:
+    if fields.text("wavelength units") in _NOT_LENGTHS:
+        if options.wavelengths is None:
+            raise HsiLabError(
+                f"{fields.path} gives its bands as '{fields.values['wavelength units']}', not as wavelengths. "
+                "Give them in nm with --wavelengths."
+            )
+    elif (wavelengths := fields.per_band("wavelength", band_count)) is not None:
+        if wavelengths.min() < 0 or wavelengths.max() > _WAVELENGTH_LIMIT_NM:
+            raise fields.invalid("wavelength", "in nm or µm")
+        # Magnitude settles the unit because labels lie: Cubert writes nm and calls them um.
+        return (wavelengths * 1000).round(6) if wavelengths.max() < 100 else wavelengths
+    if options.wavelengths is None:
+        return np.empty(0)
+    given_nm = options.wavelengths_for(band_count)
+    if given_nm is None:
+        raise HsiLabError(
+            f"{fields.path} has {band_count} bands, which --wavelengths does not fit. "
+            "Give FIRST:LAST, or one wavelength per band."
+        )
+    return np.array(given_nm, dtype=np.float64)

@@ -1,0 +1,1 @@
+"""Counts to reflectance: references, pan-sharpening, and whether a shot was exposed well."""

@@ -1,0 +1,93 @@
+"""Giving a coarse cube the detail of its pan image.
+
+A sharpened band is ``pan × upsample(band / coarse pan)``. All bands share the pan's detail, so the ratio
+of two bands keeps the resolution of the coarse cube.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from acquisition.cube import Floats
+
+_STEPS_PER_COARSE_PX = 5
+_SEARCH_STEPS = 8
+_MIN_CORRELATION = 0.4
+
+
+@dataclass(frozen=True)
+class RegisteredPan:
+    """A pan image, with the place of a coarse cube's pixels in it."""
+
+    pan: Floats
+    coarse_pan: Floats
+    """The pan image as the coarse pixels would see it."""
+    offset_px: tuple[int, int]
+    """Where the coarse cube's corner lies in the pan image, as (x, y)."""
+    correlation: float
+    """Between the fine structure of the two images; near 0 on a featureless scene."""
+
+    def sharpen(self, coarse: Floats) -> Floats:
+        """`(bands, rows, columns)` planes at the pan's resolution and in the coarse planes' units."""
+        floor = 0.01 * float(self.coarse_pan.max()) or 1.0
+        gains = coarse / np.maximum(self.coarse_pan, floor)
+        sharp = np.empty((len(coarse), *self.pan.shape), np.float32)
+        for plane, gain in zip(sharp, gains, strict=True):
+            spread = cv2.resize(_without_gaps(gain), self.pan.shape[::-1], interpolation=cv2.INTER_LINEAR)
+            np.multiply(_shifted(spread, self.offset_px), self.pan, out=plane)
+        return sharp
+
+
+def register(pan: Floats, broadband: Floats) -> RegisteredPan:
+    """Find the shift, of up to 1.6 coarse pixels, at which a pan image best matches a coarse plane."""
+    rows, columns = broadband.shape
+    steps = _STEPS_PER_COARSE_PX
+    reduced = cv2.resize(pan, (columns * steps, rows * steps), interpolation=cv2.INTER_AREA)
+    # Uneven light matches at any shift, so only the fine structure is compared.
+    seen = _detail(cv2.blur(reduced, (steps, steps)), 5 * steps)
+    wanted = _detail(_without_gaps(broadband), 5)
+    padded = np.pad(seen, _SEARCH_STEPS)[steps // 2 :, steps // 2 :]
+    span = 2 * _SEARCH_STEPS + 1
+    views = sliding_window_view(padded, (span, span))[::steps, ::steps][:rows, :columns]
+    energy = np.einsum("yxij,yxij->ij", views, views) * float((wanted**2).sum())
+    correlations = np.einsum("yxij,yx->ij", views, wanted) / np.sqrt(energy + 1e-30)
+
+    correlation = float(correlations.max())
+    offset_px = (0, 0)
+    if correlation >= _MIN_CORRELATION:
+        row, column = divmod(int(correlations.argmax()), span)
+        offset_px = (
+            round((_peak(correlations[row], column) - _SEARCH_STEPS) * pan.shape[1] / (columns * steps)),
+            round((_peak(correlations[:, column], row) - _SEARCH_STEPS) * pan.shape[0] / (rows * steps)),
+        )
+    aligned = _shifted(pan, (-offset_px[0], -offset_px[1]))
+    coarse_pan = cv2.resize(aligned, (columns, rows), interpolation=cv2.INTER_AREA)
+    return RegisteredPan(pan, np.asarray(coarse_pan, np.float32), offset_px, correlation)
+
+
+def _detail(plane: np.ndarray, width_px: int) -> np.ndarray:
+    return np.asarray(plane - cv2.blur(plane, (width_px, width_px)))
+
+
+def _without_gaps(plane: Floats) -> Floats:
+    """One dead spectral pixel would otherwise blank a square of 40 pan pixels."""
+    known = np.isfinite(plane)
+    return plane if known.all() or not known.any() else np.where(known, plane, np.median(plane[known]))
+
+
+def _peak(values: np.ndarray, index: int) -> float:
+    """The top of the parabola through a maximum and its neighbours."""
+    if index in (0, len(values) - 1):
+        return index
+    before, top, after = map(float, values[index - 1 : index + 2])
+    return index + 0.5 * (after - before) / max(2 * top - before - after, 1e-12)
+
+
+def _shifted(plane: np.ndarray, offset_px: tuple[int, int]) -> np.ndarray:
+    """`plane` moved right and down, with its edge repeated into the gap."""
+    x, y = offset_px
+    rows, columns = plane.shape
+    kept = plane[max(-y, 0) : rows - max(y, 0), max(-x, 0) : columns - max(x, 0)]
+    return cv2.copyMakeBorder(kept, max(y, 0), max(-y, 0), max(x, 0), max(-x, 0), cv2.BORDER_REPLICATE)
