@@ -102,5 +102,6 @@ def check_shape(path: Path, shape: Shape) -> None:
     if rows * columns > MAX_PIXELS or bands > MAX_BANDS:
         raise HsiLabError(
             f"{path} claims {rows}×{columns} pixels and {bands} bands, past the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels and {MAX_BANDS:,} bands. Check its header, or cut it into parts."
+            f"{MAX_PIXELS // 10**6} megapixels and {MAX_BANDS:,} bands. "
+            "Check its header, or cut it into parts."
         )

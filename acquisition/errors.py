@@ -16,11 +16,12 @@ class UsageError(HsiLabError):
 @contextmanager
 def reading(path: PathLike[str], *library_errors: type[Exception]) -> Iterator[None]:
     """Turn what the system or a format's library raises about `path` into an `HsiLabError`."""
+    expected: tuple[type[Exception], ...] = (OSError, *library_errors)
     try:
         yield
     except FileNotFoundError as error:
         raise HsiLabError(f"{path} does not exist. Check the path.") from error
-    except (OSError, *library_errors) as error:
+    except expected as error:
         raise HsiLabError(
             f"{path} cannot be read ({_cause(error)}). Copy or export it again, and check its permissions."
         ) from error

@@ -14,6 +14,11 @@ from acquisition.errors import writing
 _LISTING_SETTLES_S = 2.5
 
 
+def absolute(path: Path) -> Path:
+    """The full path without `..`. Links stay as the user named them."""
+    return Path(os.path.normpath(path.absolute()))
+
+
 def siblings(folder: Path, names: Iterable[str]) -> list[Path]:
     """The files in `folder` that have one of `names` in any letter case, in the order of `names`."""
     changed_s = folder.stat().st_mtime
@@ -58,3 +63,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield stage / path.name
         for written in sorted(stage.iterdir(), key=lambda file: file.name == path.name):
             written.replace(path.parent / written.name)
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now, rather than after minutes of work, if nothing can be written in `folder`."""
+    with writing(folder), staging(next(path for path in (folder, *folder.parents) if path.exists())):
+        pass

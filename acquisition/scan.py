@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from acquisition.files import absolute
 from acquisition.formats import FORMATS, PICTURE_SUFFIXES, cubert, envi
 
 OUTPUT_MARKERS = frozenset({"workspace.sqlite", "model.json", "metrics.json"})
@@ -22,12 +23,11 @@ def find_shots(paths: Iterable[Path], *, exclude: Collection[Path] = ()) -> list
     even if it is missing or of no known format, so that opening it explains what is wrong.
     """
     files: list[Path] = []
-    for path in paths:
-        absolute = Path(os.path.normpath(path.absolute()))
-        files.extend(_walk(absolute) if os.path.isdir(absolute) else [absolute])  # noqa: PTH112 (never raises)
+    for path in map(absolute, paths):
+        files.extend(_walk(path) if os.path.isdir(path) else [path])  # noqa: PTH112 (never raises)
     shots = dict.fromkeys(map(_header_or_self, files))
     cubes = {_base(shot) for shot in shots if shot.suffix.casefold() not in PICTURE_SUFFIXES}
-    excluded = {_header_or_self(Path(os.path.normpath(path.absolute()))) for path in exclude}
+    excluded = {_header_or_self(absolute(path)) for path in exclude}
     return [shot for shot in shots if shot not in excluded and not _accompanies(shot, cubes)]
 
 

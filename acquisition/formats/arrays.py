@@ -47,7 +47,8 @@ def choose_wavelengths(path: Path, candidates: Mapping[str, Any], stored_shape: 
     first = next(iter(fitting.values()), None)
     if first is not None and not all(np.array_equal(first, values) for values in fitting.values()):
         raise HsiLabError(
-            f"{path} holds different wavelength lists ({', '.join(fitting)}). Save the cube with only its own."
+            f"{path} holds different wavelength lists ({', '.join(fitting)}). "
+            "Save the cube with only its own."
         )
     return {} if first is None else {"wavelength": first}
 

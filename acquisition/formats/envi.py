@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-
 from spectral.io import envi
 from spectral.io.bilfile import BilFile
 from spectral.io.bipfile import BipFile
@@ -55,7 +54,9 @@ def open_envi(path: Path, options: ReadOptions) -> Cube:
     data_bytes = math.prod(shape) * stored_type.itemsize
     _check_size(header, data_path, layout.offset, data_bytes)
     # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
-    rows_at_once = shape[0] if interleave == "bsq" else math.ceil(shape[0] * _MAPPED_AT_ONCE_BYTES / data_bytes)
+    rows_at_once = (
+        shape[0] if interleave == "bsq" else math.ceil(shape[0] * _MAPPED_AT_ONCE_BYTES / data_bytes)
+    )
 
     def read_stored(indices: Sequence[int], row_range: slice, planes: Floats) -> None:
         rows = range(shape[0])[row_range]

@@ -71,7 +71,9 @@ def _attributes(item: h5py.HLObject) -> dict[str, Any]:
     values = {}
     for key, value in item.attrs.items():
         name = field_name(key)
-        values[_SYNONYMS.get(name, name)] = value.decode(errors="replace") if isinstance(value, bytes) else value
+        values[_SYNONYMS.get(name, name)] = (
+            value.decode(errors="replace") if isinstance(value, bytes) else value
+        )
     return values
 
 

@@ -30,7 +30,9 @@ def read_picture(path: Path, *, grey: bool = False) -> NDArray[Any]:
                 raise HsiLabError(f"{path} is a TIFF of several pages. Export it as ENVI or HDF5.")
         encoded = np.fromfile(path, np.uint8)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Cubert's TIFFs have private tags
-    pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR))
+    pixels = cv2.imdecode(
+        encoded, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR)
+    )
     if pixels is None:
         raise HsiLabError(f"{path} is a damaged or truncated picture. Copy or export it again.")
     return pixels

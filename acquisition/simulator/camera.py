@@ -68,12 +68,16 @@ def _light(rig: Rig, rng: np.random.Generator) -> Floats:
 def _spectral_view(plane: Floats, rig: Rig) -> Floats:
     x_px, y_px = rig.pan_offset_px
     shift = np.array([[1, 0, -x_px], [0, 1, -y_px]], np.float32)
-    shifted = cv2.warpAffine(plane, shift, plane.shape, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    shifted = cv2.warpAffine(
+        plane, shift, plane.shape, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+    )
     coarse = cv2.resize(shifted, (SPECTRAL_SIDE_PX, SPECTRAL_SIDE_PX), interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.GaussianBlur(coarse, (3, 3), _SPECTRAL_BLUR_PX), np.float32)
 
 
-def _with_noise(signal: np.ndarray, noise_on_white: Floats | np.float32, rng: np.random.Generator) -> Floats:
+def _with_noise(
+    signal: np.ndarray, noise_on_white: np.ndarray | np.float32, rng: np.random.Generator
+) -> Floats:
     # Photon noise grows with the root of the signal, above a floor of read noise.
     spread = noise_on_white * np.sqrt(signal.clip(0) + 0.05)
     return np.asarray(signal + spread * rng.standard_normal(signal.shape, np.float32), np.float32)

@@ -135,7 +135,7 @@ class _Drawing:
 
     def add_glued_piece(self, form: Morphology) -> None:
         place = self.rng.uniform(0.03, 0.85)
-        y_mm = self._midline_mm(place) + self.rng.uniform(-1, 1) * self._half_width_mm(place)
+        y_mm = float(self._midline_mm(place) + self.rng.uniform(-1, 1) * self._half_width_mm(place))
         size_mm = 0.7 * self.rng.uniform(*form.piece_length_mm)
         window, edge, _ = self._piece(form, place * self.length_mm, y_mm, size_mm, self.rng.normal(0, 0.25))
         inside = (edge < 1) & self.bag[window]
@@ -151,7 +151,7 @@ class _Drawing:
         across_mm = 0.85 * side * self._half_width_mm(max(place, 0.1)) + 0.35 * size_mm * np.sin(splay_rad)
         window, edge, along = self._piece(form, x_mm, self._midline_mm(place) + across_mm, size_mm, splay_rad)
         inside = edge < 1
-        self.shade[window] *= 1 - 0.5 * np.exp(-((edge - 1).clip(0) / 0.22) ** 2)
+        self.shade[window] *= 1 - 0.5 * np.exp(-(((edge - 1).clip(0) / 0.22) ** 2))
         tilt = np.array([self.rng.normal(-0.15, 0.25), 0.55 * side + self.rng.normal(0, 0.2), 1])
         lit = max(float(tilt @ self.light / np.linalg.norm(tilt)), 0)
         # Palm leaflets have parallel veins, and a cut edge dries darker.
@@ -164,11 +164,13 @@ class _Drawing:
     def finish(self) -> Floats:
         mottling = 1 + 0.1 * self._noise(0.06, 0.06) + 0.1 * self._noise(0.4, 0.3)
         brightness = self.rig.case_brightness * self.rng.uniform(0.85, 1.2)
-        return (self.mixture * (self.shade * mottling.clip(0.3) * brightness)[..., None]).astype(np.float32)
+        return np.asarray(
+            self.mixture * (self.shade * mottling.clip(0.3) * brightness)[..., None], np.float32
+        )
 
     def _piece(
         self, form: Morphology, x_mm: float, y_mm: float, size_mm: float, angle_rad: float
-    ) -> tuple[tuple[slice, slice], Floats, Floats]:
+    ) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
         """A window around a piece; in it, a distance that is 1 on the piece's edge, and mm across it."""
         window = (
             slice(*np.searchsorted(self.y_mm[:, 0], (y_mm - size_mm, y_mm + size_mm))),
@@ -179,7 +181,9 @@ class _Drawing:
         along_mm, across_mm = dx_mm * cosine + dy_mm * sine, dy_mm * cosine - dx_mm * sine
         power = self.rng.uniform(*form.piece_squareness)
         width_mm = size_mm / self.rng.uniform(*form.piece_slenderness)
-        edge = (np.abs(2 * along_mm / size_mm) ** power + np.abs(2 * across_mm / width_mm) ** power) ** (1 / power)
+        edge = (np.abs(2 * along_mm / size_mm) ** power + np.abs(2 * across_mm / width_mm) ** power) ** (
+            1 / power
+        )
         nibbled = 1 + 0.05 * np.sin(5 * np.arctan2(across_mm, along_mm) + self.rng.uniform(0, 6))
         return window, edge * nibbled, across_mm
 

@@ -57,7 +57,7 @@ def lay_tray(stages: Sequence[str], rig: Rig, rng: np.random.Generator, *, frass
     taken = np.zeros(shape, bool)
     gap_px = round(_GAP_MM / rig.mm_per_px)
     gap = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * gap_px + 1, 2 * gap_px + 1))
-    larvae = []
+    larvae: list[TrueLarva] = []
     for stage in stages:
         heading_rad = rng.uniform(0, 2 * np.pi)
         case = draw_case(stage, rig, heading_rad, rng)
@@ -141,5 +141,9 @@ def _truth(case: Case, silhouette: np.ndarray, window: tuple[slice, slice]) -> T
     x_px, y_px = np.argwhere(silhouette).mean(axis=0)[::-1] + corner
     outline_px = max(contours, key=cv2.contourArea)[:, 0] + corner
     return TrueLarva(
-        case.stage, round(case.length_mm, 3), round(float(x_px), 1), round(float(y_px), 1), outline_px.tolist()
+        case.stage,
+        round(case.length_mm, 3),
+        round(float(x_px), 1),
+        round(float(y_px), 1),
+        outline_px.tolist(),
     )

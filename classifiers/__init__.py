@@ -1,0 +1,1 @@
+"""Arrays to classes: model files, the runtime, the length rule, metrics and training."""

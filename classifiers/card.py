@@ -1,0 +1,88 @@
+"""A model's description, `model.json`: all that scoring must know to feed it as it was trained."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from acquisition.errors import HsiLabError, reading
+
+CARD_FILE = "model.json"
+FORMAT_VERSION = 1
+PUBLISHED_BANDS_NM = (506.0, 538.0)
+STAGED_LENGTHS_MM = (3.0, 15.0)
+"""Cases outside this range are S1 or S6 and later, which a model of S2–S5 has never seen."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """A crop of fixed size in millimetres, centred on a larva. Its values are relative to the paper."""
+
+    width_px: int
+    height_px: int
+    mm_per_px: float
+    aligned: bool
+    """Whether the larva's long axis is turned to the crop's width."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCard:
+    """What a model takes and gives, and where it came from."""
+
+    name: str
+    architecture: str
+    classes: tuple[str, ...]
+    mean_lengths_mm: tuple[float, ...]
+    bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
+    window: Window | None = None
+    """None for a model that needs no crops."""
+    normalisation: dict[str, float] = field(default_factory=dict)
+    """The mean and spread that the network itself takes out of its input."""
+    length_range_mm: tuple[float, float] = STAGED_LENGTHS_MM
+    min_confidence: float = 0.5
+    simulated: bool = False
+    """Whether any training shot was simulated."""
+    digest: str = ""
+    """Of the network file, which it also names."""
+    training: dict[str, Any] = field(default_factory=dict)
+    validation: dict[str, Any] = field(default_factory=dict)
+    training_shots: tuple[str, ...] = ()
+    """Fingerprints, so that an evaluation can leave these shots out."""
+
+    @property
+    def network_file(self) -> str:
+        return f"network-{self.digest}.onnx"
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1) + "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with reading(path):
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+        try:
+            stored = json.loads(text)
+            if stored.pop("format_version") > FORMAT_VERSION:
+                raise HsiLabError(
+                    f"{path} was written by a newer hsi-lab. Upgrade hsi-lab to use this model."
+                )
+            values: dict[str, Any] = {
+                key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()
+            }
+            values["window"] = Window(**stored["window"])
+            card = cls(**values)
+            card._check()
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise HsiLabError(
+                f"{path} is not a valid model description ({error}). Copy the model again, or retrain it."
+            ) from error
+        return card
+
+    def _check(self) -> None:
+        assert self.window is not None
+        shortest_mm, longest_mm = self.length_range_mm
+        sizes = (self.window.mm_per_px, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
+        if not (min(*sizes, *self.bands_nm) > 0 and 0 <= self.min_confidence <= 1):
+            raise ValueError("a size, wavelength or confidence is out of range")
+        if len(self.classes) != len(self.mean_lengths_mm):
+            raise ValueError("its classes and their lengths differ in number")

@@ -1,0 +1,56 @@
+"""Labelled crops, and splits that keep each shot on one side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.cube import Floats
+
+
+@dataclass(frozen=True)
+class CropSet:
+    """One entry per larva in each array. Crops may be larger than a model's window, for augmentation."""
+
+    classes: tuple[str, ...]
+    crops: Floats
+    labels: NDArray[np.int64]
+    shots: NDArray[np.str_]
+    lengths_mm: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def subset(self, keep: NDArray[np.bool_]) -> Self:
+        return replace(
+            self,
+            crops=self.crops[keep],
+            labels=self.labels[keep],
+            shots=self.shots[keep],
+            lengths_mm=self.lengths_mm[keep],
+        )
+
+    def centres(self, height_px: int, width_px: int) -> Floats:
+        """The crops without their margin."""
+        top, left = (self.crops.shape[2] - height_px) // 2, (self.crops.shape[3] - width_px) // 2
+        return np.ascontiguousarray(self.crops[:, :, top : top + height_px, left : left + width_px])
+
+    def shots_of(self, label: int) -> list[str]:
+        return sorted(set(self.shots[self.labels == label].tolist()))
+
+    def mean_lengths_mm(self) -> dict[str, float]:
+        return {
+            name: round(float(self.lengths_mm[self.labels == label].mean()), 3)
+            for label, name in enumerate(self.classes)
+        }
+
+    def split(self, held_share: float, rng: np.random.Generator, *, leave: int = 1) -> tuple[Self, Self]:
+        """The rest, and about `held_share` of each class's shots: one at least, all but `leave` at most."""
+        held: list[str] = []
+        for label in range(len(self.classes)):
+            shots: Sequence[str] = rng.permutation(self.shots_of(label)).tolist()
+            held += shots[: min(max(round(held_share * len(shots)), 1), len(shots) - leave)]
+        is_held = np.isin(self.shots, held)
+        return self.subset(~is_held), self.subset(is_held)

@@ -1,0 +1,90 @@
+"""How well predictions match labels: plain accuracy, and the paper's five measures per class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from classifiers.dataset import CropSet
+from classifiers.model import UNKNOWN
+
+MEASURES = ("accuracy", "precision", "sensitivity", "specificity", "f1")
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Shares run from 0 to 1, and are None where nothing was there to count. `unknown` counts as wrong."""
+
+    larvae: int
+    shots: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    confusion: list[list[int]]
+    """A row per true class and a column per predicted class, then one for `unknown`."""
+    per_class: dict[str, dict[str, float | None]]
+    class_means: dict[str, float | None]
+    """Over the classes present. Its `accuracy` is the paper's headline kind, which reads higher."""
+
+
+def measure(data: CropSet, stages: Sequence[str]) -> Metrics:
+    """Compare the stages given to a set's larvae with its labels."""
+    columns = {name: column for column, name in enumerate((*data.classes, UNKNOWN))}
+    predicted = np.array([columns.get(stage, columns[UNKNOWN]) for stage in stages])
+    confusion = np.zeros((len(data.classes), len(columns)), np.int64)
+    np.add.at(confusion, (data.labels, predicted), 1)
+    per_class = {name: _one_versus_rest(confusion, label) for label, name in enumerate(data.classes)}
+    present = [per_class[name] for name, row in zip(data.classes, confusion, strict=True) if row.any()]
+    correct = predicted == data.labels
+    return Metrics(
+        larvae=len(data),
+        shots=len(set(data.shots.tolist())),
+        accuracy=float(correct.mean()),
+        accuracy_interval=accuracy_interval(correct, data.shots),
+        confusion=confusion.tolist(),
+        per_class=per_class,
+        class_means={key: _mean([values[key] for values in present]) for key in MEASURES},
+    )
+
+
+def accuracy_interval(correct: NDArray[np.bool_], shots: NDArray[np.str_]) -> tuple[float, float]:
+    """A 95% Clopper–Pearson interval, widened where errors cluster in some shots (Korn–Graubard)."""
+    accuracy = float(correct.mean())
+    _, shot_of = np.unique(shots, return_inverse=True)
+    residuals = np.bincount(shot_of, correct - accuracy)
+    effective = float(len(correct))
+    if len(residuals) > 1 and 0 < accuracy < 1:
+        between_shots = float((residuals**2).sum()) * len(residuals) / (len(residuals) - 1)
+        effective /= max(between_shots / (len(correct) * accuracy * (1 - accuracy)), 1)
+    right, wrong = effective * accuracy, effective * (1 - accuracy)
+    return (
+        float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
+        float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0,
+    )
+
+
+def _one_versus_rest(confusion: NDArray[np.int64], label: int) -> dict[str, float | None]:
+    total = int(confusion.sum())
+    true_positives = int(confusion[label, label])
+    missed = int(confusion[label].sum()) - true_positives
+    false_positives = int(confusion[:, label].sum()) - true_positives
+    true_negatives = total - true_positives - missed - false_positives
+    return {
+        "accuracy": _share(true_positives + true_negatives, total),
+        "precision": _share(true_positives, true_positives + false_positives),
+        "sensitivity": _share(true_positives, true_positives + missed),
+        "specificity": _share(true_negatives, true_negatives + false_positives),
+        "f1": _share(2 * true_positives, 2 * true_positives + false_positives + missed),
+    }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    # A class that is never predicted has no precision, and must not lift the mean by dropping out.
+    return (
+        None if all(value is None for value in values) else sum(value or 0 for value in values) / len(values)
+    )

@@ -1,0 +1,48 @@
+"""The `hsi-lab` command. Commands parse, call the API and print; each imports what it needs as it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from acquisition.errors import HsiLabError, UsageError
+from hsi_lab.cli import cubes, models, scoring
+from hsi_lab.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (scoring.score, scoring.export, models.train, models.evaluate, cubes.info, cubes.simulate):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hsi-lab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Count and stage bagworm larvae in hyperspectral cubes."""
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when some input failed and 2 for wrong usage."""
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows pipe's code page cannot spell every file name.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="hsi-lab")
+    except HsiLabError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

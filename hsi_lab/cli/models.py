@@ -1,0 +1,149 @@
+"""`train`, `evaluate` and `models`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+import hsi_lab
+from acquisition.errors import UsageError
+from hsi_lab.cli import options
+from hsi_lab.cli.display import counted, exit_if_failed, print_table, progress_display
+
+if TYPE_CHECKING:
+    from hsi_lab.assessment import Assessment
+
+app = Typer(no_args_is_help=True, help="Choose the workspace's current model.")
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder per class, each holding whole trays.")]
+ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, length or starter.")]
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model and its report.")],
+    mm_per_px: options.MmPerPx = None,
+    white: options.White = None,
+    dark: options.Dark = None,
+    preset: Annotated[str, Option(metavar="NAME", help="fast, or paper for the published recipe.")] = "fast",
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="Pretrained weights, for a bench with no network.")
+    ] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Overrides the preset.")] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", help="Overrides the preset.")] = None,
+    learning_rate: Annotated[float | None, Option(metavar="X", help="Overrides the preset.")] = None,
+    window: Annotated[
+        str | None,
+        Option(metavar="WxH", help="The crop in pixels, such as 192x64. It always spans 16 mm or more."),
+    ] = None,
+    refit: Annotated[bool, Option(help="After validating, train again on all shots.")] = True,
+    seed: options.Seed = 0,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")
+    ] = None,
+    mix_simulated: Annotated[
+        bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")
+    ] = False,
+    wavelengths: options.Wavelengths = None,
+    dataset: options.Dataset = None,
+    band_axis: options.BandAxis = None,
+) -> None:
+    """Train DenseNet121 on your own trays."""
+    with progress_display() as progress:
+        assessment = hsi_lab.train(
+            data,
+            out=out,
+            mm_per_px=mm_per_px,
+            white=white,
+            dark=dark,
+            preset=preset,
+            weights=weights,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            window=None if window is None else _window_px(window),
+            refit=refit,
+            seed=seed,
+            device=device,
+            mix_simulated=mix_simulated,
+            wavelengths=wavelengths,
+            dataset=dataset,
+            band_axis=band_axis,
+            progress=progress,
+        )
+    _print_assessment(assessment, "held-out shot", out)
+    print(f"Model: {out}. Score with --model, or make it the default with 'hsi-lab models use'.")
+    exit_if_failed([failure.message for failure in assessment.failures])
+
+
+def evaluate(
+    model: ModelName,
+    data: Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for report.html and metrics.json.")],
+    mm_per_px: options.MmPerPx = None,
+    white: options.White = None,
+    dark: options.Dark = None,
+    include_training_shots: Annotated[
+        bool, Option("--include-training-shots", help="Also score shots that the model was trained on.")
+    ] = False,
+    wavelengths: options.Wavelengths = None,
+    dataset: options.Dataset = None,
+    band_axis: options.BandAxis = None,
+) -> None:
+    """Measure a model's accuracy on labelled trays."""
+    with progress_display() as progress:
+        assessment = hsi_lab.evaluate(
+            model,
+            data,
+            out=out,
+            mm_per_px=mm_per_px,
+            white=white,
+            dark=dark,
+            include_training_shots=include_training_shots,
+            wavelengths=wavelengths,
+            dataset=dataset,
+            band_axis=band_axis,
+            progress=progress,
+        )
+    _print_assessment(assessment, "shot", out)
+    exit_if_failed([failure.message for failure in assessment.failures])
+
+
+@app.command()
+def use(model: ModelName, workspace: options.WorkspaceFolder = options.DEFAULT_WORKSPACE) -> None:
+    """Copy a model into the workspace, and score with it by default."""
+    from hsi_lab.workspace import Workspace
+
+    loaded = hsi_lab.load_model(model)
+    with Workspace.open(workspace, create=True) as store:
+        store.use_model(loaded)
+    print(f"{loaded.card.name} is the current model of {workspace}.")
+    if loaded.card.simulated:
+        print("It was trained on simulated larvae, so real shots still get the length rule.")
+
+
+def _window_px(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"\s*([0-9]{1,4})\s*[x×]\s*([0-9]{1,4})\s*", text, re.IGNORECASE)
+    if sides is None:
+        raise UsageError(f"--window is {text}. Give its width and height in pixels, such as 192x64.")
+    return int(sides[1]), int(sides[2])
+
+
+def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path) -> None:
+    metrics = assessment.metrics
+    results = [(assessment.model.name, metrics)]
+    if assessment.model.window:
+        results.append(("length rule", assessment.length_rule or assessment.fitted_length_rule))
+    rows = [
+        (name, f"{result.accuracy:.1%}", "{:.1%} to {:.1%}".format(*result.accuracy_interval))
+        for name, result in results
+    ]
+    print_table([("Method", "Accuracy", "95% interval"), *rows])
+    print(f"\nOn {counted(metrics.larvae, 'larva', 'larvae')} in {counted(metrics.shots, kind_of_shot)}.")
+    if assessment.training_shots:
+        fate = "included, and flatter it" if assessment.includes_training_shots else "left out"
+        print(f"Shots that the model was trained on ({assessment.training_shots}) are {fate}.")
+    if assessment.simulated:
+        print("The larvae are simulated, so this says nothing about accuracy on real ones.")
+    print(f"Report: {folder / 'report.html'}")

@@ -1,0 +1,62 @@
+"""Cutting each larva out at a fixed scale, alone on clean paper."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from acquisition.cube import Floats
+from classifiers.card import Window
+from hsi_lab.finding.ground import coarse, paper_levels
+from hsi_lab.finding.specimen import Specimen
+
+_RIM_MM = 0.2  # keeps the case's blurred edge
+
+
+def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
+    """`(specimens, bands, height, width)` crops, relative to the paper around each.
+
+    All that lies outside a specimen's outline becomes 1, so neither a neighbour nor the tray is learnt.
+    """
+    crops = np.empty((len(specimens), len(planes), window.height_px, window.width_px), np.float32)
+    if not specimens:
+        return crops
+    levels = paper_levels(coarse(planes))
+    cells_per_px = np.divide(levels.shape[1:], planes.shape[1:])
+    for crop, specimen in zip(crops, specimens, strict=True):
+        row, column = (cells_per_px * (specimen.y_px, specimen.x_px)).astype(int)
+        darkness, corner = _isolate(planes, levels[:, row, column], specimen, math.ceil(_RIM_MM / mm_per_px))
+        zoom = window.mm_per_px / mm_per_px
+        transform = _crop_to_patch(specimen, corner, window, zoom)
+        for plane, patch in zip(crop, darkness, strict=True):
+            # Sampling a finer frame without this would turn its texture into noise.
+            smooth = cv2.GaussianBlur(patch, (0, 0), 0.4 * math.sqrt(zoom**2 - 1)) if zoom > 1.3 else patch
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            np.subtract(1, cv2.warpAffine(smooth, transform, plane.shape[::-1], flags=flags), out=plane)
+    return crops
+
+
+def _isolate(
+    planes: Floats, paper: Floats, specimen: Specimen, rim_px: int
+) -> tuple[Floats, tuple[int, int]]:
+    """How much darker than paper the specimen's box is, 0 outside its outline; and the box's corner."""
+    x, y, width, height = cv2.boundingRect(specimen.outline)
+    pad = 2 * rim_px + 1
+    left, top = max(x - pad, 0), max(y - pad, 0)
+    patch = planes[:, top : y + height + pad, left : x + width + pad]
+    mask = np.zeros(patch.shape[1:], np.uint8)
+    for thickness in (cv2.FILLED, 2 * rim_px):
+        cv2.drawContours(mask, [specimen.outline], 0, 1, thickness, offset=(-left, -top))
+    return (1 - patch / paper[:, None, None]).clip(-0.5, 1) * mask, (left, top)
+
+
+def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, zoom: float) -> np.ndarray:
+    angle_rad = specimen.angle_rad if window.aligned else 0.0
+    cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
+    turn = np.array([[cosine, -sine], [sine, cosine]])
+    # Centred between its ends: a cone's centre of area lies near the mouth, which would cut off the tail.
+    turned = (specimen.outline - corner) @ turn
+    centre = turn @ ((turned.min(axis=0) + turned.max(axis=0)) / 2)
+    origin = centre - zoom * turn @ ((window.width_px - 1) / 2, (window.height_px - 1) / 2)
+    return np.column_stack([zoom * turn, origin])

@@ -1,0 +1,176 @@
+"""`train`: from a folder per class of whole trays to a model that scores without torch."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import absolute, check_writable
+from acquisition.formats.options import ReadOptions
+from classifiers.card import PUBLISHED_BANDS_NM, STAGED_LENGTHS_MM, ModelCard, Window
+from classifiers.model import decide
+from classifiers.recipe import PRESETS, Recipe
+from classifiers.store import saving_model
+from hsi_lab.assessment import Assessment, compare
+from hsi_lab.labelled import Labelled, class_folders, read_labelled
+from hsi_lab.parallel import Progress, no_progress
+from hsi_lab.reading import AnyPath, open_references
+from hsi_lab.reports.model_report import write_report
+from hsi_lab.shot import ShotSettings
+from hsi_lab.version import __version__
+
+_LARVAE_IN_EXPORT_CHECK = 64
+
+
+def train(
+    data: AnyPath,
+    *,
+    out: AnyPath,
+    mm_per_px: float | None = None,
+    white: AnyPath | None = None,
+    dark: AnyPath | None = None,
+    preset: str = "fast",
+    weights: AnyPath | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    window: tuple[int, int] | None = None,
+    refit: bool = True,
+    seed: int = 0,
+    device: str | None = None,
+    mix_simulated: bool = False,
+    wavelengths: str | Sequence[float] | None = None,
+    dataset: str | None = None,
+    band_axis: int | None = None,
+    progress: Progress = no_progress,
+) -> Assessment:
+    """Train DenseNet121 on a folder per class, and write the model and its report into `out`.
+
+    Returns the accuracy on held-out shots, measured before the model is refitted on all of them. A model
+    already in `out` is replaced only once the new one is whole. The options are those of ``hsi-lab train``.
+    """
+    started_s = time.monotonic()
+    if preset not in PRESETS:
+        raise UsageError(f"--preset is {preset}. Give {' or '.join(PRESETS)}.")
+    chosen: dict[str, Any] = {
+        "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "window_px": window,
+        "weights": weights and Path(weights), "refit": refit, "seed": seed,
+    }  # fmt: skip
+    recipe = replace(PRESETS[preset], **{name: value for name, value in chosen.items() if value is not None})
+    options = ReadOptions(wavelengths=wavelengths, dataset=dataset, band_axis=band_axis)
+    settings = ShotSettings(
+        mm_per_px=mm_per_px, references=open_references(white, dark, options), read_options=options
+    )
+    if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
+        raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
+    folder = absolute(Path(out))
+    check_writable(folder)
+    labelled, crop_window = _read_trays(Path(data), recipe, settings, mix_simulated, progress)
+    larvae = labelled.larvae
+
+    progress("Loading the pretrained network", 0, 1)
+    from classifiers.training.export import check_export, to_onnx
+    from classifiers.training.network import NORMALISATION, pretrained_network
+    from classifiers.training.procedure import validate_and_refit
+
+    start = pretrained_network(recipe, len(PUBLISHED_BANDS_NM), len(larvae.classes))
+    trained = validate_and_refit(start, larvae, recipe, crop_window, device, progress)
+
+    progress("Exporting", 0, 1)
+    learnt_from = larvae if recipe.refit else trained.not_held_out
+    shortest_mm, longest_mm = _length_range_mm(larvae.lengths_mm)
+    card = ModelCard(
+        name=folder.name,
+        architecture=recipe.architecture,
+        classes=larvae.classes,
+        mean_lengths_mm=tuple(learnt_from.mean_lengths_mm().values()),
+        window=crop_window,
+        normalisation=NORMALISATION,
+        length_range_mm=(shortest_mm, longest_mm),
+        simulated=labelled.simulated_shots > 0,
+        training_shots=tuple(sorted(set(learnt_from.shots.tolist()))),
+    )
+    held_out = replace(
+        trained.held_out, crops=trained.held_out.centres(crop_window.height_px, crop_window.width_px)
+    )
+    predictions = [
+        decide(card, row, length_mm)
+        for row, length_mm in zip(trained.held_out_probabilities.tolist(), held_out.lengths_mm, strict=True)
+    ]
+    metrics, length_rule, fitted = compare(
+        card, held_out, predictions, trained.not_held_out.mean_lengths_mm()
+    )
+    training = asdict(recipe) | {
+        "weights": recipe.weights and recipe.weights.name,
+        "epochs": trained.epochs,
+        "larvae": len(learnt_from),
+        "device": trained.device,
+        "seconds": round(time.monotonic() - started_s),
+        "product_version": __version__,
+    }
+    card = replace(card, training=training, validation=asdict(metrics))
+    checked = held_out.crops[:: max(len(held_out) // _LARVAE_IN_EXPORT_CHECK, 1)]
+    with saving_model(folder, card, to_onnx(trained.network, checked)) as exported:
+        check_export(trained.network, exported, checked)
+        assessment = Assessment(
+            model=exported.card,
+            metrics=metrics,
+            length_rule=length_rule,
+            fitted_length_rule=fitted,
+            simulated=card.simulated,
+            left_out=labelled.left_out,
+            failures=labelled.failures,
+            history=trained.history,
+        )
+        write_report(exported.folder, assessment, held_out, predictions)
+    progress("Exporting", 1, 1)
+    return assessment
+
+
+def _read_trays(
+    data: Path, recipe: Recipe, settings: ShotSettings, mix_simulated: bool, progress: Progress
+) -> tuple[Labelled, Window]:
+    shots = class_folders(data, settings)
+    classes = list(shots)
+    if len(classes) < 2:
+        raise HsiLabError(f"{data} has shots of only one class, {classes[0]}. Add a folder for each stage.")
+
+    def read(window: Window) -> Labelled:
+        return read_labelled(
+            shots, classes, settings, PUBLISHED_BANDS_NM, recipe.with_margin(window), progress
+        )
+
+    window = recipe.window(0)
+    labelled = read(window)
+    for label, name in enumerate(classes):
+        count = len(labelled.larvae.shots_of(label))
+        if count < recipe.shots_needed_per_class:
+            unread = [failure.message for failure in labelled.failures if failure.path in shots[name]]
+            raise HsiLabError(
+                f"Class {name} in {data} has {count} distinct shot{'s' * (count != 1)} with larvae, too few "
+                "to "
+                f"keep one apart for validation. Each class needs {recipe.shots_needed_per_class}; add trays."
+                + "".join(f" Not used: {message}" for message in unread[:1])
+            )
+    if labelled.simulated_shots and labelled.real_shots and not mix_simulated:
+        raise HsiLabError(
+            f"{data} mixes {labelled.simulated_shots} simulated shots with {labelled.real_shots} real ones. "
+            "Move one kind out, or train on both with --mix-simulated."
+        )
+    # Only a species larger than the window assumes needs this second pass.
+    if (wider := recipe.window(float(np.quantile(labelled.larvae.lengths_mm, 0.98)))) != window:
+        return read(wider), wider
+    return labelled, window
+
+
+def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
+    """The usual range, widened if the training larvae show that these classes go beyond it."""
+    shortest_mm, longest_mm = np.quantile(lengths_mm, (0.02, 0.98)).tolist()
+    return min(STAGED_LENGTHS_MM[0], round(0.8 * shortest_mm, 1)), max(
+        STAGED_LENGTHS_MM[1], round(1.15 * longest_mm, 1)
+    )
