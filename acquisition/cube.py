@@ -1,7 +1,8 @@
 """A hyperspectral cube whose bands are read on demand and chosen by wavelength."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,15 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.errors import HsiLabError
+from acquisition.storage import Shape, Storage
 
 Floats: TypeAlias = NDArray[np.float32]
-Shape: TypeAlias = tuple[int, int, int]
 PlaneReader: TypeAlias = Callable[[Sequence[int], slice], Floats]
 """Band indices and a range of rows to a new `(bands, rows, columns)` array."""
 
 ALL_ROWS = slice(None)
 MAX_PIXELS = 120_000_000
 MAX_BANDS = 10_000
+_TILE_VALUES = 6_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capture:
+    """Which camera took a cube, when and for how long, as far as its file says."""
+
+    camera: str = ""
+    time: datetime | None = None
+    exposure_ms: float | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +47,12 @@ class Cube:
         Whether the file declares its values to be reflectance, where 1 is a perfect white.
     needs_pan, pan_path
         Whether the cube is too coarse to use alone, and its pan image if one was found.
+    white_paths, dark_paths
+        References that were recorded with the cube.
+    storage
+        The unscaled values; None once the cube is calibrated or sharpened.
+    notes
+        What was assumed in reading it.
     """
 
     path: Path
@@ -52,7 +69,14 @@ class Cube:
     mm_per_px: float | None = None
     needs_pan: bool = False
     pan_path: Path | None = None
+    white_paths: tuple[Path, ...] = ()
+    dark_paths: tuple[Path, ...] = ()
+    scans_lines: bool = False
+    capture: Capture = Capture()
     metadata: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    storage: Storage | None = field(default=None, repr=False)
+    by_band: bool = True
+    notes: tuple[str, ...] = ()
 
     @property
     def good_bands(self) -> list[int]:
@@ -67,6 +91,15 @@ class Cube:
     def bands(self, wavelengths_nm: Sequence[float]) -> Floats:
         """Several planes in one pass over the file, as `(bands, rows, columns)`."""
         return self.read(self.band_indices(wavelengths_nm), ALL_ROWS)
+
+    def tiles(self) -> Iterator[tuple[range, slice]]:
+        """Bands and rows that cover the cube in parts of about 24 MB, in the order its file reads fastest."""
+        rows, columns, bands = self.shape
+        row_step = min(max(_TILE_VALUES // (columns if self.by_band else columns * bands), 1), rows)
+        band_step = max(_TILE_VALUES // (row_step * columns), 1)
+        for first in range(0, bands, band_step):
+            for top in range(0, rows, row_step):
+                yield range(bands)[first : first + band_step], slice(top, min(top + row_step, rows))
 
     def band_indices(self, wavelengths_nm: Sequence[float]) -> list[int]:
         """The nearest good band to each wavelength, which must lie within one band spacing of it."""

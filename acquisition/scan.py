@@ -1,87 +1,236 @@
-"""Turning the files and folders that a user names into a list of shots, each once."""
+"""Turning the files and folders that a user names into shots, each once.
+
+Works on plain strings and one listing per folder, since an archive has hundreds of thousands of files.
+"""
 
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import pairwise
+from os.path import abspath, isdir, join, split, splitext
 
-from acquisition.files import absolute
-from acquisition.formats import FORMATS, PICTURE_SUFFIXES, cubert, envi
+import xxhash
+
+from acquisition.formats import FORMATS, SUFFIXES_WITH_SIDECARS, cubert, envi, specim
 
 OUTPUT_MARKERS = frozenset({"workspace.sqlite", "model.json", "metrics.json"})
-"""A folder that holds one of these is hsi-lab's own output, and its pictures are not shots."""
+"""A folder that holds one of these is hsi-lab's own output."""
 
-# "white_reference_crop", "DARKREF_7" and "white2" are references; "white_tray" and "darkroom" are not.
-_REFERENCE_NAME = re.compile(r"(white|dark)([-_ ]?ref(erence)?(?![a-z]).*|[-_ ]?[0-9]*)", re.IGNORECASE)
-_PAN_ENDING = re.compile(r"_pan$")
+_OUTPUT_FOLDERS = ("pictures", "references", "models", "crops")
+_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+# "white_reference_crop", "DARKREF_7", "a_whiteref" and "white2" are references; "white_tray" is not.
+_REFERENCE = re.compile(
+    r"(.*[-_ ])?(white|dark|whitedark)[-_ ]?ref(erence)?(?![a-z]).*|(white|dark)[-_ ]?[0-9]*"
+)
+_PREFIXES = "|".join((specim.WHITE_PREFIX, *specim.DARK_PREFIXES)).casefold()
+_SUFFIXES = "|".join(suffix[1:] for suffix in (*FORMATS, ".truth", ".json", ".cub", ".xml", ".log"))
+_SHARED_NAME = re.compile(
+    rf"(?:{_PREFIXES})?(.+?)(?:_pan|{cubert.HIGH_RESOLUTION_ENDING})?(?:\.(?:{_SUFFIXES}))*",
+    re.DOTALL,
+)
+_BAND_FILE = re.compile(r"(.*?)(?:[-_][0-9]{1,3})?[-_]([0-9]{3,4})(?:nm)?\.tiff?")
+_MIN_BAND_FILES = 16
 
 
-def find_shots(paths: Iterable[Path], *, exclude: Collection[Path] = ()) -> list[Path]:
-    """One absolute path per shot, with folders searched to any depth in natural order.
+@dataclass(frozen=True, slots=True)
+class ShotFiles:
+    """A shot on disk. An ENVI cube goes by its header's path."""
 
-    References, pan images, previews and sidecars are left out. A file that is named outright is kept
-    even if it is missing or of no known format, so that opening it explains what is wrong.
+    path: str
+    members: tuple[str, ...]
+    """The names, in its folder, of all its files: data, header, pan image, preview and references."""
+    problem: str = ""
+    """Why it cannot be scored, where the names alone show that."""
+
+    @property
+    def member_paths(self) -> list[str]:
+        folder = split(self.path)[0]
+        return [join(folder, name) for name in self.members]
+
+    def signature(self) -> str:
+        """Changes when one of its files comes, goes or is written to. Empty if one cannot be examined."""
+        try:
+            states = [(found.st_size, found.st_mtime_ns) for found in map(os.stat, self.member_paths)]
+        except OSError:
+            return ""
+        return xxhash.xxh3_64_hexdigest(ascii((self.members, states)).encode())
+
+
+def find_shots(
+    paths: Iterable[str | os.PathLike[str]], *, exclude: Collection[str | os.PathLike[str]] = ()
+) -> list[ShotFiles]:
+    """Search folders to any depth, in natural order, leaving out references, pan images and previews.
+
+    A file that is named outright is kept even if it is missing or of no known format, so that opening it
+    explains what is wrong; but not if it belongs to another of the shots, as after ``score folder/*``.
     """
-    files: list[Path] = []
-    for path in map(absolute, paths):
-        files.extend(_walk(path) if os.path.isdir(path) else [path])  # noqa: PTH112 (never raises)
-    shots = dict.fromkeys(map(_header_or_self, files))
-    cubes = {_base(shot) for shot in shots if shot.suffix.casefold() not in PICTURE_SUFFIXES}
-    excluded = {_header_or_self(absolute(path)) for path in exclude}
-    return [shot for shot in shots if shot not in excluded and not _accompanies(shot, cubes)]
+    given = list(map(abspath, paths))
+    families: dict[str, dict[str, list[str]]] = {}
+    found: list[ShotFiles] = []
+    for path in given:
+        if isdir(path):
+            found.extend(_walk(path))
+            continue
+        folder, name = split(path)
+        if folder not in families:
+            families[folder] = _families(_names_in(folder))
+        if len(given) == 1 or not _is_reference(name):
+            found.append(_named(folder, name, families[folder].get(_shared_name(name), [])))
+    shots = {shot.path: shot for shot in found}
+    dropped = {_named(*split(abspath(path)), _family_on_disk(abspath(path))).path for path in exclude}
+    if families:
+        dropped.update(path for shot in shots.values() for path in shot.member_paths if path != shot.path)
+    return [shot for path, shot in shots.items() if path not in dropped]
 
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts tray2 before tray10."""
-    parts = re.split(r"([0-9]+)", name.casefold())
+    parts = re.split(r"([0-9]{1,30})", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _walk(root: str) -> Iterator[ShotFiles]:
     unreadable: list[OSError] = []
     seen = set()
     for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen or (OUTPUT_MARKERS.intersection(names) and Path(folder) != root):
+        if real in seen:
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted((name for name in subfolders if name[0] != "."), key=natural_order)
-        if OUTPUT_MARKERS.intersection(names) and "pictures" in subfolders:
-            subfolders.remove("pictures")
-        for name in sorted(names, key=natural_order):
-            file = Path(folder, name)
-            if name[0] != "." and file.suffix.casefold() in FORMATS and not _is_reference(file):
-                yield file
-    yield from (Path(error.filename) for error in unreadable)
+        skipped = _OUTPUT_FOLDERS if OUTPUT_MARKERS.intersection(names) else ()
+        subfolders[:] = sorted(
+            (name for name in subfolders if name[0] != "." and name not in skipped), key=natural_order
+        )
+        if specim.CAPTURE_FOLDER in subfolders and _is_specim_capture(folder):
+            # Beside it are previews and the same cube again as reflectance.
+            subfolders[:] = [specim.CAPTURE_FOLDER]
+            continue
+        band_files, shots = _band_files(folder, names)
+        for family in _families(name for name in names if name not in band_files).values():
+            shots.extend(_shots_of(folder, family))
+        yield from sorted(shots, key=lambda shot: (natural_order(shot.path[len(folder) :]), shot.path))
+    for error in unreadable:
+        yield ShotFiles(error.filename, (), f"{error.filename} cannot be listed. Check its permissions.")
 
 
-def _is_reference(file: Path) -> bool:
-    return _REFERENCE_NAME.fullmatch(_base(file)[1]) is not None
-
-
-def _header_or_self(file: Path) -> Path:
-    """An ENVI cube goes by its header's path, unless that header could describe several data files."""
-    if FORMATS.get(file.suffix.casefold(), "envi") != "envi" or file.suffix.casefold() == envi.HEADER_SUFFIX:
-        return file
+def _names_in(folder: str) -> list[str]:
+    """Nothing where the folder cannot be listed: opening a file in it will say why."""
     try:
-        headers = envi.headers_of(file)
-        return headers[0] if headers and envi.data_files_of(headers[0]) == [file] else file
+        return os.listdir(folder)
     except OSError:
-        return file
+        return []
 
 
-def _base(file: Path) -> tuple[Path, str]:
-    """The folder and name that the files of one shot share."""
-    stem = Path(file.stem)
-    name = stem.stem if stem.suffix.casefold() in envi.DATA_SUFFIXES else file.stem
-    return file.parent, _PAN_ENDING.sub("", name.casefold())
+def _is_specim_capture(folder: str) -> bool:
+    names = _names_in(join(folder, specim.CAPTURE_FOLDER))
+    return any(name.upper().startswith((specim.WHITE_PREFIX, *specim.DARK_PREFIXES)) for name in names)
 
 
-def _accompanies(file: Path, cubes: Collection[tuple[Path, str]]) -> bool:
-    folder, name = _base(file)
-    if file.suffix.casefold() in PICTURE_SUFFIXES:
-        return (folder, name) in cubes
-    if name.endswith(cubert.HIGH_RESOLUTION_ENDING):
-        return (folder, name.removesuffix(cubert.HIGH_RESOLUTION_ENDING)) in cubes
-    return False
+def _band_files(folder: str, names: list[str]) -> tuple[set[str], list[ShotFiles]]:
+    """TIFFs that are one band each of a cube, which would pass for a hundred photos of one tray."""
+    series: dict[str, dict[int, str]] = {}
+    for name in names:
+        if name[-1] in "fF" and (match := _BAND_FILE.fullmatch(name.casefold())):
+            series.setdefault(match[1], {})[int(match[2])] = name
+    members: set[str] = set()
+    shots = []
+    for by_nm in series.values():
+        steps_nm = [higher - lower for lower, higher in pairwise(sorted(by_nm))]
+        if len(by_nm) >= _MIN_BAND_FILES and min(by_nm) >= 350 and 2 <= min(steps_nm) >= max(steps_nm) - 1:
+            members.update(by_nm.values())
+            path = join(folder, by_nm[min(by_nm)])
+            problem = (
+                f"{path} is one of {len(by_nm)} files of one band each. Export one multi-band TIFF, or ENVI."
+            )
+            shots.append(ShotFiles(path, tuple(sorted(by_nm.values())), problem))
+    return members, shots
+
+
+def _shared_name(name: str) -> str:
+    match = _SHARED_NAME.fullmatch(name.casefold())
+    return match[1] if match else name
+
+
+def _families(names: Iterable[str]) -> dict[str, list[str]]:
+    families: dict[str, list[str]] = {}
+    for name in sorted(names):
+        if name[0] != ".":
+            families.setdefault(_shared_name(name), []).append(name)
+    return families
+
+
+def _family_on_disk(path: str) -> list[str]:
+    folder, name = split(path)
+    return _families(_names_in(folder)).get(_shared_name(name), [])
+
+
+def _is_reference(name: str) -> bool:
+    folded = name.casefold()
+    return ("white" in folded or "dark" in folded) and _REFERENCE.fullmatch(
+        folded.partition(".")[0]
+    ) is not None
+
+
+def _data_files(header: str, family: list[str]) -> list[str]:
+    stem = header[: -len(envi.HEADER_SUFFIX)].casefold()
+    names = {stem + suffix for suffix in ("", *envi.DATA_SUFFIXES)}
+    return [
+        name for name in family if name.casefold() in names and _suffix(name) not in SUFFIXES_WITH_SIDECARS
+    ]
+
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].casefold()
+
+
+def _shots_of(folder: str, family: list[str]) -> list[ShotFiles]:
+    """The shots among files that share a name: its cubes if there are any, and else its picture."""
+    names = [name for name in family if _suffix(name) in FORMATS and not _is_reference(name)]
+    headers = {name: _data_files(name, family) for name in names if _suffix(name) == envi.HEADER_SUFFIX}
+    described = {data for files in headers.values() for data in files}
+    cubes = [header for header, files in headers.items() if files]
+    cubes += [
+        name
+        for name in names
+        if name not in headers and name not in described and _suffix(name) not in _PICTURES
+    ]
+    if len(cubes) > 1:  # an export at both resolutions is one shot
+        cubes = [name for name in cubes if cubert.HIGH_RESOLUTION_ENDING in name.casefold()] or cubes
+    if cubes:
+        companions = [name for name in family if name not in cubes]
+        return [ShotFiles(join(folder, name), (name, *companions)) for name in cubes]
+    pictures = [name for name in names if _suffix(name) in _PICTURES]
+    tiffs = [name for name in pictures if _suffix(name) in SUFFIXES_WITH_SIDECARS and not _is_pan(name)]
+    if tiffs or headers:
+        name, problem = (tiffs or list(headers))[0], ""
+    elif pans := list(filter(_is_pan, pictures)):
+        name = pans[0]
+        problem = (
+            f"{join(folder, name)} is a pan image without its cube. Put the .cue and .hdr files beside it."
+        )
+    else:
+        return [ShotFiles(join(folder, name), (name,)) for name in pictures]
+    return [ShotFiles(join(folder, name), (name, *(other for other in family if other != name)), problem)]
+
+
+def _is_pan(name: str) -> bool:
+    return splitext(name)[0].casefold().endswith("_pan")
+
+
+def _named(folder: str, name: str, family: list[str]) -> ShotFiles:
+    """The shot that a named file is, or is the data of."""
+    if name in family and _suffix(name) not in _PICTURES:
+        headers = [other for other in family if _suffix(other) == envi.HEADER_SUFFIX]
+        owner = next((header for header in headers if _data_files(header, family) == [name]), name)
+        for shot in _shots_of(folder, family):
+            if shot.members[0] == owner:
+                return shot
+        name = owner
+    sidecars = [
+        other for other in family if _suffix(other) == envi.HEADER_SUFFIX and not _data_files(other, family)
+    ]
+    return ShotFiles(
+        join(folder, name), (name, *(sidecars if _suffix(name) in SUFFIXES_WITH_SIDECARS else ()))
+    )

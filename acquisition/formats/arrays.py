@@ -1,83 +1,176 @@
 """Finding the cube among a container's named arrays, and its band axis, without guessing."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from acquisition.cube import Shape
-from acquisition.errors import HsiLabError
-from acquisition.formats.fields import field_name
+from acquisition.cube import MAX_BANDS, Cube, check_shape
+from acquisition.errors import HsiLabError, reading
+from acquisition.formats.fields import MM_PER_PX_FIELD, SCALE_FACTOR_FIELD, Fields, build_cube, field_name
 from acquisition.formats.options import ReadOptions
+from acquisition.storage import Shape, Storage, viewed_storage
 
+BAND_AXIS_FIELD = "band axis"
 _WAVELENGTH_NAMES = {
     *("wavelength", "wavelengths", "wavlength", "wl", "wvl", "lambda", "bands", "band centers"),
     *("wavelength nm", "wavelengths nm", "wavelength um", "wavelengths um"),
 }
+_SYNONYMS = {"mm per px": MM_PER_PX_FIELD, "fillvalue": "data ignore value"}
+_MAX_UNPACKED_BYTES = 4 * 2**30
 
 
-def names_wavelengths(name: str) -> bool:
-    """Whether an array or attribute of this name, at any depth, would hold the band centres."""
-    return field_name(name.rpartition("/")[2]) in _WAVELENGTH_NAMES
+@dataclass(frozen=True)
+class Array:
+    """A numeric array with three axes, not yet read. Apart from the bands, they are rows and then columns."""
+
+    shape: Shape
+    storage: Callable[[int], Storage]
+    """Given which axis runs over the bands."""
+    band_axis: int | None = None
+    """Where the format itself says so."""
+
+    @classmethod
+    def viewed(cls, shape: Shape, view: Callable[[], NDArray[Any]], band_axis: int | None = None) -> Self:
+        return cls(shape, lambda axis: viewed_storage(lambda: np.moveaxis(view(), axis, 0)), band_axis)
+
+    @classmethod
+    def mapped(
+        cls, path: Path, offset_bytes: int, shape: Shape, dtype: np.dtype[Any], order: Literal["C", "F"] = "C"
+    ) -> Self:
+        """An array that lies in the file uncompressed and in one piece."""
+
+        def view() -> NDArray[Any]:
+            with reading(path, ValueError, OverflowError):
+                return np.asarray(np.memmap(path, dtype, "r", offset_bytes, shape, order))
+
+        return cls.viewed(shape, view)
+
+    @classmethod
+    def packed(cls, path: Path, shape: Shape, item_bytes: int, load: Callable[[], NDArray[Any]]) -> Self:
+        """An array compressed as one stream, which can only be unpacked whole."""
+
+        @cache
+        def view() -> NDArray[Any]:
+            if shape[0] * shape[1] * shape[2] * item_bytes > _MAX_UNPACKED_BYTES:
+                raise HsiLabError(
+                    f"{path} unpacks to over 4 GB, the limit. Save it uncompressed, or as HDF5."
+                )
+            return load()
+
+        return cls.viewed(shape, view)
 
 
-def choose_array(path: Path, shapes: Mapping[str, tuple[int, ...]], options: ReadOptions) -> str:
-    """The name of the cube among numeric arrays of the given shapes."""
-    cubes = [name for name, shape in shapes.items() if len(shape) == 3]
-    if not cubes:
+def is_cube_like(shape: tuple[int, ...] | None, dtype: np.dtype[Any]) -> bool:
+    return shape is not None and len(shape) == 3 and dtype.kind in "iuf"
+
+
+def may_describe(shape: tuple[int, ...] | None) -> bool:
+    """Whether an array is a single value or a short list, as a scale factor or the wavelengths are."""
+    return (
+        shape is not None and sum(length > 1 for length in shape) <= 1 and max(shape, default=1) <= MAX_BANDS
+    )
+
+
+def choose_array(path: Path, names: list[str], options: ReadOptions) -> str:
+    """The only one of a file's cubes, or the one that the user named."""
+    if not names:
         raise HsiLabError(f"{path} holds no numeric array with three axes. Give a file that holds a cube.")
     wanted = (options.dataset or "").strip("/")
-    if wanted in cubes:
+    if wanted in names:
         return wanted
-    if len(cubes) == 1 and not wanted:
-        return cubes[0]
+    if len(names) == 1 and not wanted:
+        return names[0]
     cause = f"has no cube named '{wanted}'" if wanted else "holds several cubes"
-    raise HsiLabError(f"{path} {cause}. Choose one of {', '.join(cubes[:8])} with --dataset.")
+    raise HsiLabError(f"{path} {cause}. Choose one of {', '.join(names[:8])} with --dataset.")
 
 
-def choose_wavelengths(path: Path, candidates: Mapping[str, Any], stored_shape: Shape) -> dict[str, Any]:
-    """The 'wavelength' field, from the lists named like one; empty if there is none."""
+def cube_from_array(
+    path: Path, format_name: str, array: Array, described: Mapping[str, Any], options: ReadOptions
+) -> Cube:
+    """`described` holds the file's attributes and small arrays, by names with `/` between levels."""
+    values: dict[str, Any] = {}
+    wavelength_lists = {}
+    for full_name, value in described.items():
+        name = field_name(full_name.rpartition("/")[2])
+        if name in _WAVELENGTH_NAMES:
+            wavelength_lists[full_name] = np.ravel(value)
+        else:
+            values[_SYNONYMS.get(name, name)] = _plain(value)
+    values |= _choose_wavelengths(path, wavelength_lists, array.shape)
+    fields = Fields(path, values)
+    if (factor := fields.positive("scale factor")) is not None:
+        # NEON divides by 10000 where the CF conventions multiply by 0.0001.
+        values.setdefault(SCALE_FACTOR_FIELD, round(max(factor, 1 / factor), 2))
+    band_axis = _choose_band_axis(array, fields, options)
+    check_shape(path, cube_shape(array.shape, band_axis))
+    return build_cube(fields, format_name, array.storage(band_axis), options)
+
+
+def cube_shape(stored_shape: Shape, band_axis: int) -> Shape:
+    rows, columns = (length for axis, length in enumerate(stored_shape) if axis != band_axis)
+    return rows, columns, stored_shape[band_axis]
+
+
+def _plain(value: Any) -> Any:
+    """Python's own text, numbers and lists, as an ENVI header would give."""
+    items = [
+        item.decode(errors="replace") if isinstance(item, bytes) else item
+        for item in np.ravel(value).tolist()
+    ]
+    return items[0] if len(items) == 1 else items
+
+
+def _choose_wavelengths(path: Path, lists: Mapping[str, NDArray[Any]], shape: Shape) -> dict[str, Any]:
+    # A single value named "bands" is their number.
     lists = {
-        name: array.ravel()
-        for name, array in ((name, np.asarray(value)) for name, value in candidates.items())
-        if array.dtype.kind in "iufSU" and array.size > 1
+        name: values
+        for name, values in lists.items()
+        if values.dtype.kind in "iufSU"
+        and (values.size > 1 or (1 in shape and "bands" not in name.casefold()))
     }
-    fitting = {name: values for name, values in lists.items() if values.size in stored_shape} or lists
+    fitting = {name: values for name, values in lists.items() if values.size in shape} or lists
+    if len(fitting) > 1:  # then "bands" holds their numbers or names
+        fitting = {
+            name: values for name, values in fitting.items() if "bands" not in name.casefold()
+        } or fitting
     first = next(iter(fitting.values()), None)
     if first is not None and not all(np.array_equal(first, values) for values in fitting.values()):
         raise HsiLabError(
             f"{path} holds different wavelength lists ({', '.join(fitting)}). "
             "Save the cube with only its own."
         )
-    return {} if first is None else {"wavelength": first}
+    return {} if first is None else {"wavelength": first.tolist()}
 
 
-def choose_band_axis(path: Path, stored_shape: Shape, fields: Mapping[str, Any], options: ReadOptions) -> int:
-    """The axis that the user named, else the only one as long as the list of wavelengths."""
+def _choose_band_axis(array: Array, fields: Fields, options: ReadOptions) -> int:
     if options.band_axis is not None:
         return options.band_axis
-    size = "×".join(map(str, stored_shape))
-    if "wavelength" in fields:
-        count = np.size(fields["wavelength"])
-        axes = [axis for axis, length in enumerate(stored_shape) if length == count]
+    if fields.text(BAND_AXIS_FIELD) in ("0", "1", "2"):
+        return int(fields.text(BAND_AXIS_FIELD))
+    if array.band_axis is not None:
+        return array.band_axis
+    described = f"{fields.path} is {'×'.join(map(str, array.shape))}"
+    if "wavelength" in fields.values:
+        count = len(fields.values["wavelength"])
+        axes = [axis for axis, length in enumerate(array.shape) if length == count]
         if not axes:
-            raise HsiLabError(f"{path} is {size} but lists {count} wavelengths. Save one per band.")
+            raise HsiLabError(f"{described} but lists {count} wavelengths. Save one per band.")
     elif options.wavelengths is None:
         raise HsiLabError(
-            f"{path} is {size} and gives no wavelengths. "
+            f"{described} and gives no wavelengths. "
             "Give them with --wavelengths (for an S185 export, --wavelengths s185)."
         )
     else:
-        axes = [axis for axis, length in enumerate(stored_shape) if options.wavelengths_for(length)]
+        axes = [axis for axis, length in enumerate(array.shape) if options.fits(length)]
         if not axes:
-            raise HsiLabError(f"{path} is {size}, which --wavelengths does not fit. Give one per band.")
+            raise HsiLabError(f"{described}, which --wavelengths does not fit. Give one per band.")
     if len(axes) > 1:
-        raise HsiLabError(f"{path} is {size}, and more than one axis could be the bands. Give --band-axis.")
+        raise HsiLabError(
+            f"{described}, and more than one axis could be the bands. Say which with --band-axis (0, 1 or 2)."
+        )
     return axes[0]
-
-
-def cube_shape(stored_shape: Shape, band_axis: int) -> Shape:
-    """`(rows, columns, bands)` of an array whose other two axes are rows, then columns."""
-    rows, columns = (length for axis, length in enumerate(stored_shape) if axis != band_axis)
-    return rows, columns, stored_shape[band_axis]

@@ -2,28 +2,30 @@
 
 import math
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from spectral.io import envi
 from spectral.io.bilfile import BilFile
 from spectral.io.bipfile import BipFile
 from spectral.io.bsqfile import BsqFile
 
-from acquisition.cube import Cube, Floats, check_shape
+from acquisition.cube import Cube, check_shape
 from acquisition.errors import HsiLabError, reading
 from acquisition.files import siblings
-from acquisition.formats import cubert
-from acquisition.formats.envi_header import read_header, whole_number
+from acquisition.formats import cubert, specim
+from acquisition.formats.envi_header import read_fields, read_header, whole_number
 from acquisition.formats.fields import Fields, build_cube
 from acquisition.formats.options import ReadOptions
+from acquisition.storage import viewed_storage
 
 HEADER_SUFFIX = ".hdr"
 DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".cue", ".hyspex")
 _LAYOUTS = {"bsq": BsqFile, "bil": BilFile, "bip": BipFile}
-_MAPPED_AT_ONCE_BYTES = 32 * 2**20
+_LAYOUT_FIELDS = ("lines", "samples", "bands", "header offset", "byte order", "data type")
 
 
 def headers_of(data_path: Path) -> list[Path]:
@@ -36,38 +38,30 @@ def data_files_of(header_path: Path) -> list[Path]:
     return siblings(header_path.parent, [header_path.stem + suffix for suffix in ("", *DATA_SUFFIXES)])
 
 
+def sidecar_fields(path: Path) -> dict[str, Any]:
+    """The fields of a header that describes a file of another format, such as a TIFF."""
+    headers = [header for header in headers_of(path) if data_files_of(header) in ([], [path])]
+    return dict(read_fields(headers[0]).values) if headers else {}
+
+
 def open_envi(path: Path, options: ReadOptions) -> Cube:
     """Open a cube by the path of its header or of its data file."""
     header_path, data_path = _pair(path)
-    header = read_header(header_path)
-    layout = envi.gen_params(
-        {
-            name: whole_number(header, name)
-            for name in ("lines", "samples", "bands", "header offset", "byte order", "data type")
-        }
-    )
+    header = cubert.with_capture_facts(read_header(header_path), data_path)
+    layout = envi.gen_params({name: whole_number(header, name) for name in _LAYOUT_FIELDS})
     layout.filename = str(data_path.absolute())
     shape = (layout.nrows, layout.ncols, layout.nbands)
     check_shape(header_path, shape)
-    stored_type = np.dtype(layout.dtype)
+    _check_size(header, data_path, layout.offset, math.prod(shape) * np.dtype(layout.dtype).itemsize)
     interleave = header.text("interleave")
-    data_bytes = math.prod(shape) * stored_type.itemsize
-    _check_size(header, data_path, layout.offset, data_bytes)
-    # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
-    rows_at_once = (
-        shape[0] if interleave == "bsq" else math.ceil(shape[0] * _MAPPED_AT_ONCE_BYTES / data_bytes)
-    )
 
-    def read_stored(indices: Sequence[int], row_range: slice, planes: Floats) -> None:
-        rows = range(shape[0])[row_range]
+    def view() -> NDArray[Any]:
         with reading(data_path, ValueError):
-            for start in range(0, len(rows), rows_at_once):
-                part = rows[start : start + rows_at_once]
-                mapped = _LAYOUTS[interleave](layout).open_memmap(interleave="bsq")
-                for plane, index in zip(planes, indices, strict=True):
-                    plane[start : start + len(part)] = mapped[index, part.start : part.stop]
+            return np.asarray(_LAYOUTS[interleave](layout).open_memmap(interleave="bsq"))
 
-    cube = build_cube(header, f"ENVI ({interleave.upper()})", shape, stored_type, read_stored, options)
+    cube = build_cube(header, f"ENVI ({interleave.upper()})", viewed_storage(view), options)
+    whites, darks = specim.references_of(header_path)
+    cube = replace(cube, path=path, white_paths=whites, dark_paths=darks, scans_lines=interleave == "bil")
     if cubert.is_coarse(data_path, shape):
         return replace(cube, needs_pan=True, pan_path=cubert.pan_of(data_path))
     return cube
@@ -95,8 +89,12 @@ def _check_size(header: Fields, data_path: Path, offset_bytes: int, data_bytes: 
     sizes = f"{found_bytes:,} bytes where {header.path.name} describes {offset_bytes + data_bytes:,}"
     if found_bytes < offset_bytes + data_bytes:
         raise HsiLabError(f"{data_path} is truncated: it has {sizes}. Copy or export it again.")
-    # A short trailer is harmless. More than a line's worth means the header is wrong about the layout.
-    if found_bytes - offset_bytes - data_bytes >= max(data_bytes // whole_number(header, "lines"), 4096):
+    spare_bytes = found_bytes - offset_bytes - data_bytes
+    # Whole extra lines, columns or bands mean that the header is wrong, and the values would be scrambled.
+    slices_bytes = [data_bytes // whole_number(header, name) for name in _LAYOUT_FIELDS[:3]]
+    if spare_bytes and any(spare_bytes % slice_bytes == 0 for slice_bytes in slices_bytes):
         raise HsiLabError(
             f"{data_path} is too long: it has {sizes}. Check 'data type', 'lines', 'samples' and 'bands'."
         )
+    if spare_bytes:
+        header.notes.append(f"{data_path.name} has {sizes}; the rest is ignored.")

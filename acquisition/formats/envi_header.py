@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -19,7 +20,17 @@ _LIST = re.compile(r"\{[^{}]*\}")
 
 
 def read_header(path: Path) -> Fields:
-    """The header's fields under lower-case names, with its layout checked and its defaults filled in."""
+    """The header's fields, with its layout checked and its defaults filled in."""
+    given = read_fields(path).values
+    header = Fields(path, {"header offset": "0", "byte order": "0", **given})
+    _check_layout(header)
+    if "byte order" not in given:
+        header.notes.append("The header gives no byte order, so little-endian is assumed.")
+    return header
+
+
+def read_fields(path: Path) -> Fields:
+    """The header's fields under lower-case names."""
     with reading(path):
         if path.stat().st_size > MAX_HEADER_BYTES:
             raise HsiLabError(f"{path} is over 1 MB, too large for an ENVI header. Check that it is one.")
@@ -29,10 +40,24 @@ def read_header(path: Path) -> Fields:
                 f"{path} is not an ENVI header: its first word is not ENVI. "
                 "Export it again; if you edited it, save it as UTF-8 text."
             )
-        parsed = _parse(path, text)
-    header = Fields(path, {"header offset": "0", "byte order": "0"} | parsed)
-    _check_layout(header)
-    return header
+        return Fields(path, _parse(path, text))
+
+
+def write_header(path: Path, values: Mapping[str, Any]) -> None:
+    """Write a header in UTF-8. Text stays text: it cannot close a list or start a field."""
+
+    def item(value: Any, line_break: str = " ") -> str:
+        text = str(value).replace("{", "(").replace("}", ")")
+        return _quoted(line_break.join(text.splitlines()))
+
+    safe = {
+        item(name).replace("=", " ").lstrip("; "): [item(entry) for entry in value]
+        if isinstance(value, list | tuple) and name != "description"
+        else item(value, "\n" if name == "description" else " ")
+        for name, value in values.items()
+    }
+    envi.write_envi_header(path, safe)
+    path.write_text(unquote(path.read_text(encoding="ascii")), encoding="utf-8", newline="\n")
 
 
 def whole_number(header: Fields, name: str) -> int:
@@ -53,10 +78,9 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     body = _LIST.sub(lambda match: match[0].replace("\n", "\0"), body)
     body = _KEY.sub(lambda match: field_name(match[0]), body)
     kept = [line for line in body.split("\n") if line.partition("=")[0].islower()]
-    quoted = quote("\n".join(["ENVI", *kept]), safe=_PASSES_UNQUOTED)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "copy.hdr")
-        copy.write_text(re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), quoted), encoding="ascii")
+        copy.write_text(_quoted("\n".join(["ENVI", *kept])), encoding="ascii")
         try:
             parsed = envi.read_envi_header(copy)
         except envi.EnviException as error:
@@ -67,6 +91,12 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
         else _unquote(value)
         for key, value in parsed.items()
     }
+
+
+def _quoted(text: str) -> str:
+    """ASCII, with lower-case escapes, which spectral reads and writes alike in every locale."""
+    quoted = quote(text, safe=_PASSES_UNQUOTED, errors="replace")
+    return re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), quoted)
 
 
 def _unquote(value: str) -> str:

@@ -1,30 +1,38 @@
 """What a file's descriptive fields mean. Every format passes them here under their ENVI names."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.cube import Cube, Floats, Shape, check_shape
+from acquisition.cube import Capture, Cube, Floats
 from acquisition.errors import HsiLabError
 from acquisition.formats.options import ReadOptions
+from acquisition.storage import Storage
 
 FORMAT_VERSION = 1
 VERSION_FIELD = "hsi lab format version"
 SCALE_FACTOR_FIELD = "reflectance scale factor"
 MM_PER_PX_FIELD = "mm per pixel"
 SIMULATED_FIELD = "simulated"
+PHOTO_FIELD = "photo"
+CAMERA_FIELD = "camera serial"
+TIME_FIELD = "acquisition time"
+EXPOSURE_FIELD = "exposure ms"
 
 _NOT_LENGTHS = {"wavenumber", "index", "ghz", "mhz", "cm-1", "1/cm"}
 _CUBERT_REFLECTANCE_TITLE = "reflectance [%*100]"
 _WAVELENGTH_LIMIT_NM = 20_000
-
-StoredReader: TypeAlias = Callable[[Sequence[int], slice, Floats], None]
-"""Copies the stored values of some bands and rows into a `(bands, rows, columns)` array."""
+_CAMERA_FIELDS = (CAMERA_FIELD, "sensorid", "serial number", "sensor type")
+# Specim's is "tint" and Resonon's "shutter". Only ratios within one camera are used, so units cancel.
+_EXPOSURE_FIELDS = (EXPOSURE_FIELD, "tint", "integration time", "exposure time", "exposure", "shutter")
+_SPECIM_TIME = re.compile(r"(\d{4}-\d\d-\d\d) utc time: (\d\d:\d\d:\d\d)")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Fields:
 
     path: Path
     values: Mapping[str, Any]
+    notes: list[str] = field(default_factory=list)
 
     def invalid(self, name: str, expected: str) -> HsiLabError:
         shown = str(self.values[name])[:60].replace("\n", " ")
@@ -40,6 +49,9 @@ class Fields:
 
     def text(self, name: str) -> str:
         return str(self.values.get(name, "")).strip().casefold()
+
+    def is_set(self, name: str) -> bool:
+        return self.text(name) in ("true", "yes", "1", "1.0")
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         try:
@@ -78,14 +90,11 @@ class Fields:
 def build_cube(
     fields: Fields,
     format_name: str,
-    shape: Shape,
-    stored_type: np.dtype[Any],
-    read_stored: StoredReader,
+    storage: Storage,
     options: ReadOptions,
 ) -> Cube:
     """A cube that reads `(stored × gain + offset) / scale factor`, with NaN for the ignore value."""
-    check_shape(fields.path, shape)
-    rows, columns, band_count = shape
+    rows, columns, band_count = storage.shape
     if (fields.number(VERSION_FIELD) or 0) > FORMAT_VERSION:
         raise HsiLabError(f"{fields.path} was written by a newer hsi-lab. Upgrade hsi-lab to read it.")
     scale_factor = fields.positive(SCALE_FACTOR_FIELD)
@@ -96,10 +105,11 @@ def build_cube(
     ignored = fields.number("data ignore value")
 
     def read(indices: Sequence[int], row_range: slice) -> Floats:
-        planes = np.empty((len(indices), len(range(rows)[row_range]), columns), np.float32)
+        wanted = range(rows)[row_range]
+        planes = np.empty((len(indices), len(wanted), columns), np.float32)
         # Values past float32 become infinite, which every consumer treats as missing.
         with np.errstate(over="ignore", invalid="ignore"):
-            read_stored(indices, row_range, planes)
+            storage.copy(indices, wanted, planes)
             if ignored is not None:
                 planes[planes == np.float32(ignored)] = np.nan
             if gains is not None:
@@ -117,22 +127,43 @@ def build_cube(
     return Cube(
         path=fields.path,
         format=format_name,
-        shape=shape,
+        shape=storage.shape,
         wavelengths_nm=wavelengths_nm,
         read=read,
-        stored_type=stored_type,
+        stored_type=storage.dtype,
+        storage=storage,
+        by_band=storage.by_band,
         bad_bands=frozenset(bad_bands),
         value_per_count=1 / (scale_factor or 1),
-        is_reflectance=scale_factor is not None,
-        simulated=fields.text(SIMULATED_FIELD) in ("true", "yes", "1"),
+        is_reflectance=scale_factor is not None and not fields.is_set(PHOTO_FIELD),
+        is_photo=fields.is_set(PHOTO_FIELD),
+        simulated=fields.is_set(SIMULATED_FIELD),
         mm_per_px=fields.positive(MM_PER_PX_FIELD),
+        capture=_capture(fields),
         metadata=fields.values,
+        notes=tuple(fields.notes),
     )
 
 
 def field_name(name: str) -> str:
     """A name in ENVI's spelling: ``Data_Ignore_Value`` becomes ``data ignore value``."""
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def _capture(fields: Fields) -> Capture:
+    """What the fields say of the camera, the time and the exposure. None of it is needed to read a cube."""
+    cameras = (fields.text(name) for name in _CAMERA_FIELDS)
+    exposures = (re.match(r"\d+(\.\d+)?", fields.text(name)) for name in _EXPOSURE_FIELDS)
+    specim = _SPECIM_TIME.search(f"{fields.text('acquisition date')} {fields.text('start time')}")
+    time = None
+    with suppress(ValueError, OverflowError, OSError):
+        written = specim.expand(r"\1T\2Z") if specim else fields.text(TIME_FIELD).upper()
+        time = datetime.fromisoformat(written).astimezone()
+    return Capture(
+        camera=next((camera for camera in cameras if camera not in ("", "unknown")), ""),
+        time=time,
+        exposure_ms=next((float(match[0]) for match in exposures if match), 0) or None,
+    )
 
 
 def _wavelengths_nm(fields: Fields, band_count: int, options: ReadOptions) -> NDArray[np.float64]:

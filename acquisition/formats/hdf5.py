@@ -1,4 +1,4 @@
-"""HDF5 cubes. The format has no standard layout, so the cube and its wavelengths are looked for."""
+"""HDF5 cubes, and MAT 7.3 files, which are HDF5 with every array's axes reversed."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,95 +8,100 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
-from acquisition.cube import MAX_BANDS, Cube, Floats
+from acquisition.cube import Cube
 from acquisition.errors import reading
 from acquisition.formats import arrays
-from acquisition.formats.fields import MM_PER_PX_FIELD, SCALE_FACTOR_FIELD, Fields, build_cube, field_name
 from acquisition.formats.options import ReadOptions
+from acquisition.storage import Storage
 
-BAND_AXIS_FIELD = "band axis"
-_SYNONYMS = {"mm per px": MM_PER_PX_FIELD, "fillvalue": "data ignore value"}
-_READ_AT_ONCE_BYTES = 16 * 2**20
+MATLAB_SIGNATURE = b"MATLAB 7.3"
+_INFLATED_AT_ONCE_BYTES = 16 * 2**20
 
 
 def open_hdf5(path: Path, options: ReadOptions) -> Cube:
     """Open the file's only numeric three-axis dataset, or the one named in `options`."""
+    with path.open("rb") as start:
+        from_matlab = start.read(len(MATLAB_SIGNATURE)) == MATLAB_SIGNATURE
     with _opened(path) as file:
-        datasets = _numeric_datasets(file)
-        name = arrays.choose_array(path, {key: item.shape for key, item in datasets.items()}, options)
-        stored_shape, stored_type = datasets[name].shape, datasets[name].dtype
-        values = _attributes(file) | _attributes(datasets[name].parent) | _attributes(datasets[name])
-        candidates = {key: values.pop(key) for key in list(values) if arrays.names_wavelengths(key)} | {
+        datasets = _datasets(file)
+        cubes = [name for name, item in datasets.items() if arrays.is_cube_like(item.shape, item.dtype)]
+        name = arrays.choose_array(path, [name for name in cubes if not _is_mask(datasets[name])], options)
+        dataset = datasets[name]
+        # Another cube's group holds that cube's description.
+        others = tuple({other.rpartition("/")[0] + "/" for other in cubes if not _shares_group(other, name)})
+        described = {
             f"/{key}": item[()]
             for key, item in datasets.items()
-            if arrays.names_wavelengths(key) and item.size <= MAX_BANDS and key != name
+            if arrays.may_describe(item.shape) and key not in cubes and not key.startswith(others)
         }
-    values |= arrays.choose_wavelengths(path, candidates, stored_shape)
-    fields = Fields(path, values)
-    if (factor := fields.positive("scale factor")) is not None:
-        # NEON divides by 10000 where the CF conventions multiply by 0.0001.
-        values.setdefault(SCALE_FACTOR_FIELD, max(factor, 1 / factor))
-    if options.band_axis is None and fields.text(BAND_AXIS_FIELD) in ("0", "1", "2"):
-        band_axis = int(fields.text(BAND_AXIS_FIELD))
-    else:
-        band_axis = arrays.choose_band_axis(path, stored_shape, values, options)
-    shape = arrays.cube_shape(stored_shape, band_axis)
-
-    def read_stored(indices: Sequence[int], row_range: slice, planes: Floats) -> None:
-        with _opened(path) as file:
-            _copy_planes(file[name], band_axis, indices, range(shape[0])[row_range], planes)
-
-    return build_cube(fields, "HDF5", shape, stored_type, read_stored, options)
+        for owner in (file, dataset.parent, dataset):
+            described |= {
+                key: owner.attrs[key] for key in owner.attrs if not key.startswith(("MATLAB", "DIMEN"))
+            }
+        array = _array(path, dataset, from_matlab)
+    return arrays.cube_from_array(path, "MAT 7.3" if from_matlab else "HDF5", array, described, options)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[h5py.File]:
-    with reading(path, KeyError, RuntimeError, ValueError), h5py.File(path, "r") as file:
+    with reading(path, KeyError, RuntimeError, TypeError, ValueError), h5py.File(path, "r") as file:
         yield file
 
 
-def _numeric_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
+def _datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     found = {}
 
     def keep(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape is not None and item.dtype.kind in "iuf":
+        if isinstance(item, h5py.Dataset) and item.dtype.kind in "biufS" and not name.startswith("#"):
             found[name] = item
 
     file.visititems(keep)
     return found
 
 
-def _attributes(item: h5py.HLObject) -> dict[str, Any]:
-    values = {}
-    for key, value in item.attrs.items():
-        name = field_name(key)
-        values[_SYNONYMS.get(name, name)] = (
-            value.decode(errors="replace") if isinstance(value, bytes) else value
+def _is_mask(dataset: h5py.Dataset) -> bool:
+    return bool(dataset.attrs.get("MATLAB_class") in (b"logical", b"char"))
+
+
+def _shares_group(other: str, name: str) -> bool:
+    return name.startswith(other[: other.rfind("/") + 1])
+
+
+def _array(path: Path, dataset: h5py.Dataset, reverse: bool) -> arrays.Array:
+    name, dtype = dataset.name, dataset.dtype
+    shape = dataset.shape[::-1] if reverse else dataset.shape
+    if (offset_bytes := dataset.id.get_offset()) is not None and dataset.id.get_storage_size():
+        return arrays.Array.mapped(path, offset_bytes, shape, dtype, "F" if reverse else "C")
+    chunks = dataset.chunks or dataset.shape
+    chunks = chunks[::-1] if reverse else chunks
+
+    def storage(band_axis: int) -> Storage:
+        cube_shape = arrays.cube_shape(shape, band_axis)
+        chunk_rows, _, chunk_bands = arrays.cube_shape(chunks, band_axis)
+        chunk_row_bytes = chunk_rows * cube_shape[1] * chunk_bands * dtype.itemsize
+        rows_at_once = chunk_rows * math.ceil(_INFLATED_AT_ONCE_BYTES / chunk_row_bytes)
+
+        def slab(source: h5py.Dataset, bands: slice, rows: range) -> NDArray[Any]:
+            selection = [slice(rows.start, rows.stop), slice(None)]
+            selection.insert(band_axis, bands)
+            values = source[tuple(selection[::-1])].T if reverse else source[tuple(selection)]
+            return np.moveaxis(np.asarray(values), band_axis, 0)
+
+        def copy(indices: Sequence[int], rows: range, planes: NDArray[Any]) -> None:
+            # Whole chunks at a time: HDF5 picks single values slowly, and would inflate a chunk per band.
+            with _opened(path) as file:
+                for first in sorted({index - index % chunk_bands for index in indices}):
+                    for top in range(0, len(rows), rows_at_once):
+                        part = rows[top : top + rows_at_once]
+                        values = slab(file[name], slice(first, first + chunk_bands), part)
+                        for plane, index in zip(planes, indices, strict=True):
+                            if 0 <= index - first < chunk_bands:
+                                plane[top : top + len(part)] = values[index - first]
+
+        return Storage(
+            cube_shape, dtype, copy, by_band=chunk_bands / cube_shape[2] < chunk_rows / cube_shape[0]
         )
-    return values
 
-
-def _copy_planes(
-    dataset: h5py.Dataset, band_axis: int, indices: Sequence[int], rows: range, planes: Floats
-) -> None:
-    def select(bands: int | slice, part: range) -> tuple[int | slice, ...]:
-        selection: list[int | slice] = [slice(part.start, part.stop), slice(None)]
-        selection.insert(band_axis, bands)
-        return tuple(selection)
-
-    bands_share_storage = dataset.chunks[band_axis] > 1 if dataset.chunks else band_axis == 2
-    if not bands_share_storage:
-        for plane, index in zip(planes, indices, strict=True):
-            plane[:] = dataset[select(index, rows)]
-        return
-    # HDF5 picks single values slowly and would inflate a chunk once per band, so read slabs and pick here.
-    first, last = (min(indices), max(indices)) if dataset.chunks else (0, dataset.shape[band_axis] - 1)
-    row_bytes = planes.shape[2] * (last - first + 1) * dataset.dtype.itemsize
-    chunk_rows = dataset.chunks[1 if band_axis == 0 else 0] if dataset.chunks else 1
-    rows_at_once = chunk_rows * math.ceil(_READ_AT_ONCE_BYTES / (row_bytes * chunk_rows))
-    for start in range(0, len(rows), rows_at_once):
-        part = rows[start : start + rows_at_once]
-        slab = np.moveaxis(dataset[select(slice(first, last + 1), part)], band_axis, 0)
-        for plane, index in zip(planes, indices, strict=True):
-            plane[start : start + len(part)] = slab[index - first]
+    return arrays.Array(shape, storage)

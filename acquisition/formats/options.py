@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from acquisition.cube import MAX_BANDS
 from acquisition.errors import UsageError
 
 S185_FIRST_NM = 450
@@ -32,6 +33,10 @@ class ReadOptions:
         if self.band_axis not in (None, 0, 1, 2):
             raise UsageError(f"--band-axis is {self.band_axis}. Give 0, 1 or 2.")
         self.wavelengths_for(_S185_BAND_COUNTS[0])
+
+    def fits(self, band_count: int) -> bool:
+        """Whether `wavelengths` could describe an axis of this length."""
+        return band_count <= MAX_BANDS and self.wavelengths_for(band_count) is not None
 
     def wavelengths_for(self, band_count: int) -> list[float] | None:
         """The wavelengths in nm of a cube with so many bands; None if they were not given or do not fit."""

@@ -1,100 +1,158 @@
-"""Writing cubes as band-sequential ENVI or band-chunked HDF5, a few bands at a time."""
+"""Writing cubes as band-sequential ENVI or band-chunked HDF5, a tile at a time."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from spectral.io import envi
 
-from acquisition.cube import ALL_ROWS, Cube
+from acquisition.cube import Cube
 from acquisition.errors import UsageError
 from acquisition.files import replacing
 from acquisition.formats import HDF5_SUFFIXES, fields
+from acquisition.formats.arrays import BAND_AXIS_FIELD
+from acquisition.formats.envi_header import write_header
+from acquisition.storage import Storage
+
+Tiles: TypeAlias = Iterator[tuple[range, slice, NDArray[Any]]]
 
 _REFLECTANCE_COUNTS = 10_000
-_HELD_AT_ONCE_BYTES = 96 * 2**20
+_OF_THE_OLD_FILE = {
+    *("lines", "samples", "header offset", "byte order", "data type", "interleave", "file type", "bands"),
+    *("wavelength", "wavelength units", "bbl", "scale factor", BAND_AXIS_FIELD),
+}
+_OF_THE_STORED_VALUES = {
+    *(fields.SCALE_FACTOR_FIELD, "data gain values", "data offset values", "data ignore value"),
+    *("z plot titles", "z plot range"),
+}
 
 
-def write_cube(cube: Cube, path: Path, *, as_counts: bool = False) -> None:
-    """Write `cube` in the format that the suffix names: `.hdr` (data in `.img`), `.cue` or `.h5`.
-
-    Values are float32, or with `as_counts` reflectance × 10,000 in uint16, as Cubert stores it.
-    """
+def files_written(path: Path) -> list[Path]:
+    """What `write_cube` writes for `path`: an HDF5 file, or an ENVI header and its data file."""
     suffix = path.suffix.casefold()
-    if suffix not in (".hdr", ".cue", *HDF5_SUFFIXES):
-        raise UsageError(f"{path} names no format that hsi-lab writes. End it in .hdr (ENVI) or .h5 (HDF5).")
-    stored_type = np.dtype("<u2" if as_counts else "<f4")
-    described = _describe(cube, as_counts)
     if suffix in HDF5_SUFFIXES:
-        with replacing(path) as staged:
-            _write_hdf5(cube, staged, stored_type, described)
-    else:
-        with replacing(path if suffix == ".hdr" else path.with_suffix(".hdr")) as staged:
-            _write_envi(cube, staged, ".cue" if suffix == ".cue" else ".img", stored_type, described)
+        return [path]
+    if suffix == ".hdr":
+        return [path, path.with_suffix(".img")]
+    if suffix in (".img", ".raw", ".dat", ".bsq", ".cue"):
+        return [path.with_suffix(".hdr"), path]
+    raise UsageError(f"{path} names no format that hsi-lab writes. End it in .hdr (ENVI) or .h5 (HDF5).")
 
 
-def _describe(cube: Cube, as_counts: bool) -> dict[str, Any]:
-    described: dict[str, Any] = {fields.VERSION_FIELD: fields.FORMAT_VERSION}
+def write_cube(cube: Cube, path: Path, on_tile: Callable[[int, int], None] | None = None) -> None:
+    """Write a cube with its metadata. Stored values are kept exactly; developed ones become float32."""
+    main_file, *data_files = files_written(path)
+    stored_type = np.dtype(cube.storage.dtype if cube.storage else np.float32).newbyteorder("<")
+    if data_files and stored_type.name in ("int8", "float16"):  # ENVI has no code for these
+        stored_type = np.dtype("<i2" if stored_type.kind == "i" else "<f4")
+    tiles = _tiles(cube, stored_type, on_tile)
+    with replacing(main_file) as staged:
+        if data_files:
+            _write_envi(cube, tiles, stored_type, staged, staged.with_name(data_files[0].name))
+        else:
+            _write_hdf5(cube, tiles, stored_type, staged)
+
+
+def as_counts(cube: Cube) -> Cube:
+    """A reflectance cube that will be written as Cubert stores one: × 10,000, in uint16."""
+
+    def copy(indices: Any, rows: range, planes: NDArray[Any]) -> None:
+        values = cube.read(indices, slice(rows.start, rows.stop)) * _REFLECTANCE_COUNTS
+        planes[:] = np.rint(values, out=values).clip(0, 2**16 - 1, out=values)
+
+    return replace(
+        cube,
+        storage=Storage(cube.shape, np.dtype(np.uint16), copy, cube.by_band),
+        metadata={fields.SCALE_FACTOR_FIELD: _REFLECTANCE_COUNTS},
+    )
+
+
+def _tiles(cube: Cube, stored_type: np.dtype[Any], on_tile: Callable[[int, int], None] | None) -> Tiles:
+    places = list(cube.tiles())
+    for done, (bands, rows) in enumerate(places, start=1):
+        if cube.storage is None:
+            values: NDArray[Any] = np.ascontiguousarray(cube.read(bands, rows), stored_type)
+        else:
+            values = np.empty((len(bands), rows.stop - rows.start, cube.shape[1]), stored_type)
+            cube.storage.copy(bands, range(rows.start, rows.stop), values)
+        yield bands, rows, values
+        if on_tile:
+            on_tile(done, len(places))
+
+
+def _described(cube: Cube) -> dict[str, Any]:
+    dropped = _OF_THE_OLD_FILE if cube.storage else _OF_THE_OLD_FILE | _OF_THE_STORED_VALUES
+    described = {name: value for name, value in cube.metadata.items() if name not in dropped}
+    described[fields.VERSION_FIELD] = fields.FORMAT_VERSION
     if cube.wavelengths_nm.size:
         described |= {"wavelength units": "nm", "wavelength": cube.wavelengths_nm.tolist()}
+        in_um = np.array(cube.metadata.get("wavelength", 100), float).max() < 100
+        if in_um and "fwhm" in described:
+            widths = fields.Fields(cube.path, described).numbers("fwhm")
+            described["fwhm"] = (1000 * widths).round(6).tolist()
     if cube.bad_bands:
         described["bbl"] = [int(index not in cube.bad_bands) for index in range(cube.shape[2])]
     if cube.is_reflectance:
-        described[fields.SCALE_FACTOR_FIELD] = _REFLECTANCE_COUNTS if as_counts else 1
-    if cube.mm_per_px:
-        described[fields.MM_PER_PX_FIELD] = round(cube.mm_per_px, 9)
-    if cube.simulated:
-        described[fields.SIMULATED_FIELD] = "true"
-    return described
-
-
-def _stored_planes(cube: Cube, stored_type: np.dtype[Any]) -> Iterator[NDArray[Any]]:
-    rows, columns, band_count = cube.shape
-    at_once = max(1, _HELD_AT_ONCE_BYTES // (4 * rows * columns))
-    for start in range(0, band_count, at_once):
-        for plane in cube.read(range(band_count)[start : start + at_once], ALL_ROWS):
-            if stored_type.kind == "u":
-                plane = np.rint(plane * _REFLECTANCE_COUNTS).clip(0, np.iinfo(stored_type).max)
-            yield plane.astype(stored_type)
+        described.setdefault(
+            fields.SCALE_FACTOR_FIELD, round(1 / cube.value_per_count) if cube.storage else 1
+        )
+    facts = {
+        fields.MM_PER_PX_FIELD: cube.mm_per_px and round(cube.mm_per_px, 9),
+        fields.SIMULATED_FIELD: cube.simulated and "true",
+        fields.CAMERA_FIELD: cube.capture.camera,
+        fields.TIME_FIELD: cube.capture.time and cube.capture.time.isoformat(),
+        fields.EXPOSURE_FIELD: cube.capture.exposure_ms,
+    }
+    return described | {name: value for name, value in facts.items() if value}
 
 
 def _write_envi(
-    cube: Cube, header_path: Path, data_suffix: str, stored_type: np.dtype[Any], described: dict[str, Any]
+    cube: Cube, tiles: Tiles, stored_type: np.dtype[Any], header_path: Path, data_path: Path
 ) -> None:
-    with header_path.with_suffix(data_suffix).open("wb") as data:
-        for plane in _stored_planes(cube, stored_type):
-            data.write(plane.data)
-    layout = dict(zip(("lines", "samples", "bands"), cube.shape, strict=True)) | {
-        "header offset": 0,
-        "data type": envi.dtype_to_envi[stored_type.char],
-        "interleave": "bsq",
-        "byte order": 0,
-    }
-    envi.write_envi_header(header_path, described | layout)
+    rows, columns, band_count = cube.shape
+    with data_path.open("wb") as data:
+        for bands, part, values in tiles:
+            for band, plane in zip(bands, values, strict=True):
+                data.seek((band * rows + part.start) * columns * stored_type.itemsize)
+                data.write(plane.data)
+    layout = {"lines": rows, "samples": columns, "bands": band_count, "header offset": 0, "byte order": 0}
+    encoding = {"data type": envi.dtype_to_envi[np.dtype(stored_type.name).char], "interleave": "bsq"}
+    write_header(header_path, _described(cube) | layout | encoding)
 
 
-def _write_hdf5(cube: Cube, path: Path, stored_type: np.dtype[Any], described: dict[str, Any]) -> None:
+def _write_hdf5(cube: Cube, tiles: Tiles, stored_type: np.dtype[Any], path: Path) -> None:
     import h5py
 
-    from acquisition.formats.hdf5 import BAND_AXIS_FIELD
-
     rows, columns, band_count = cube.shape
-    with h5py.File(path, "w") as file:
+    _, first_rows = next(cube.tiles())
+    with h5py.File(path, "w", libver=("v108", "v108")) as file:  # 1.8 lifts the 64 kB limit on attributes
         dataset = file.create_dataset(
             "cube",
             (band_count, rows, columns),
             stored_type,
-            chunks=(1, rows, columns),
+            chunks=(1, first_rows.stop, columns),
             compression="gzip",
             compression_opts=1,
             shuffle=True,
         )
-        for index, plane in enumerate(_stored_planes(cube, stored_type)):
-            dataset[index] = plane
-        for name, value in (described | {BAND_AXIS_FIELD: 0}).items():
+        for bands, part, values in tiles:
+            dataset[bands.start : bands.stop, part] = values
+        for name, value in (_described(cube) | {BAND_AXIS_FIELD: 0}).items():
             if name == "wavelength":
                 file[name] = value
-            else:
-                dataset.attrs[name.replace(" ", "_")] = value
+            elif name:
+                dataset.attrs[name.replace(" ", "_")] = _attribute(value)
+
+
+def _attribute(value: Any) -> Any:
+    """Numbers as numbers, though an ENVI header holds them as text. Codes such as 007 stay text."""
+    if isinstance(value, list | tuple):
+        items = [_attribute(item) for item in value]
+        return items if all(isinstance(item, int | float) for item in items) else list(map(str, value))
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?", value):
+        return int(value) if value.lstrip("-").isdigit() else float(value)
+    return value if isinstance(value, int | float) else str(value).replace("\0", "")

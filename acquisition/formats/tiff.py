@@ -1,0 +1,143 @@
+"""TIFF: a cube with a sample or a page per band, or an ordinary photo."""
+
+import logging
+import math
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from acquisition.cube import Cube
+from acquisition.errors import HsiLabError, reading
+from acquisition.formats import arrays
+from acquisition.formats.envi import sidecar_fields
+from acquisition.formats.options import ReadOptions
+from acquisition.formats.photo import open_photo
+from acquisition.storage import Shape, Storage
+
+# A plain stack of pages ("I", "Q") may be bands, or the rows of a cube that was saved with defaults.
+_BAND_AXES = {"YXS": 2, "SYX": 0, "CYX": 0, "EYX": 0}
+_GDAL_METADATA_TAG, _GDAL_NO_DATA_TAG = 42112, 42113
+_GDAL_ITEM = re.compile(r"<Item\s([^>]*)>([^<]*)</Item>")
+_GDAL_FIELDS = {"wavelength": "wavelength", "scale": "data gain values", "offset": "data offset values"}
+
+
+def open_tiff(path: Path, options: ReadOptions) -> Cube:
+    """Wavelengths come from GDAL's metadata, tifffile's, or an ENVI header beside the file."""
+    with _opened(path) as file:
+        series = file.series[0]
+        described = _described(file) | sidecar_fields(path)
+        pages = _stacked_pages(file)
+        is_colour = series.keyframe.photometric != tifffile.PHOTOMETRIC.MINISBLACK
+        is_picture = series.axes == "YX" or (series.axes == "YXS" and series.shape[2] <= 4 and is_colour)
+        if len(pages) == 1 and is_picture and not any("wavelength" in name.casefold() for name in described):
+            return open_photo(path, options)
+        array = _array(path, file, pages)
+    return arrays.cube_from_array(path, "TIFF", array, described, options)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    errors = (ValueError, IndexError, KeyError, RuntimeError, struct.error)
+    with reading(path, *errors), tifffile.TiffFile(path) as file:
+        yield file
+
+
+def _stacked_pages(file: tifffile.TiffFile) -> list[int]:
+    """The pages shaped like the first. Pages written one by one form a series each, and must be stacked."""
+    first = file.series[0]
+    if len(file.series) == 1 or len(first.shape) > 2:
+        return [page.index for page in first.pages if page is not None] if first.dataoffset is None else [0]
+    return [page.index for page in file.pages if page.shape == first.shape]
+
+
+def _array(path: Path, file: tifffile.TiffFile, pages: list[int]) -> arrays.Array:
+    series = file.series[0]
+    dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)
+    shape: Any = series.shape if len(series.shape) > 2 else (len(pages), *series.shape)
+    if not arrays.is_cube_like(shape, dtype):
+        raise HsiLabError(
+            f"{path} is a TIFF of shape {series.shape}, not one cube. Save each cube on its own."
+        )
+    band_axis = 0 if len(series.shape) == 2 else _BAND_AXES.get(series.axes)
+    if series.dataoffset is not None and math.prod(series.shape) == math.prod(shape):
+        return replace(arrays.Array.mapped(path, series.dataoffset, shape, dtype), band_axis=band_axis)
+    if series.axes[-1] != "S" and len(pages) not in (1, shape[0]):
+        raise HsiLabError(f"{path} is truncated: some of its pages are missing. Copy or export it again.")
+
+    def storage(axis: int) -> Storage:
+        row_axis = 1 if axis == 0 else 0
+
+        def copy(indices: Sequence[int], rows: range, planes: NDArray[Any]) -> None:
+            wanted: list[Sequence[int]] = [range(length) for length in shape]
+            wanted[axis], wanted[row_axis] = indices, rows
+            with _opened(path) as reopened:
+                for corner, block in _blocks(reopened, pages, shape, wanted):
+                    _paste(
+                        np.moveaxis(block, axis, 0), arrays.cube_shape(corner, axis), indices, rows, planes
+                    )
+
+        return Storage(arrays.cube_shape(shape, axis), dtype, copy, by_band=axis == 0)
+
+    return arrays.Array(shape, storage, band_axis)
+
+
+def _blocks(
+    file: tifffile.TiffFile, pages: list[int], shape: Shape, wanted: Sequence[Sequence[int]]
+) -> Iterator[tuple[Shape, NDArray[Any]]]:
+    """The decoded strips or tiles that hold a wanted value, each with its corner in the stored array."""
+    interleaved = file.series[0].axes[-1] == "S"
+    for layer in sorted(set(wanted[0])) if len(pages) > 1 else [0]:
+        page = file.pages[pages[layer]].aspage()
+        for index, (offset, size) in enumerate(zip(page.dataoffsets, page.databytecounts, strict=True)):
+            _, (sample, _, y, x, _), (_, height, _, _) = page.decode(None, index)
+            first, length = (y, height) if interleaved else (layer + sample, 1)
+            if not any(position in wanted[0] for position in range(first, first + length)):
+                continue
+            file.filehandle.seek(offset)
+            block, _, block_shape = page.decode(
+                file.filehandle.read(size) or None, index, jpegtables=page.jpegtables
+            )
+            values = np.zeros(block_shape, page.dtype) if block is None else block
+            if interleaved:
+                yield (y, x, 0), values[0, : shape[0] - y, : shape[1] - x]
+            else:
+                yield (first, y, x), values[:, : shape[1] - y, : shape[2] - x, 0]
+
+
+def _paste(
+    block: NDArray[Any], corner: Shape, indices: Sequence[int], rows: range, planes: NDArray[Any]
+) -> None:
+    """Copy what a `(bands, rows, columns)` block holds of the wanted planes."""
+    top, left, first_band = corner
+    start, stop = max(top, rows.start), min(top + block.shape[1], rows.stop)
+    for plane, index in zip(planes, indices, strict=True):
+        if start < stop and 0 <= index - first_band < len(block):
+            plane[start - rows.start : stop - rows.start, left : left + block.shape[2]] = block[
+                index - first_band, start - top : stop - top
+            ]
+
+
+def _described(file: tifffile.TiffFile) -> dict[str, Any]:
+    own = (file.shaped_metadata or [{}])[0]
+    described = {
+        name: value for name, value in own.items() if name != "shape" and not isinstance(value, dict)
+    }
+    per_band: dict[str, dict[int, str]] = {}
+    for attributes, text in _GDAL_ITEM.findall(str(file.pages.first.tags.valueof(_GDAL_METADATA_TAG, ""))):
+        named = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
+        field = _GDAL_FIELDS.get(named.get("name", "").casefold())
+        if field and named.get("sample", "").isdigit():
+            per_band.setdefault(field, {})[int(named["sample"])] = text
+    described |= {field: [texts[band] for band in sorted(texts)] for field, texts in per_band.items()}
+    if (no_data := file.pages.first.tags.valueof(_GDAL_NO_DATA_TAG)) is not None:
+        described["data ignore value"] = no_data
+    return described

@@ -1,0 +1,52 @@
+"""How a cube's values lie in its file, and copying some of them out."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shape: TypeAlias = tuple[int, int, int]
+Copier: TypeAlias = Callable[[Sequence[int], range, NDArray[Any]], None]
+"""Copies the stored values of some bands and rows into a `(bands, rows, columns)` array of any type."""
+
+_MAPPED_AT_ONCE_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Unscaled values, `(rows, columns, bands)`."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    copy: Copier
+    by_band: bool
+    """Whether a whole band is cheaper to read than all bands of a few rows."""
+
+
+def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
+    """Storage behind a function that gives a `(bands, rows, columns)` view, such as a new memory map.
+
+    No map outlives a read, so the file can be moved or replaced, on Windows too.
+    """
+    first = view()
+    bands, rows, columns = first.shape
+    steps = [step if length > 1 else 0 for step, length in zip(first.strides, first.shape, strict=True)]
+    slowest = int(np.argmax(steps))
+    # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
+    at_once = math.ceil(_MAPPED_AT_ONCE_BYTES / max(steps[slowest], 1))
+
+    def copy(indices: Sequence[int], wanted: range, planes: NDArray[Any]) -> None:
+        row_step = at_once if slowest == 1 else max(len(wanted), 1)
+        column_step = at_once if slowest == 2 else columns
+        for top in range(0, len(wanted), row_step):
+            part = wanted[top : top + row_step]
+            for left in range(0, columns, column_step):
+                across = slice(left, left + column_step)
+                source = view()[:, part.start : part.stop, across]
+                for plane, index in zip(planes, indices, strict=True):
+                    plane[top : top + len(part), across] = source[index]
+
+    return Storage((rows, columns, bands), first.dtype, copy, by_band=slowest == 0)
