@@ -1,4 +1,7 @@
-"""Saturated and missing pixels."""
+"""Measures of a shot's quality: saturation, noise, blur and missing pixels."""
+
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,7 +14,7 @@ _CEILINGS = frozenset({255, 1023, 4095, 16383, 32767, 65535, 65472, 65520, 65532
 _NEIGHBOURHOOD_PX = (5, 5)
 
 
-def sample(planes: Floats) -> Floats:
+def sample(planes: np.ndarray) -> np.ndarray:
     """An even grid of about 10,000 pixels from each plane, which is enough for any share or level."""
     rows, columns = planes.shape[-2:]
     return planes[..., :: max(rows // _SAMPLES_PER_SIDE, 1), :: max(columns // _SAMPLES_PER_SIDE, 1)]
@@ -26,16 +29,57 @@ def saturated_share(planes: Floats, value_per_count: float) -> float:
     return float((values == top).mean(axis=(1, 2)).max())
 
 
-def fill_gaps(planes: Floats) -> float:
+def noise_level(plane: Floats) -> float:
+    """The spread of the noise on plain ground, in the plane's units."""
+    # Two pixels apart, since interpolation and demosaicing tie direct neighbours together.
+    steps = np.abs(sample(plane[:, 2:]) - sample(plane[:, :-2])).ravel()
+    # The largest tenth is edges. The rest of a difference of two normal values averages 0.93 spreads.
+    kept = int(0.9 * steps.size)
+    return float(np.partition(steps, kept)[:kept].mean()) / 0.93
+
+
+def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The typical height of the objects' edges, and the Gaussian blur in pixels that gives their slope."""
+    contrasts, blurs_px = [], []
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        pad = max(min(width, height) // 2, 4)
+        left, top = max(x - pad, 0), max(y - pad, 0)
+        patch = plane[top : y + height + pad, left : x + width + pad]
+        along = outline[:, 1] - top, outline[:, 0] - left
+        slope = np.hypot(*(cv2.Sobel(patch, -1, dx, 1 - dx, scale=1 / 8)[along] for dx in (0, 1)))
+        # An outline runs at half height, and most of the patch is ground.
+        contrast = 2 * abs(_median(patch[::2, ::2]) - _median(patch[along]))
+        contrasts.append(contrast)
+        blurs_px.append(contrast / (math.sqrt(2 * math.pi) * max(_median(slope), 1e-30)))
+    return _median(np.array(contrasts)), _median(np.array(blurs_px))
+
+
+def ends_blank(planes: Floats) -> bool:
+    """Whether the last rows are zeros and the first are not, as in a file that is still being copied."""
+    last_rows = planes[:, -max(planes.shape[1] * 3 // 100, 1) :]
+    return any(
+        not end[-1].any() and not end.any() and first.any()
+        for end, first in zip(last_rows, planes[:, 0], strict=True)
+    )
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
+
+
+def fill_gaps(planes: Floats) -> tuple[int, float]:
     """Fill NaN and infinite pixels in place from their neighbours.
 
-    Returns the share of the frame that was too far from any neighbour, and was given the median.
+    Returns how many there were, and the share of the frame that was too far from any neighbour and was
+    given the median; both for the worst plane.
     """
-    unseen_share = 0.0
+    masked_px, unseen_share = 0, 0.0
     for plane in planes:
         if np.isfinite(cv2.sumElems(plane)[0]):
             continue
         known = np.isfinite(plane)
+        masked_px = max(masked_px, known.size - int(np.count_nonzero(known)))
         plane[~known] = 0
         neighbours = cv2.boxFilter(known.astype(np.float32), -1, _NEIGHBOURHOOD_PX, normalize=False)
         total = cv2.boxFilter(plane, -1, _NEIGHBOURHOOD_PX, normalize=False)
@@ -44,4 +88,4 @@ def fill_gaps(planes: Floats) -> float:
         if unseen.any() and known.any():
             plane[unseen] = np.median(plane[known])
         unseen_share = max(unseen_share, float(unseen.mean()))
-    return unseen_share
+    return masked_px, unseen_share

@@ -1,83 +1,151 @@
 """Reflectance from white and dark references."""
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
+from calibration.panel import PERFECT_WHITE, Panel
 
 _SAME_BAND_NM = 0.5
 _MAX_PLAUSIBLE_REFLECTANCE = 2.0
+_NO_DARK = np.zeros((1, 1, 1), np.float32)
 
 
-def to_reflectance(counts: Floats, white: Floats, dark: Floats) -> Floats:
+def to_reflectance(counts: Floats, white: Floats, dark: Floats, white_dark: Floats | None = None) -> Floats:
     """``(counts − dark) / (white − dark)``: 0 below dark, and NaN where white is no brighter than dark.
+
+    `white_dark` is the dark frame at the white's exposure, where that differs from the counts'.
 
     >>> to_reflectance(np.float32([60, 5, 60]), np.float32([110, 110, 10]), np.float32([10, 10, 10]))
     array([0.5, 0. , nan], dtype=float32)
     """
-    span = white - dark
     with np.errstate(invalid="ignore", over="ignore"):
+        span = white - (dark if white_dark is None else white_dark)
         reflectance: Floats = np.maximum(counts - dark, 0) / np.where(span > 0, span, np.float32(np.nan))
     return reflectance
 
 
+@dataclass(frozen=True, eq=False)
 class References:
-    """A white reference and, if there is one, a dark one. Their planes are read once for all shots."""
+    """White and dark frames of one camera. Several of a kind are averaged; either kind may be absent."""
 
-    def __init__(self, white: Cube, dark: Cube | None = None) -> None:
-        self.white, self.dark = white, dark
-        self._planes = lru_cache(maxsize=2)(self._read)
-        if dark is not None:
-            _check_match(white, dark, "dark")
+    whites: Sequence[Cube]
+    darks: Sequence[Cube] = ()
+    panel: Panel = PERFECT_WHITE
+    lines: bool = False
+    """Whether they are known to be a line scanner's, whose lines are repeats of one row of detectors."""
+    _means: dict[object, tuple[object, Floats]] = field(default_factory=dict, init=False, repr=False)
 
-    def apply(self, cube: Cube, indices: Sequence[int], counts: Floats) -> Floats:
-        """Calibrate the planes that were read from `cube` at `indices`."""
-        return to_reflectance(counts, *self._planes(tuple(indices), cube.shape[0]))
+    def __post_init__(self) -> None:
+        for frame in self.frames[1:]:
+            self._check_match(self.frames[0], frame)
+        if len({white.capture.exposure_ms for white in self.whites}) > 1:
+            names = " and ".join(str(white.path) for white in self.whites)
+            raise HsiLabError(f"The white references {names} differ in exposure. Give those of one exposure.")
+
+    @property
+    def frames(self) -> list[Cube]:
+        return [*self.whites, *self.darks]
 
     def are_needed_by(self, cube: Cube) -> bool:
-        """False for a cube that is reflectance already; an error if the references are not its camera's."""
-        if cube.is_reflectance or self._dwarf(cube):
-            return False
-        _check_match(cube, self.white, "white")
-        return True
-
-    def _dwarf(self, cube: Cube) -> bool:
-        """Whether a float cube lies in 0–1 while the white is in counts: unlabelled reflectance."""
-        return cube.stored_type.kind == "f" and (
-            _typical(cube) < _MAX_PLAUSIBLE_REFLECTANCE < _typical(self.white) / 10
+        """False for a cube that is reflectance already, whether it says so or only lies in 0–1."""
+        return not cube.is_reflectance and not (
+            cube.stored_type.kind == "f"
+            and _typical(cube) < _MAX_PLAUSIBLE_REFLECTANCE < self._white_level / 10
         )
 
-    def _read(self, indices: tuple[int, ...], rows: int) -> tuple[Floats, Floats]:
-        def planes(reference: Cube) -> Floats:
-            # A line scanner's reference has its own number of lines, all of one row of detectors.
-            values = reference.read(indices, ALL_ROWS)
-            return values if reference.shape[0] == rows else values.mean(axis=1, keepdims=True)
+    def check(self, cube: Cube) -> None:
+        """Refuse references of another shape or band grid than the cube's."""
+        for frame in self.frames:
+            self._check_match(cube, frame)
 
-        white = planes(self.white)
-        return white, np.zeros((1, 1, 1), np.float32) if self.dark is None else planes(self.dark)
+    def apply(self, cube: Cube, indices: Sequence[int], rows: slice, counts: Floats) -> Floats:
+        """Calibrate planes read from `cube`. Without a white, they are only freed of the dark level."""
+
+        def mean(frames: Sequence[Cube]) -> Floats:
+            return self._mean(frames, indices, rows, cube.shape[0]) if frames else _NO_DARK
+
+        dark = mean(self._darks_for(cube))
+        if not self.whites:
+            return np.asarray(np.maximum(counts - dark, 0))
+        white = self.whites[0]
+        reflectance = to_reflectance(counts, mean(self.whites), dark, mean(self._darks_for(white)))
+        factors = self.panel.reflectance_in(cube, indices)
+        if white.capture.exposure_ms and cube.capture.exposure_ms:
+            factors = factors * np.float32(white.capture.exposure_ms / cube.capture.exposure_ms)
+        reflectance *= factors[:, None, None]
+        return reflectance
+
+    def in_memory(self, wavelengths_nm: Sequence[float]) -> Self:
+        """A copy that needs no file for these wavelengths, and so can be sent to another machine."""
+
+        def excerpt(frame: Cube) -> Cube:
+            kept = set(range(frame.shape[2]))
+            if frame.wavelengths_nm.size:
+                # With neighbours, since a shot may mark the nearest band as bad.
+                distances = np.abs(np.subtract.outer(wavelengths_nm, frame.wavelengths_nm))
+                kept = {*distances.argsort()[:, :3].ravel().tolist(), frame.shape[2] // 2}
+            planes = dict(zip(kept, frame.read(list(kept), ALL_ROWS), strict=True))
+            return replace(
+                frame, read=lambda bands, rows: np.stack([planes[b][rows] for b in bands]), storage=None
+            )
+
+        return replace(self, whites=list(map(excerpt, self.whites)), darks=list(map(excerpt, self.darks)))
+
+    @cached_property
+    def _white_level(self) -> float:
+        return _typical(self.whites[0]) if self.whites else math.inf
+
+    def _darks_for(self, cube: Cube) -> list[Cube]:
+        """The dark frames nearest the cube's exposure, since dark current grows with it."""
+        gaps_ms = [
+            abs((dark.capture.exposure_ms or 0) - (cube.capture.exposure_ms or 0)) for dark in self.darks
+        ]
+        return [dark for dark, gap_ms in zip(self.darks, gaps_ms, strict=True) if gap_ms == min(gaps_ms)]
+
+    def _mean(self, frames: Sequence[Cube], indices: Sequence[int], rows: slice, cube_rows: int) -> Floats:
+        """Each set of frames remembers its last answer, which every shot of a run asks for again."""
+        by_line = self.lines or any(frame.shape[0] != cube_rows for frame in frames)
+        question = (tuple(indices), None if by_line else rows.indices(cube_rows))
+        asked, mean = self._means.get(tuple(frames), (None, _NO_DARK))
+        if asked != question:
+            planes = (
+                _mean_line(frame, indices) if by_line else frame.read(indices, rows) for frame in frames
+            )
+            mean = np.asarray(sum(planes, _NO_DARK) / len(frames), np.float32)
+            self._means[tuple(frames)] = question, mean
+        return mean
+
+    def _check_match(self, cube: Cube, frame: Cube) -> None:
+        remedy = "Record a new reference with the same camera settings."
+        any_rows = self.lines or cube.scans_lines or 1 in (frame.shape[0], cube.shape[0])
+        if cube.shape[1:] != frame.shape[1:] or not (any_rows or cube.shape[0] == frame.shape[0]):
+            sizes = ["{}×{} pixels and {} bands".format(*each.shape) for each in (cube, frame)]
+            raise HsiLabError(
+                f"{cube.path} has {sizes[0]}, but the reference {frame.path} has {sizes[1]}. {remedy}"
+            )
+        if cube.wavelengths_nm.size and frame.wavelengths_nm.size:
+            gap_nm = np.abs(cube.wavelengths_nm - frame.wavelengths_nm).max()
+            if gap_nm > _SAME_BAND_NM:
+                raise HsiLabError(
+                    f"The bands of {cube.path} lie up to {gap_nm:.1f} nm from those of the reference "
+                    f"{frame.path}. {remedy}"
+                )
+
+
+def _mean_line(frame: Cube, indices: Sequence[int]) -> Floats:
+    rows, columns, _ = frame.shape
+    step = max(4_000_000 // (columns * len(indices)), 1)
+    sums = [frame.read(indices, slice(top, top + step)).sum(1, np.float64) for top in range(0, rows, step)]
+    return np.asarray(np.sum(sums, axis=0)[:, None] / rows, np.float32)
 
 
 def _typical(cube: Cube) -> float:
     row = cube.shape[0] // 2
-    values = cube.read([cube.shape[2] // 2], slice(row, row + 1))
-    return float(np.median(np.nan_to_num(values)))
-
-
-def _check_match(cube: Cube, reference: Cube, kind: str) -> None:
-    remedy = "Record a new reference with the same camera settings."
-    for axis, counted in ((2, "bands"), (1, "columns")):
-        if cube.shape[axis] != reference.shape[axis]:
-            raise HsiLabError(
-                f"{cube.path} has {cube.shape[axis]} {counted} but the {kind} reference {reference.path} "
-                f"has {reference.shape[axis]}. {remedy}"
-            )
-    if cube.wavelengths_nm.size and reference.wavelengths_nm.size:
-        gap_nm = np.abs(cube.wavelengths_nm - reference.wavelengths_nm).max()
-        if gap_nm > _SAME_BAND_NM:
-            raise HsiLabError(
-                f"The bands of {cube.path} lie up to {gap_nm:.1f} nm from those of the {kind} reference "
-                f"{reference.path}. {remedy}"
-            )
+    return float(np.median(np.nan_to_num(cube.read([cube.shape[2] // 2], slice(row, row + 1)))))

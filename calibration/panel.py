@@ -1,0 +1,110 @@
+"""The white panel's own reflectance: one figure, or the curve on its certificate."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.cube import Cube, Floats
+from acquisition.errors import HsiLabError, UsageError, reading
+
+MAX_FILE_BYTES = 2_000_000
+_NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?) ?(?:%|nm|[uµ]m)?", re.IGNORECASE)
+_REACH_NM = 25  # how far past its ends a curve is taken as flat
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Reflectance from 0 to 1 at rising wavelengths, or a single value for all."""
+
+    reflectance: tuple[float, ...]
+    wavelengths_nm: tuple[float, ...] = ()
+
+    def reflectance_in(self, cube: Cube, indices: Sequence[int]) -> Floats:
+        """One value for each of the cube's bands at `indices`; NaN beyond the curve."""
+        if not self.wavelengths_nm:
+            return np.full(len(indices), self.reflectance[0], np.float32)
+        if not cube.wavelengths_nm.size:
+            raise HsiLabError(
+                f"{cube.path} has no wavelengths to look up in the panel's curve. Give --wavelengths."
+            )
+        wanted_nm = cube.wavelengths_nm[list(indices)]
+        values = np.interp(wanted_nm, self.wavelengths_nm, self.reflectance).astype(np.float32)
+        values[
+            (wanted_nm < self.wavelengths_nm[0] - _REACH_NM)
+            | (wanted_nm > self.wavelengths_nm[-1] + _REACH_NM)
+        ] = np.nan
+        return values
+
+
+PERFECT_WHITE = Panel((1.0,))
+
+
+def read_panel(given: str) -> Panel:
+    """From a figure such as ``0.95`` or ``95%``, or the path of a table of wavelength and reflectance."""
+    if (value := _number(given)) is not None:
+        if not 0 < value <= 105:
+            raise UsageError(f"--panel is {given}. Give the panel's reflectance, such as 0.95, or a file.")
+        return Panel((value / 100 if value > 1.05 or "%" in given else value,))
+    path = Path(given)
+    with reading(path, csv.Error):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise HsiLabError(
+                f"{path} is over 2 MB, too large for a panel's curve. Give its certificate's table."
+            )
+        rows = _rows(path, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    if len(rows) < 2:
+        raise HsiLabError(
+            f"{path} holds no table of numbers. Save wavelength and reflectance as two columns of UTF-8 text."
+        )
+    table = np.array(rows)
+    if table[:, 1].min() > 105:  # no reflectance is that high, so the columns are swapped
+        table = table[:, ::-1]
+    wavelengths, reflectance = table[table[:, 0].argsort()].T
+    wavelengths = wavelengths * 1000 if wavelengths.max() < 100 else wavelengths
+    reflectance = reflectance / 100 if reflectance.max() > 1.05 else reflectance
+    if not (
+        reflectance.min() > 0.01
+        and reflectance.max() <= 1.05
+        and 100 < wavelengths.min() <= wavelengths.max() < 20_000
+    ):
+        raise HsiLabError(
+            f"{path} is not a panel's curve. "
+            "Give wavelengths in nm or µm, then reflectance as a share or in %."
+        )
+    return Panel(tuple(reflectance.tolist()), tuple(wavelengths.round(6).tolist()))
+
+
+def _rows(path: Path, lines: list[str]) -> list[list[float]]:
+    """The first two numbers of each line that starts with one. Titles, headings and blanks do not."""
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        # A comma may be a decimal sign, so it separates only where nothing else does.
+        separator = next(
+            (mark for mark in ";\t|" if mark in line), " " if re.search(r"\d +\d", line) else ","
+        )
+        cells = [
+            cell
+            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if cell.strip()
+        ]
+        values = [_number(cell) for cell in cells[:2]]
+        if len(values) == 2 and values[0] is not None and values[1] is not None:
+            if separator == "," and len(cells) > 2 and all(cell.strip().isdigit() for cell in cells):
+                raise HsiLabError(
+                    f"{path}, line {number}: commas are both decimals and separators. Use semicolons."
+                )
+            rows.append([values[0], values[1]])
+        elif rows and values and values[0] is not None:
+            raise HsiLabError(
+                f"{path}, line {number}: '{line[:40]}' is not two numbers. Correct or remove it."
+            )
+    return rows
+
+
+def _number(text: str) -> float | None:
+    match = _NUMBER.fullmatch(text.strip())
+    return float(match[1].replace(",", ".")) if match else None
