@@ -50,6 +50,11 @@ class ModelCard:
     """Fingerprints, so that an evaluation can leave these shots out."""
 
     @property
+    def crop_bands_nm(self) -> tuple[float, ...]:
+        """The bands to crop; none for a model that goes by length alone."""
+        return self.bands_nm if self.window else ()
+
+    @property
     def network_file(self) -> str:
         return f"network-{self.digest}.onnx"
 
@@ -57,20 +62,26 @@ class ModelCard:
         return json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1) + "\n"
 
     @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        del stored["format_version"]
+        values: dict[str, Any] = {
+            key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()
+        }
+        values["window"] = stored["window"] and Window(**stored["window"])
+        return cls(**values)
+
+    @classmethod
     def read(cls, path: Path) -> Self:
+        """A network's card, checked."""
         with reading(path):
             text = path.read_text(encoding="utf-8-sig", errors="replace")
         try:
-            stored = json.loads(text)
-            if stored.pop("format_version") > FORMAT_VERSION:
+            if json.loads(text)["format_version"] > FORMAT_VERSION:
                 raise HsiLabError(
                     f"{path} was written by a newer hsi-lab. Upgrade hsi-lab to use this model."
                 )
-            values: dict[str, Any] = {
-                key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()
-            }
-            values["window"] = Window(**stored["window"])
-            card = cls(**values)
+            card = cls.from_json(text)
             card._check()
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise HsiLabError(
@@ -79,7 +90,8 @@ class ModelCard:
         return card
 
     def _check(self) -> None:
-        assert self.window is not None
+        if not self.window or not self.digest.isalnum():
+            raise ValueError("it names no window or no network")
         shortest_mm, longest_mm = self.length_range_mm
         sizes = (self.window.mm_per_px, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
         if not (min(*sizes, *self.bands_nm) > 0 and 0 <= self.min_confidence <= 1):

@@ -1,6 +1,5 @@
 """Labelled crops, and splits that keep each shot on one side."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -47,10 +46,20 @@ class CropSet:
         }
 
     def split(self, held_share: float, rng: np.random.Generator, *, leave: int = 1) -> tuple[Self, Self]:
-        """The rest, and about `held_share` of each class's shots: one at least, all but `leave` at most."""
-        held: list[str] = []
-        for label in range(len(self.classes)):
-            shots: Sequence[str] = rng.permutation(self.shots_of(label)).tolist()
-            held += shots[: min(max(round(held_share * len(shots)), 1), len(shots) - leave)]
+        """The rest, and about `held_share` of each class's shots.
+
+        A shot may hold several classes. It is held out only if each of them keeps `leave` shots.
+        """
+        shots_of = [self.shots_of(label) for label in range(len(self.classes))]
+        rest = [set(shots) for shots in shots_of]
+        held = []
+        for label in np.argsort([len(shots) for shots in shots_of], kind="stable"):
+            kept = len(shots_of[label]) - max(round(held_share * len(shots_of[label])), 1)
+            for shot in rng.permutation(shots_of[label]).tolist():
+                holders = [shots for shots in rest if shot in shots]
+                if len(rest[label]) > kept and holders and all(len(shots) > leave for shots in holders):
+                    held.append(shot)
+                    for shots in holders:
+                        shots.remove(shot)
         is_held = np.isin(self.shots, held)
         return self.subset(~is_held), self.subset(is_held)

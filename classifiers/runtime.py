@@ -26,17 +26,22 @@ def digest_of(network: bytes) -> str:
 class Network(Model):
     """A trained network. Each call uses one core, since shots side by side use the cores better."""
 
-    def __init__(self, card: ModelCard, folder: Path) -> None:
+    def __init__(self, card: ModelCard, folder: Path, content: bytes | None = None) -> None:
         super().__init__(card)
         self.folder = folder
+        self._content = content
         self._session: Any = None
         self._starting = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy carries the network itself, since a cluster's worker may not see its folder."""
+        return Network, (self.card, self.folder, self.read_network())
 
     def read_network(self) -> bytes:
         """The ONNX file, checked against the card."""
         path = self.folder / self.card.network_file
         with reading(path):
-            network = path.read_bytes()
+            network = self._content or path.read_bytes()
         if digest_of(network) != self.card.digest:
             raise HsiLabError(f"{path} is damaged. Copy the model again, or retrain it.")
         return network
@@ -64,7 +69,9 @@ class Network(Model):
         options.log_severity_level = 3
         # By path: given bytes, the session would keep them for its whole life.
         path = self.folder / self.card.network_file
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            self._content or path, options, providers=["CPUExecutionProvider"]
+        )
         card, window = self.card, self.card.window
         assert window is not None
         described = [len(card.bands_nm), window.height_px, window.width_px, len(card.classes)]

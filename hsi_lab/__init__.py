@@ -14,33 +14,53 @@ from hsi_lab.version import __version__
 if TYPE_CHECKING:
     from acquisition.cube import Cube
     from classifiers.store import load_model
+    from hsi_lab.batch import score, watch
+    from hsi_lab.calibrating import convert, store_references, store_scale, write_target
+    from hsi_lab.comparison import compare_models
     from hsi_lab.evaluation import evaluate
+    from hsi_lab.exporting import export
     from hsi_lab.reading import read_cube
-    from hsi_lab.scoring import score
     from hsi_lab.simulation import simulate
     from hsi_lab.training import train
+    from hsi_lab.workspace import Workspace
 
 __all__ = [
     "Cube",
     "HsiLabError",
+    "Workspace",
     "__version__",
+    "compare_models",
+    "convert",
     "evaluate",
+    "export",
     "load_model",
     "read_cube",
     "score",
     "simulate",
+    "store_references",
+    "store_scale",
     "train",
+    "watch",
+    "write_target",
 ]
 
 # Imported on first use, so that `hsi-lab --help` loads no numerical library.
 _HOMES = {
     "Cube": "acquisition.cube",
+    "Workspace": "hsi_lab.workspace",
+    "compare_models": "hsi_lab.comparison",
+    "convert": "hsi_lab.calibrating",
     "evaluate": "hsi_lab.evaluation",
+    "export": "hsi_lab.exporting",
     "load_model": "classifiers.store",
     "read_cube": "hsi_lab.reading",
-    "score": "hsi_lab.scoring",
+    "score": "hsi_lab.batch",
     "simulate": "hsi_lab.simulation",
+    "store_references": "hsi_lab.calibrating",
+    "store_scale": "hsi_lab.calibrating",
     "train": "hsi_lab.training",
+    "watch": "hsi_lab.batch",
+    "write_target": "hsi_lab.calibrating",
 }
 
 

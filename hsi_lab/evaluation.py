@@ -1,22 +1,20 @@
 """`evaluate`: how well a model stages labelled trays that it has not seen."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from acquisition.errors import HsiLabError
 from acquisition.files import check_writable, replacing
-from acquisition.formats.options import ReadOptions
 from classifiers.card import CARD_FILE
 from classifiers.model import Model
 from classifiers.store import load_model
 from hsi_lab.assessment import Assessment, compare
-from hsi_lab.labelled import class_folders, read_labelled
+from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, in_parallel, no_progress
-from hsi_lab.reading import AnyPath, open_references
 from hsi_lab.reports.model_report import REPORT_FILE, write_report
-from hsi_lab.shot import ShotSettings
+from hsi_lab.settings import AnyPath, Settings, ShotOptions
 
 _LARVAE_PER_STEP = 32
 
@@ -26,39 +24,34 @@ def evaluate(
     data: AnyPath,
     *,
     out: AnyPath | None = None,
-    mm_per_px: float | None = None,
-    white: AnyPath | None = None,
-    dark: AnyPath | None = None,
     include_training_shots: bool = False,
-    wavelengths: str | Sequence[float] | None = None,
-    dataset: str | None = None,
-    band_axis: int | None = None,
     progress: Progress = no_progress,
+    **options: Unpack[ShotOptions],
 ) -> Assessment:
-    """Score a folder per class, and write `report.html` and `metrics.json` into `out` if it is given.
+    """Score a folder per class or a labelled workspace, and write a report into `out` if it is given.
 
     Shots that the model was trained on are left out, since they would flatter it.
     """
-    options = ReadOptions(wavelengths=wavelengths, dataset=dataset, band_axis=band_axis)
-    settings = ShotSettings(
-        mm_per_px=mm_per_px, references=open_references(white, dark, options), read_options=options
-    )
+    settings = Settings.of(**options)
     loaded = load_model(model)
     card = loaded.card
-    shots = class_folders(Path(data), settings)
-    if strangers := [name for name in shots if name not in card.classes]:
+    source = LabelledSource(Path(data), settings)
+    if strangers := [name for name in source.classes if name not in card.classes]:
         raise HsiLabError(
-            f"{data} has a folder '{strangers[0]}', but model {card.name} knows only "
-            f"{', '.join(card.classes)}. Rename the folder, or move it out."
+            f"{data} has a class '{strangers[0]}', but model {card.name} knows only "
+            f"{', '.join(card.classes)}. Rename or remove that class."
         )
     if out is not None:
         if Path(out, CARD_FILE).exists():
             raise HsiLabError(f"{out} holds a model and its training report. Give another folder with --out.")
         check_writable(Path(out))
-    bands_nm = card.bands_nm if card.window else ()
-    labelled = read_labelled(shots, card.classes, settings, bands_nm, card.window, progress)
+    labelled = source.read(card.classes, card.crop_bands_nm, card.window, progress)
 
-    seen = np.isin(labelled.larvae.shots, card.training_shots)
+    trained_on = set(card.training_shots)
+    seen_trays = [
+        tray for tray, shots in labelled.fingerprints.items() if trained_on.intersection((tray, *shots))
+    ]
+    seen = np.isin(labelled.larvae.shots, seen_trays)
     if seen.all() and not include_training_shots:
         raise HsiLabError(
             f"Model {card.name} was trained on every shot in {data}, so its accuracy there would mean "
@@ -84,7 +77,7 @@ def evaluate(
         fitted_length_rule=fitted_length_rule,
         simulated=labelled.simulated_shots > 0,
         left_out=labelled.left_out,
-        training_shots=len(set(labelled.larvae.shots[seen].tolist())),
+        training_shots=len(seen_trays),
         includes_training_shots=include_training_shots and bool(seen.any()),
         failures=labelled.failures,
     )

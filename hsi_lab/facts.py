@@ -1,23 +1,19 @@
 """`info`: what a cube holds, from its header and two of its bands."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from acquisition.cube import ALL_ROWS
+from acquisition.cube import ALL_ROWS, Cube
 from acquisition.errors import HsiLabError
-from classifiers.card import PUBLISHED_BANDS_NM
+from hsi_lab.frame import finding_bands
 from hsi_lab.reading import Developer
 
 
 def cube_facts(developer: Developer) -> dict[str, Any]:
     """Facts about a developed cube, as plain JSON values."""
     stored, cube = developer.stored, developer.cube
-    indices = list(range(cube.shape[2])) if cube.is_photo else [cube.shape[2] // 2]
-    if not cube.is_photo:
-        with suppress(HsiLabError):
-            indices = list(dict.fromkeys(cube.band_indices(PUBLISHED_BANDS_NM)))
+    indices = shown_bands(cube)
     stored_planes = stored.read(indices, ALL_ROWS)
     planes = developer.develop(indices, stored_planes)
     wavelengths_nm = cube.wavelengths_nm.tolist()
@@ -40,6 +36,13 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
         "units": "reflectance" if cube.is_reflectance else "brightness" if cube.is_photo else "as stored",
         "mm_per_px": cube.mm_per_px and round(cube.mm_per_px, 9),
         "simulated": cube.simulated,
+        "camera": cube.capture.camera,
+        "time": cube.capture.time and cube.capture.time.isoformat(),
+        "exposure_ms": cube.capture.exposure_ms,
+        "references": [str(frame.path) for frame in developer.references.frames]
+        if developer.references
+        else [],
+        "notes": cube.notes,
         "pan": pan,
         "pan_missing": cube.needs_pan,
         "saturated_share": developer.saturated_share(stored_planes),
@@ -49,6 +52,14 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
             for index, plane in zip(indices, planes, strict=True)
         ],
     }
+
+
+def shown_bands(cube: Cube) -> list[int]:
+    """The bands that larvae are found in; in a cube without them, its middle one."""
+    try:
+        return finding_bands(cube)
+    except HsiLabError:
+        return [cube.shape[2] // 2]
 
 
 def _levels(plane: np.ndarray) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A shot with each larva outlined and labelled."""
 
+import io
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -9,14 +10,14 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from acquisition.files import replacing
-from calibration.exposure import sample
+from calibration.quality import sample
+from hsi_lab.frame import Frame
 from hsi_lab.results import Larva, ScoredShot
-from hsi_lab.shot import Shot
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; each is dark enough for white paper.
 CLASS_COLOURS = ("#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
 _UNSTAGED_COLOUR = "#7a3cc8"
+_UNCOUNTED_COLOUR = "#59636e"
 _SIDE_RANGE_PX = (900, 2000)
 _FONT_PX = 14
 _HEADER_PX = 54
@@ -24,23 +25,29 @@ _HEADER_PX = 54
 Box = tuple[float, float, float, float]
 
 
-def save_picture(shot: Shot, scored: ScoredShot, path: Path) -> None:
-    with replacing(path) as staged:
-        draw_picture(shot, scored).save(staged, quality=90, subsampling=0)
+def backdrop_of(frame: Frame) -> np.ndarray:
+    """The frame at the picture's size, in 8 bits: RGB for a photo, else grey."""
+    planes = frame.planes if frame.cube.is_photo else frame.planes[-1:]
+    zoom = float(np.clip(max(planes.shape[1:]), *_SIDE_RANGE_PX)) / max(planes.shape[1:])
+    interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    resized = np.dstack([cv2.resize(plane, None, None, zoom, zoom, interpolation) for plane in planes[::-1]])
+    # A photo is gamma-encoded already; linear reflectance would show the cases as black.
+    if not frame.cube.is_photo:
+        resized = np.sqrt((resized * np.float32(0.92 / np.percentile(sample(planes), 99))).clip(0))
+    return cv2.convertScaleAbs(resized, alpha=255)
 
 
-def draw_picture(shot: Shot, scored: ScoredShot) -> Image.Image:
-    """The frame under a header with the counts, the model, and whether the shot is simulated."""
-    longest_px = max(shot.planes.shape[1:])
-    zoom = float(np.clip(longest_px, *_SIDE_RANGE_PX)) / longest_px
-    frame = _frame(shot, zoom)
+def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
+    """A JPEG of the frame under a header with the counts, the model, and whether the shot is simulated."""
+    frame = Image.fromarray(backdrop)
+    zoom = frame.width / scored.size_px[1]
     picture = Image.new("RGB", (max(frame.width, _SIDE_RANGE_PX[0]), frame.height + _HEADER_PX), "#22272e")
     picture.paste(frame, (0, _HEADER_PX))
     draw = ImageDraw.Draw(picture)
     outlines = [(larva.outline + 0.5) * zoom + (0, _HEADER_PX) for larva in scored.larvae]
     taken: list[Box] = [(*outline.min(axis=0), *outline.max(axis=0)) for outline in outlines]
     for index, (larva, outline) in enumerate(zip(scored.larvae, outlines, strict=True)):
-        colour = _colour(larva.stage, scored.model.classes)
+        colour = _UNCOUNTED_COLOUR if larva.state else _colour(larva.stage, scored.model.classes)
         draw.line([*outline.ravel(), *outline[0]], fill=colour, width=2)
         label = _label(larva) if len(outlines) <= 60 else f"{larva.number} {larva.stage}".strip()
         box = _place(taken[index], _font().getlength(label) + 6, taken, picture.size)
@@ -48,19 +55,11 @@ def draw_picture(shot: Shot, scored: ScoredShot) -> Image.Image:
         draw.rounded_rectangle(box, 3, fill=colour)
         draw.text((box[0] + 3, box[1]), label, "white", _font())
     _header(draw, scored)
-    if scored.mm_per_px:
-        _scale_bar(draw, picture.size, scored.mm_per_px / zoom)
-    return picture
-
-
-def _frame(shot: Shot, zoom: float) -> Image.Image:
-    # A photo is gamma-encoded already; linear reflectance would show the cases as black.
-    planes = shot.planes if shot.cube.is_photo else shot.planes[-1:]
-    interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    resized = np.dstack([cv2.resize(plane, None, None, zoom, zoom, interpolation) for plane in planes[::-1]])
-    if not shot.cube.is_photo:
-        resized = np.sqrt((resized * np.float32(0.92 / np.percentile(sample(planes), 99))).clip(0))
-    return Image.fromarray(cv2.convertScaleAbs(resized, alpha=255)).convert("RGB")
+    if scored.scale:
+        _scale_bar(draw, picture.size, scored.scale.mm_per_px / zoom)
+    encoded = io.BytesIO()
+    picture.save(encoded, "JPEG", quality=90, subsampling=0)
+    return encoded.getvalue()
 
 
 def _colour(stage: str, classes: Sequence[str]) -> str:
@@ -68,10 +67,14 @@ def _colour(stage: str, classes: Sequence[str]) -> str:
 
 
 def _label(larva: Larva) -> str:
-    parts = [f"#{larva.number}", larva.stage if larva.kind == "larva" else f"{larva.kind} ×{larva.count}"]
-    if larva.confidence is not None:
+    parts = [
+        f"#{larva.number}",
+        larva.state or (f"clump ×{larva.count}" if larva.kind == "clump" else larva.stage),
+    ]
+    if larva.confidence is not None and not larva.label and not larva.state:
         parts.append(f"{larva.confidence:.0%}")
-    parts.append(f"{larva.length_px:.0f} px" if larva.length_mm is None else f"{larva.length_mm:.1f} mm")
+    if larva.length_px is not None:
+        parts.append(f"{larva.length_px:.0f} px" if larva.length_mm is None else f"{larva.length_mm:.1f} mm")
     return "  ".join(part for part in (*parts, *larva.flags) if part)
 
 
@@ -99,7 +102,9 @@ def _place(around: Box, width_px: float, taken: Sequence[Box], size: tuple[int, 
 def _header(draw: ImageDraw.ImageDraw, scored: ScoredShot) -> None:
     name = scored.path.name.encode(errors="replace").decode()
     title = f"{name}   {scored.count} larvae   model: {scored.model.name}"
-    draw.text((10, 7), title + "   SIMULATED" * scored.simulated, "white", _font())
+    draw.text(
+        (10, 7), "   ".join((title, *scored.flags)) + "   SIMULATED" * scored.simulated, "white", _font()
+    )
     x = 10.0
     counts = scored.stage_counts
     for stage in (*scored.model.classes, *sorted(set(counts) - set(scored.model.classes), reverse=True)):

@@ -1,52 +1,136 @@
 """What scoring finds: the records that the API returns and the workspace stores."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
 
+import cv2
+import numpy as np
+
+from calibration.scale import Scale
+from calibration.stored import Setup
 from classifiers.card import ModelCard
-from hsi_lab.finding.specimen import Kind, Outline
+from hsi_lab.finding.specimen import Kind, Outline, Specimen, measure
+
+State: TypeAlias = Literal["", "dead", "pupa", "empty_case", "debris"]
+"""What a person marked an object as. Only unmarked ones count as larvae."""
+
+_OUTLINE_TOLERANCE_PX = 0.5
+_SUBPIXELS = 8  # `measure` takes whole numbers
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True)
 class Larva:
-    """A row of `larvae.csv`: one larva, or a clump of them."""
+    """A row of `larvae.csv`: a larva, a clump of them, or an object that a person has marked."""
 
     number: int
     x_px: float
     y_px: float
-    length_px: float
-    width_px: float
-    area_px: float
+    length_px: float | None
+    width_px: float | None
+    area_px: float | None
     length_mm: float | None
-    stage: str
-    """A class, ``"unknown"``, or empty where staging was not tried."""
-    confidence: float | None
-    probabilities: dict[str, float]
     kind: Kind
     count: int
     flags: tuple[str, ...]
     outline: Outline = field(repr=False, compare=False)
+    predicted: str = ""
+    """The model's stage: a class, ``"unknown"``, or empty where staging was not tried."""
+    confidence: float | None = None
+    probabilities: dict[str, float] = field(default_factory=dict)
+    label: str = ""
+    """The stage that a person gave or confirmed."""
+    state: State = ""
+
+    @property
+    def stage(self) -> str:
+        """A person's label wins over the model's."""
+        return self.label or self.predicted
+
+    @classmethod
+    def of(cls, number: int, specimen: Specimen, scale: Scale | None) -> Self:
+        """A measured larva, not yet staged."""
+        return cls(
+            number,
+            round(specimen.x_px, 1),
+            round(specimen.y_px, 1),
+            round(specimen.length_px, 1),
+            round(specimen.width_px, 1),
+            round(specimen.area_px, 1),
+            round(length_mm(specimen, scale), 2) if scale else None,
+            specimen.kind,
+            specimen.count,
+            specimen.flags,
+            cv2.approxPolyDP(specimen.outline, _OUTLINE_TOLERANCE_PX, closed=True)[:, 0].astype(np.int32),
+        )
+
+    def specimen(self) -> Specimen | None:
+        """The shape to crop; None for a larva that a person added as a point."""
+        measured = measure(self.outline) if self.length_px else None
+        return measured and replace(measured, kind=self.kind, count=self.count, flags=self.flags)
+
+
+def now() -> str:
+    """The time as records give it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def length_mm(specimen: Specimen, scale: Scale) -> float:
+    """A specimen's length, corrected for perspective where the scale knows it."""
+    stretch = 1.0
+    if scale.homography is not None:
+        seen, flat = (
+            measure(np.rint(_SUBPIXELS * (points - points[0]) + 2**12).astype(np.int32))
+            for points in (specimen.outline, scale.flatten(specimen.outline))
+        )
+        stretch = flat.length_px / seen.length_px if seen and flat else 1.0
+    return specimen.length_px * stretch * scale.mm_per_px
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sample:
+    """Where a tray's larvae were collected, and by whom. All are text, so that block 007 stays 007."""
+
+    estate: str = ""
+    block: str = ""
+    palm: str = ""
+    frond: str = ""
+    date: str = ""
+    operator: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScoredShot:
-    """A shot in which a tray was seen."""
+    """A shot in which a tray was seen, with all that its result can be traced to."""
 
     path: Path
     fingerprint: str
+    setup: Setup
+    size_px: tuple[int, int]
+    """The rows and columns that positions refer to."""
     simulated: bool
+    is_photo: bool
     model: ModelCard = field(repr=False)
-    mm_per_px: float | None
-    scale_source: str
-    white: Path | None
-    dark: Path | None
-    larvae: list[Larva]
+    scale: Scale | None
+    references: str
+    """Their files, or ``calibration N``; empty where the paper served as the white."""
+    settings: dict[str, Any]
+    scored_at: str
+    product_version: str
+    flags: tuple[str, ...]
     message: str
+    larvae: list[Larva]
+    sample: Sample = Sample()
+    tray: str = ""
+    """The fingerprint that retakes and bursts of one tray share."""
+    counted: bool = True
+    """False once a retake, or another frame of its burst, stands for it."""
 
     @property
     def count(self) -> int:
-        """Larvae on the tray, with each clump's estimate."""
+        """Larvae on the tray, with each clump's estimate, and without those marked as dead or other."""
         return sum(larva.count for larva in self.larvae)
 
     @property

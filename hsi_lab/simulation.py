@@ -10,13 +10,14 @@ from PIL import Image
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
 from acquisition.formats.cubert import PAN_ENDINGS
-from acquisition.formats.writing import write_cube
+from acquisition.formats.writing import as_counts, write_cube
 from acquisition.simulator.camera import Exposure, expose
 from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import Rig, numbered_rig
 from acquisition.simulator.tray import Tray, lay_tray
 from hsi_lab.parallel import Progress, in_parallel, no_progress
-from hsi_lab.reading import AnyPath, Developer
+from hsi_lab.reading import Developer
+from hsi_lab.settings import AnyPath
 
 LAYOUTS = {"cue": ".cue", "envi": ".hdr", "hdf5": ".h5"}
 TRUTH_SUFFIX = ".truth.json"
@@ -91,7 +92,7 @@ def write_shot(path: Path, tray: Tray, rig: Rig, exposure: Exposure) -> None:
             Image.fromarray(exposure.pan).save(staged, compression="tiff_lzw")
     else:
         cube = Developer(cube, pan=exposure.pan.astype(np.float32)).cube
-    write_cube(cube, path, as_counts=True)
+    write_cube(as_counts(cube), path)
 
 
 def _check_not_real(path: Path) -> None:

@@ -1,18 +1,23 @@
 """The second half of the one path: choose a model, and stage the larvae that were found."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from acquisition.cube import Cube
+from acquisition.cube import Floats
+from calibration.stored import Setup
+from classifiers.card import Window
 from classifiers.length_rule import LengthRule
-from classifiers.model import Model, Prediction
+from classifiers.model import Model
 from classifiers.store import STARTER, load_model
+from hsi_lab.crops import cut_crops
 from hsi_lab.finding.specimen import Specimen
-from hsi_lab.results import Larva, ScoredShot
-from hsi_lab.shot import NO_SCALE_REMEDY, Shot, ShotSettings, examine
-
-_NOT_STAGED = Prediction("", None, {})
+from hsi_lab.frame import Frame
+from hsi_lab.reading import Developer, Reader
+from hsi_lab.results import Larva, ScoredShot, now
+from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine
+from hsi_lab.version import __version__
 
 
 @dataclass(frozen=True)
@@ -22,78 +27,96 @@ class ModelChoice:
     named: Model | None = None
     current: Model | None = None
     starter: Model = field(default_factory=lambda: load_model(STARTER))
+    length_rule: Model = field(default_factory=LengthRule)
 
-    def for_cube(self, cube: Cube) -> Model:
-        """Unless it is named, a model of simulated larvae never stages real ones."""
+    def choose(self, *, simulated: bool, photo: bool) -> Model:
+        """Unless it is named, no model of simulated larvae stages real ones, and no network a photo."""
         if self.named is not None:
             return self.named
-        if self.current is not None and (cube.simulated or not self.current.card.simulated):
+        if photo:
+            return self.length_rule
+        if self.current is not None and (simulated or not self.current.card.simulated):
             return self.current
-        return self.starter if cube.simulated else LengthRule()
+        return self.starter if simulated else self.length_rule
 
 
-def score_cube(stored: Cube, settings: ShotSettings, models: ModelChoice) -> tuple[Shot, ScoredShot]:
-    """Cube in, staged larvae out."""
-    model = models.for_cube(stored)
-    shot = examine(stored, settings, model.card.bands_nm if model.card.window else ())
-    predictions = _predict(shot, model)
-    references = shot.references
-    return shot, ScoredShot(
+@dataclass(frozen=True)
+class Measured:
+    """A shot whose larvae are measured and cropped, waiting for `stage`."""
+
+    result: ScoredShot
+    model: Model
+    larvae: list[Larva]
+    """Those of the result's larvae that are to be staged, one for each crop."""
+    crops: Floats
+
+
+def measure_shot(reader: Reader, developer: Developer, models: ModelChoice) -> tuple[Frame, Measured]:
+    """All of a shot's work but the network, which runs best on the crops of several shots at once."""
+    stored = developer.stored
+    model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
+    shot = examine(reader, developer, model.card.crop_bands_nm)
+    larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
+    result = ScoredShot(
         path=stored.path,
-        fingerprint=shot.fingerprint,
+        fingerprint=shot.frame.fingerprint,
+        setup=Setup.of(stored),
+        size_px=shot.frame.cube.shape[:2],
         simulated=stored.simulated,
+        is_photo=stored.is_photo,
         model=model.card,
-        mm_per_px=shot.mm_per_px,
-        scale_source=shot.scale_source,
-        white=references.white.path.absolute() if references else None,
-        dark=references.dark.path.absolute() if references and references.dark else None,
-        larvae=[
-            _larva(number, specimen, predictions.get(specimen, _NOT_STAGED), shot.mm_per_px)
-            for number, specimen in enumerate(shot.specimens, start=1)
-        ],
-        message=" ".join(_notes(shot, settings, model)),
+        scale=shot.scale,
+        references=_references(developer),
+        settings=reader.settings.given(),
+        scored_at=now(),
+        product_version=__version__,
+        flags=tuple(fault.flag for fault in shot.faults),
+        message=" ".join(_notes(shot, model)),
+        larvae=list(larvae.values()),
     )
+    stageable = shot.stageable
+    crops = crop(shot.frame, stageable, model.card.window, shot.scale.mm_per_px if shot.scale else 1)
+    return shot.frame, Measured(result, model, [larvae[each] for each in stageable], crops)
 
 
-def _predict(shot: Shot, model: Model) -> dict[Specimen, Prediction]:
-    if shot.mm_per_px is None:
-        return {}
-    whole = [specimen for specimen in shot.specimens if specimen.can_be_staged]
-    window = model.card.window
-    crops = shot.crops(whole, window) if window else np.empty(0, np.float32)
-    predictions = model.predict(crops, [specimen.length_px * shot.mm_per_px for specimen in whole])
-    return dict(zip(whole, predictions, strict=True))
+def crop(frame: Frame, specimens: list[Specimen], window: Window | None, mm_per_px: float) -> Floats:
+    """A model's input; without a window, an empty crop for each specimen."""
+    if window is None:
+        return np.empty((len(specimens), 0, 0, 0), np.float32)
+    return cut_crops(frame.model_planes, specimens, window, mm_per_px)
 
 
-def _larva(number: int, specimen: Specimen, prediction: Prediction, mm_per_px: float | None) -> Larva:
-    return Larva(
-        number=number,
-        x_px=round(specimen.x_px, 1),
-        y_px=round(specimen.y_px, 1),
-        length_px=round(specimen.length_px, 1),
-        width_px=round(specimen.width_px, 1),
-        area_px=round(specimen.area_px, 1),
-        length_mm=mm_per_px and round(specimen.length_px * mm_per_px, 2),
-        stage=prediction.stage,
-        confidence=prediction.confidence and round(prediction.confidence, 4),
-        probabilities={name: round(value, 4) for name, value in prediction.probabilities.items()},
-        kind=specimen.kind,
-        count=specimen.count,
-        flags=(*specimen.flags, prediction.flag) if prediction.flag else specimen.flags,
-        outline=specimen.outline,
-    )
+def stage(shots: Iterable[Measured]) -> None:
+    """Fill in the predictions of these shots' larvae, with one call to each model."""
+    by_model: dict[Model, list[Measured]] = {}
+    for shot in shots:
+        by_model.setdefault(shot.model, []).append(shot)
+    for model, its_shots in by_model.items():
+        larvae = [larva for shot in its_shots for larva in shot.larvae]
+        crops = np.concatenate([shot.crops for shot in its_shots])
+        predictions = model.predict(crops, [larva.length_mm or 0 for larva in larvae])
+        for larva, prediction in zip(larvae, predictions, strict=True):
+            larva.predicted = prediction.stage
+            larva.confidence = prediction.confidence and round(prediction.confidence, 4)
+            larva.probabilities = {name: round(value, 4) for name, value in prediction.probabilities.items()}
+            larva.flags += (prediction.flag,) if prediction.flag else ()
 
 
-def _notes(shot: Shot, settings: ShotSettings, model: Model) -> list[str]:
-    notes = []
-    if shot.mm_per_px is None and shot.specimens:
+def _references(developer: Developer) -> str:
+    if developer.calibration is not None:
+        return f"calibration {developer.calibration}"
+    return "; ".join(str(frame.path) for frame in developer.references.frames) if developer.references else ""
+
+
+def _notes(shot: Shot, model: Model) -> list[str]:
+    cube = shot.frame.cube
+    notes = [fault.message for fault in shot.faults]
+    if shot.scale is None and shot.specimens:
         notes.append(
             f"The scale is unknown, so larvae are measured in pixels and not staged. {NO_SCALE_REMEDY}"
         )
-    if settings.references is not None and shot.references is None:
-        notes.append("The cube is reflectance already, so the references were not applied.")
-    if model.card.simulated and not shot.cube.simulated:
+    if model.card.simulated and not cube.simulated:
         notes.append(
             f"Model {model.card.name} was trained on simulated larvae, and is untested on real ones."
         )
-    return notes
+    return [*notes, *cube.notes]

@@ -1,27 +1,24 @@
 """`train`: from a folder per class of whole trays to a model that scores without torch."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable
-from acquisition.formats.options import ReadOptions
 from classifiers.card import PUBLISHED_BANDS_NM, STAGED_LENGTHS_MM, ModelCard, Window
 from classifiers.model import decide
 from classifiers.recipe import PRESETS, Recipe
 from classifiers.store import saving_model
 from hsi_lab.assessment import Assessment, compare
-from hsi_lab.labelled import Labelled, class_folders, read_labelled
+from hsi_lab.labelled import Labelled, LabelledSource
 from hsi_lab.parallel import Progress, no_progress
-from hsi_lab.reading import AnyPath, open_references
 from hsi_lab.reports.model_report import write_report
-from hsi_lab.shot import ShotSettings
+from hsi_lab.settings import AnyPath, Settings, ShotOptions
 from hsi_lab.version import __version__
 
 _LARVAE_IN_EXPORT_CHECK = 64
@@ -31,9 +28,6 @@ def train(
     data: AnyPath,
     *,
     out: AnyPath,
-    mm_per_px: float | None = None,
-    white: AnyPath | None = None,
-    dark: AnyPath | None = None,
     preset: str = "fast",
     weights: AnyPath | None = None,
     epochs: int | None = None,
@@ -44,12 +38,10 @@ def train(
     seed: int = 0,
     device: str | None = None,
     mix_simulated: bool = False,
-    wavelengths: str | Sequence[float] | None = None,
-    dataset: str | None = None,
-    band_axis: int | None = None,
     progress: Progress = no_progress,
+    **options: Unpack[ShotOptions],
 ) -> Assessment:
-    """Train DenseNet121 on a folder per class, and write the model and its report into `out`.
+    """Train DenseNet121 on a folder per class or a labelled workspace; the model and report go in `out`.
 
     Returns the accuracy on held-out shots, measured before the model is refitted on all of them. A model
     already in `out` is replaced only once the new one is whole. The options are those of ``hsi-lab train``.
@@ -62,10 +54,7 @@ def train(
         "weights": weights and Path(weights), "refit": refit, "seed": seed,
     }  # fmt: skip
     recipe = replace(PRESETS[preset], **{name: value for name, value in chosen.items() if value is not None})
-    options = ReadOptions(wavelengths=wavelengths, dataset=dataset, band_axis=band_axis)
-    settings = ShotSettings(
-        mm_per_px=mm_per_px, references=open_references(white, dark, options), read_options=options
-    )
+    settings = Settings.of(**options)
     if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
         raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
     folder = absolute(Path(out))
@@ -93,7 +82,9 @@ def train(
         normalisation=NORMALISATION,
         length_range_mm=(shortest_mm, longest_mm),
         simulated=labelled.simulated_shots > 0,
-        training_shots=tuple(sorted(set(learnt_from.shots.tolist()))),
+        training_shots=tuple(
+            sorted(shot for tray in set(learnt_from.shots) for shot in labelled.fingerprints[tray])
+        ),
     )
     held_out = replace(
         trained.held_out, crops=trained.held_out.centres(crop_window.height_px, crop_window.width_px)
@@ -133,29 +124,26 @@ def train(
 
 
 def _read_trays(
-    data: Path, recipe: Recipe, settings: ShotSettings, mix_simulated: bool, progress: Progress
+    data: Path, recipe: Recipe, settings: Settings, mix_simulated: bool, progress: Progress
 ) -> tuple[Labelled, Window]:
-    shots = class_folders(data, settings)
-    classes = list(shots)
+    source = LabelledSource(data, settings)
+    classes = source.classes
     if len(classes) < 2:
-        raise HsiLabError(f"{data} has shots of only one class, {classes[0]}. Add a folder for each stage.")
+        raise HsiLabError(f"{data} has shots of only one class, {classes[0]}. Add trays of each stage.")
 
     def read(window: Window) -> Labelled:
-        return read_labelled(
-            shots, classes, settings, PUBLISHED_BANDS_NM, recipe.with_margin(window), progress
-        )
+        return source.read(classes, PUBLISHED_BANDS_NM, recipe.with_margin(window), progress)
 
     window = recipe.window(0)
     labelled = read(window)
     for label, name in enumerate(classes):
         count = len(labelled.larvae.shots_of(label))
         if count < recipe.shots_needed_per_class:
-            unread = [failure.message for failure in labelled.failures if failure.path in shots[name]]
             raise HsiLabError(
                 f"Class {name} in {data} has {count} distinct shot{'s' * (count != 1)} with larvae, too few "
                 "to "
                 f"keep one apart for validation. Each class needs {recipe.shots_needed_per_class}; add trays."
-                + "".join(f" Not used: {message}" for message in unread[:1])
+                + "".join(f" Not used: {failure.message}" for failure in labelled.failures[:1])
             )
     if labelled.simulated_shots and labelled.real_shots and not mix_simulated:
         raise HsiLabError(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from acquisition.errors import HsiLabError, UsageError
-from hsi_lab.cli import cubes, models, scoring
+from hsi_lab.cli import calibrate, correct, cubes, models, scoring, shots, training
 from hsi_lab.version import __version__
 
 app = typer.Typer(
@@ -16,9 +16,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (scoring.score, scoring.export, models.train, models.evaluate, cubes.info, cubes.simulate):
+for command in (
+    scoring.score,
+    scoring.export,
+    training.train,
+    training.evaluate,
+    cubes.info,
+    cubes.convert,
+    cubes.simulate,
+):
     app.command()(command)
-app.add_typer(models.app, name="models")
+for name, group in {"calibrate": calibrate, "shots": shots, "correct": correct, "models": models}.items():
+    app.add_typer(group.app, name=name)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""`info` and `simulate`."""
+"""`info`, `convert` and `simulate`."""
 
 import json
 from pathlib import Path
@@ -7,31 +7,53 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hsi_lab
-from hsi_lab.cli import options
-from hsi_lab.cli.display import counted, print_table, progress_display
+from hsi_lab.cli.display import counted, print_table, progress_display, tell
+from hsi_lab.cli.options import Seed, reads_cubes
+
+Source = Annotated[Path, Argument(metavar="IN", help="A cube, or a Specim capture folder.")]
+Target = Annotated[Path, Argument(metavar="OUT", help="Ends in .hdr for ENVI, or .h5 for HDF5.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace OUT if it exists.")]
 
 
+@reads_cubes
 def info(
-    path: Annotated[Path, Argument(metavar="PATH", help="A cube or a photo.")],
+    path: Annotated[Path, Argument(metavar="PATH", help="A cube, a photo, or a Specim capture folder.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    white: options.White = None,
-    dark: options.Dark = None,
-    wavelengths: options.Wavelengths = None,
-    dataset: options.Dataset = None,
-    band_axis: options.BandAxis = None,
+    preview: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the cube and its spectra into this PNG.")
+    ] = None,
+    **options: Any,
 ) -> None:
-    """Show a cube's size, bands, units and scale."""
-    from acquisition.formats import open_cube
-    from acquisition.formats.options import ReadOptions
+    """Show a cube's size, bands, units, scale and saturation."""
     from hsi_lab.facts import cube_facts
-    from hsi_lab.reading import Developer, open_references
+    from hsi_lab.reading import Reader
+    from hsi_lab.settings import Settings
 
-    read_options = ReadOptions(wavelengths=wavelengths, dataset=dataset, band_axis=band_axis)
-    facts = cube_facts(Developer(open_cube(path, read_options), open_references(white, dark, read_options)))
+    developer = Reader(Settings.of(**options)).open(path)
+    facts = cube_facts(developer)
     if as_json:
         print(json.dumps(facts))
     else:
         print_table(_fact_rows(facts), left=(0, 1))
+    if preview is not None:
+        from hsi_lab.reports.preview import write_preview
+
+        write_preview(developer.cube, developer.stored, preview)
+        tell(f"Preview: {preview}")
+
+
+@reads_cubes
+def convert(source: Source, target: Target, overwrite: Overwrite = False, **options: Any) -> None:
+    """Write a cube as ENVI or as compressed HDF5, with its metadata."""
+    with progress_display() as progress:
+        cube = hsi_lab.convert(source, target, overwrite=overwrite, progress=progress, **options)
+    print(
+        "Wrote {}: {} rows × {} columns × {} bands{}.".format(
+            target, *cube.shape, " of reflectance" * cube.is_reflectance
+        )
+    )
+    for note in cube.notes:
+        tell(note)
 
 
 def simulate(
@@ -51,21 +73,12 @@ def simulate(
         int, Option(metavar="N", help="Each number is another scale, light and larva colour.")
     ] = 0,
     mm_per_px: Annotated[float | None, Option(metavar="X", help="Overrides the rig's scale.")] = None,
-    seed: options.Seed = 0,
+    seed: Seed = 0,
 ) -> None:
     """Make simulated trays, each with a file of its true larvae."""
+    options = dict(locals())
     with progress_display() as progress:
-        paths = hsi_lab.simulate(
-            folder,
-            trays=trays,
-            larvae=larvae,
-            mixed=mixed,
-            layout=layout,
-            rig=rig,
-            mm_per_px=mm_per_px,
-            seed=seed,
-            progress=progress,
-        )
+        paths = hsi_lab.simulate(**options, progress=progress)
     print(
         f"Wrote {counted(len(paths), 'simulated tray')} of {counted(larvae, 'larva', 'larvae')} to {folder}."
     )
@@ -85,6 +98,10 @@ def _fact_rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("Units", facts["units"]),
         ("Scale", f"{facts['mm_per_px']:g} mm per pixel" if facts["mm_per_px"] else "not given"),
         ("Simulated", "yes" if facts["simulated"] else "no"),
+        ("Camera", facts["camera"]),
+        ("Time", facts["time"]),
+        ("Exposure", f"{facts['exposure_ms']:g} ms" if facts["exposure_ms"] else ""),
+        *(("Reference", path) for path in facts["references"]),
         ("Saturated", f"{facts['saturated_share']:.1%} of the frame"),
     ]
     if pan := facts["pan"]:
@@ -99,4 +116,4 @@ def _fact_rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
         )
         missing = [f"{counted(band['missing_px'], 'pixel')} without data"] if band["missing_px"] else []
         rows.append((name, "; ".join(levels + missing)))
-    return rows
+    return [row for row in rows if row[1]] + [("Note", note) for note in facts["notes"]]

@@ -1,22 +1,82 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
-from typer import Option
+from typer import Argument, Option
+
+from acquisition.errors import UsageError
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 DEFAULT_WORKSPACE = Path("hsi-workspace")
-
 WorkspaceFolder = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")]
-MmPerPx = Annotated[float | None, Option(metavar="X", help="The scale. Overrides the file's own.")]
-White = Annotated[Path | None, Option(metavar="FILE", help="A white reference, for cubes of raw counts.")]
-Dark = Annotated[Path | None, Option(metavar="FILE", help="A dark reference, to go with the white.")]
-Wavelengths = Annotated[
-    str | None,
-    Option(metavar="NM", help="For files that give none: s185, FIRST:LAST or a list such as 506,538."),
-]
-Dataset = Annotated[str | None, Option(metavar="NAME", help="The cube, in a file that holds several.")]
-BandAxis = Annotated[
-    int | None, Option(metavar="N", help="The axis of the bands (0, 1 or 2), if it is unclear.")
+ShotName = Annotated[
+    str, Argument(metavar="SHOT", help="A scored shot's path, or its file name if that is unique.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+
+_CUBE_OPTIONS = {
+    "white": Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A white reference for raw counts. Repeat it to average several."),
+    ],
+    "dark": Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A dark reference. It can be repeated too.")
+    ],
+    "panel": Annotated[
+        str | None,
+        Option(metavar="X|FILE", help="The white panel's reflectance: a figure, or its certificate's table."),
+    ],
+    "wavelengths": Annotated[
+        str | None,
+        Option(metavar="NM", help="For files that give none: s185, FIRST:LAST or a list such as 506,538."),
+    ],
+    "dataset": Annotated[str | None, Option(metavar="NAME", help="The cube, in a file that holds several.")],
+    "band_axis": Annotated[
+        int | None, Option(metavar="N", help="The axis of the bands (0, 1 or 2), if it is unclear.")
+    ],
+}
+_SHOT_OPTIONS = {
+    "mm_per_px": Annotated[
+        float | None, Option(metavar="X", help="The scale. Overrides a target's or the file's own.")
+    ],
+    "region": Annotated[
+        str | None, Option(metavar="L,T,R,B", help="Count only larvae within these pixel bounds.")
+    ],
+    **_CUBE_OPTIONS,
+}
+
+
+def reads_cubes(command: Command) -> Command:
+    """Give a command with `**options` the options of `CubeOptions`."""
+    return _with_options(command, _CUBE_OPTIONS)
+
+
+def reads_shots(command: Command) -> Command:
+    """Give a command with `**options` the options of `ShotOptions`."""
+    return _with_options(command, _SHOT_OPTIONS)
+
+
+def point(text: str) -> tuple[float, float]:
+    try:
+        x_px, y_px = map(float, text.split(","))
+    except ValueError as error:
+        raise UsageError(
+            f"'{text}' is not a point. Give its column and row as X,Y, such as 412,230."
+        ) from error
+    return x_px, y_px
+
+
+def _with_options(command: Command, annotations: dict[str, Any]) -> Command:
+    # Typer has no groups of options, but it builds a command from whatever signature it is shown.
+    *own, _options = inspect.signature(command).parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in annotations.items()
+    ]
+    command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    command.__annotations__ |= annotations
+    return command

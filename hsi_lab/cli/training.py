@@ -1,31 +1,29 @@
-"""`train`, `evaluate` and `models`."""
+"""`train` and `evaluate`."""
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import hsi_lab
 from acquisition.errors import UsageError
-from hsi_lab.cli import options
 from hsi_lab.cli.display import counted, exit_if_failed, print_table, progress_display
+from hsi_lab.cli.options import Seed, reads_shots
 
 if TYPE_CHECKING:
     from hsi_lab.assessment import Assessment
 
-app = Typer(no_args_is_help=True, help="Choose the workspace's current model.")
-
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder per class, each holding whole trays.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A folder per class of whole trays, or a labelled workspace.")
+]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, length or starter.")]
 
 
+@reads_shots
 def train(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model and its report.")],
-    mm_per_px: options.MmPerPx = None,
-    white: options.White = None,
-    dark: options.Dark = None,
     preset: Annotated[str, Option(metavar="NAME", help="fast, or paper for the published recipe.")] = "fast",
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Pretrained weights, for a bench with no network.")
@@ -38,25 +36,20 @@ def train(
         Option(metavar="WxH", help="The crop in pixels, such as 192x64. It always spans 16 mm or more."),
     ] = None,
     refit: Annotated[bool, Option(help="After validating, train again on all shots.")] = True,
-    seed: options.Seed = 0,
+    seed: Seed = 0,
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")
     ] = None,
     mix_simulated: Annotated[
         bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")
     ] = False,
-    wavelengths: options.Wavelengths = None,
-    dataset: options.Dataset = None,
-    band_axis: options.BandAxis = None,
+    **options: Any,
 ) -> None:
     """Train DenseNet121 on your own trays."""
     with progress_display() as progress:
         assessment = hsi_lab.train(
             data,
             out=out,
-            mm_per_px=mm_per_px,
-            white=white,
-            dark=dark,
             preset=preset,
             weights=weights,
             epochs=epochs,
@@ -67,29 +60,23 @@ def train(
             seed=seed,
             device=device,
             mix_simulated=mix_simulated,
-            wavelengths=wavelengths,
-            dataset=dataset,
-            band_axis=band_axis,
             progress=progress,
+            **options,
         )
     _print_assessment(assessment, "held-out shot", out)
     print(f"Model: {out}. Score with --model, or make it the default with 'hsi-lab models use'.")
     exit_if_failed([failure.message for failure in assessment.failures])
 
 
+@reads_shots
 def evaluate(
     model: ModelName,
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for report.html and metrics.json.")],
-    mm_per_px: options.MmPerPx = None,
-    white: options.White = None,
-    dark: options.Dark = None,
     include_training_shots: Annotated[
         bool, Option("--include-training-shots", help="Also score shots that the model was trained on.")
     ] = False,
-    wavelengths: options.Wavelengths = None,
-    dataset: options.Dataset = None,
-    band_axis: options.BandAxis = None,
+    **options: Any,
 ) -> None:
     """Measure a model's accuracy on labelled trays."""
     with progress_display() as progress:
@@ -97,30 +84,12 @@ def evaluate(
             model,
             data,
             out=out,
-            mm_per_px=mm_per_px,
-            white=white,
-            dark=dark,
             include_training_shots=include_training_shots,
-            wavelengths=wavelengths,
-            dataset=dataset,
-            band_axis=band_axis,
             progress=progress,
+            **options,
         )
     _print_assessment(assessment, "shot", out)
     exit_if_failed([failure.message for failure in assessment.failures])
-
-
-@app.command()
-def use(model: ModelName, workspace: options.WorkspaceFolder = options.DEFAULT_WORKSPACE) -> None:
-    """Copy a model into the workspace, and score with it by default."""
-    from hsi_lab.workspace import Workspace
-
-    loaded = hsi_lab.load_model(model)
-    with Workspace.open(workspace, create=True) as store:
-        store.use_model(loaded)
-    print(f"{loaded.card.name} is the current model of {workspace}.")
-    if loaded.card.simulated:
-        print("It was trained on simulated larvae, so real shots still get the length rule.")
 
 
 def _window_px(text: str) -> tuple[int, int]:

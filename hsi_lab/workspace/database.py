@@ -1,67 +1,150 @@
-"""Opening the workspace's SQLite file: its identity, its format version and its errors."""
+"""The workspace's SQLite file: its identity, its migrations, its transactions and its errors."""
 
+import json
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from acquisition.errors import HsiLabError
+from acquisition.files import replacing
+from calibration.stored import Setup
 
-FORMAT_VERSION = 1
+DATABASE_FILE = "workspace.sqlite"
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+"""Each takes the format from one version to the next, so their number is the current version."""
+
 _APPLICATION_ID = int.from_bytes(b"HSIL", "big")
-_LOCK_TIMEOUT_S = 60
+_LOCK_TIMEOUT_S = 120
 
 
-@contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """A connection to a database of the current format, which is created if the file is new.
+class Database:
+    """One thread's connection. It keeps the rollback journal: WAL mode is unsafe on a network share."""
 
-    It keeps SQLite's rollback journal: the faster WAL mode is unsafe on a network share.
-    """
-    try:
-        with closing(sqlite3.connect(path, timeout=_LOCK_TIMEOUT_S, isolation_level=None)) as connection:
-            connection.execute("PRAGMA foreign_keys = ON")
-            if _is_new(connection):
-                _create(connection)
-            _check_format(connection, path)
-            yield connection
-    except sqlite3.OperationalError as error:
-        raise HsiLabError(
-            f"{path} cannot be used ({error}). Check the folder's permissions and free space, "
-            "and close any other program that has it open."
-        ) from error
-    except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.path = folder, folder / DATABASE_FILE
+        self._inside = f"{folder}{os.sep}"
+        with self._explained():
+            self._connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_S, isolation_level=None)
+        try:
+            self.execute("PRAGMA foreign_keys = ON")
+            if self._checked_version() < len(MIGRATIONS):
+                self._migrate()
+        except BaseException:
+            self.close()
             raise
-        raise HsiLabError(
-            f"{path} is damaged ({error}). Restore it from a backup, or name another workspace with -w."
-        ) from error
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def execute(self, statement: str, *values: Any) -> list[Any]:
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError:
+            with self._explained():
+                raise
+
+    def execute_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        with self._explained():
+            self._connection.executemany(statement, rows)
+
+    def value(self, query: str, *values: Any) -> Any:
+        """The first column of the first row; None if there is no row."""
+        return next((row[0] for row in self.execute(query, *values)), None)
+
+    @contextmanager
+    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+        """All or nothing. A writer takes its lock at once, so that two writers queue instead of failing.
+
+        Readers use ``"DEFERRED"``, and keep theirs short, since a writer must wait for them.
+        """
+        if self._connection.in_transaction:
+            yield
+            return
+        with self._explained(), self._connection:
+            self._connection.execute(f"BEGIN {mode}")
+            yield
+
+    def setting(self, name: str) -> Any:
+        return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
+
+    def set(self, name: str, value: Any) -> None:
+        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
+
+    def touch(self, column: str, value: Any) -> None:
+        """Note that the table rows of the files with this `id` or `shot_id` have changed."""
+        self.execute(
+            f"UPDATE files SET revision = (SELECT max(revision) + 1 FROM files) WHERE {column} = ?", value
+        )
+
+    def stored_path(self, path: str | Path) -> str:
+        """An absolute path as it is stored: relative, with forward slashes, if it lies in the workspace."""
+        text = as_unicode(str(path))
+        return text[len(self._inside) :].replace(os.sep, "/") if text.startswith(self._inside) else text
+
+    def full_path(self, stored: str) -> Path:
+        return self.folder / stored
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise HsiLabError(
+                f"{self.path} cannot be used ({error}). Check the folder's permissions and free space, "
+                "and close any other program that has it open."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # its subclasses are mistakes in our own SQL
+                raise
+            raise HsiLabError(
+                f"{self.path} is damaged ({error}). "
+                "Restore it from a backup, or name another workspace with -w."
+            ) from error
+
+    def _checked_version(self) -> int:
+        with self.transaction("DEFERRED"):
+            if (
+                self.value("SELECT 1 FROM sqlite_schema")
+                and self.value("PRAGMA application_id") != _APPLICATION_ID
+            ):
+                raise HsiLabError(
+                    f"{self.path} is another program's database. Name another workspace with -w."
+                )
+            version: int = self.value("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise HsiLabError(f"{self.path} was written by a newer hsi-lab. Upgrade hsi-lab to open it.")
+        return version
+
+    def _migrate(self) -> None:
+        if version := self._checked_version():
+            with (
+                replacing(self.path.with_name(f"workspace.version{version}.sqlite")) as backup_path,
+                self._explained(),
+                closing(sqlite3.connect(backup_path)) as backup,
+            ):
+                self._connection.backup(backup)
+        with self.transaction():
+            # Asked again, since another process may have had the lock first.
+            for migration in MIGRATIONS[self._checked_version() :]:
+                for statement in migration.read_text(encoding="utf-8").split(";\n"):
+                    self.execute(statement)
+            self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-@contextmanager
-def transaction(connection: sqlite3.Connection, mode: str = "IMMEDIATE") -> Iterator[None]:
-    """All or nothing. A writer takes its lock at once, so that two writers queue instead of failing."""
-    connection.execute(f"BEGIN {mode}")
-    with connection:
-        yield
+def as_unicode(text: str) -> str:
+    """A file name need not be valid Unicode, but SQLite's text must be."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _is_new(connection: sqlite3.Connection) -> bool:
-    return connection.execute("SELECT 1 FROM sqlite_schema").fetchone() is None
+def setup_to_json(setup: Setup) -> str:
+    return json.dumps([setup.camera, setup.shape, setup.time.isoformat()])
 
 
-def _create(connection: sqlite3.Connection) -> None:
-    script = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-    with transaction(connection):
-        if _is_new(connection):  # another process may have won the lock
-            for statement in script.split(";\n"):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-
-
-def _check_format(connection: sqlite3.Connection, path: Path) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise HsiLabError(f"{path} is another program's database. Name another workspace with -w.")
-    if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-        raise HsiLabError(f"{path} was written by a newer hsi-lab. Upgrade hsi-lab to open it.")
+def setup_from_json(text: str) -> Setup:
+    camera, shape, time = json.loads(text)
+    return Setup(camera, tuple(shape), datetime.fromisoformat(time))

@@ -1,0 +1,195 @@
+"""One pass over some shots: decide what needs scoring, have it scored, and record it in order."""
+
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TypeAlias
+
+from acquisition.errors import HsiLabError
+from acquisition.files import replacing
+from acquisition.scan import ShotFiles, find_shots
+from classifiers.model import Model
+from classifiers.runtime import Network
+from hsi_lab.batch.job import Job, Outcome, Task
+from hsi_lab.exports.tables import update_tables
+from hsi_lab.parallel import Progress, core_count, in_parallel
+from hsi_lab.reading import Reader
+from hsi_lab.results import Failure, ScoredShot
+from hsi_lab.settings import AnyPath, Settings
+from hsi_lab.staging import ModelChoice
+from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.files import KnownShot
+
+Scorer: TypeAlias = Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]
+
+_SHOTS_PER_BATCH = 3
+_COMMIT_EVERY_S = 1.0  # a commit waits for the disk, which takes longer than scoring a shot
+
+
+@dataclass
+class ScoreRun:
+    """What one call of `score` did. The workspace's tables also hold its earlier runs.
+
+    Attributes
+    ----------
+    scored, unchanged
+        How many files were scored, and how many had a result that still held.
+    copies
+        How many files held the same shot as another of this run, and are counted once.
+    notes
+        Anything else that the user should know.
+    """
+
+    workspace: Path
+    scored: int = 0
+    unchanged: int = 0
+    copies: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    shot_ids: list[int] = field(default_factory=list, repr=False)
+
+    @cached_property
+    def shots(self) -> list[ScoredShot]:
+        """The run's shots with their corrections, unchanged ones included."""
+        return list(self.iter_shots())
+
+    def iter_shots(self) -> Iterator[ScoredShot]:
+        """`shots` one at a time, for a run too large to hold."""
+        with Workspace(self.workspace) as workspace:
+            yield from (shot for shot in workspace.shots.by_id(self.shot_ids) if shot.counted)
+
+
+def shots_under(inputs: Sequence[Path], settings: Settings) -> list[ShotFiles]:
+    return find_shots(inputs, exclude=(*settings.white, *settings.dark))
+
+
+@contextmanager
+def open_runner(
+    folder: AnyPath, model: AnyPath | Model | None, settings: Settings, pictures: bool, scheduler: str | None
+) -> Iterator["Runner"]:
+    reader = Reader(settings)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(Workspace(folder, create=True))
+        reader.calibrations = workspace.calibrations.all()
+        named = None if model is None else workspace.models.load(model)
+        job = Job(reader, ModelChoice(named, None if named else workspace.models.current()), pictures)
+        # A damaged model is one error now, not one for each shot.
+        if isinstance(chosen := job.models.named or job.models.current, Network):
+            chosen.read_network()
+        scorer: Scorer = partial(in_parallel, job.score, spare_threads=1)
+        if scheduler is not None:
+            if find_spec("distributed") is None:
+                raise HsiLabError(
+                    '--scheduler needs Dask. In the hsi-lab folder, run: pip install ".[cluster]"'
+                )
+            from hsi_lab.batch.cluster import on_cluster
+
+            scorer = stack.enter_context(on_cluster(scheduler, job))
+        yield Runner(workspace, job, scorer)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """A run's only writer. It commits shots in order, so a rerun ends as an unbroken run would."""
+
+    workspace: Workspace
+    job: Job
+    scorer: Scorer
+
+    def run(
+        self,
+        shots: Sequence[ShotFiles],
+        progress: Progress,
+        *,
+        force: bool = False,
+        may_be_unfinished: Callable[[ShotFiles], bool] = lambda _files: False,
+    ) -> ScoreRun:
+        run = ScoreRun(self.workspace.folder)
+        ids: dict[str, int | None] = {}
+        tasks = []
+        for done, files in enumerate(shots):
+            progress("Looking for changes", done, len(shots))
+            signature = files.signature()
+            known = self.workspace.files.unchanged(files, signature)
+            is_done = (
+                known is not None
+                and not force
+                and self._is_current(known)
+                and not self._lacks_picture(files, known)
+            )
+            ids[files.path] = known.id if known and is_done else None
+            if not is_done:
+                tasks.append(Task(files, signature, known.setup.time if known else None))
+        run.unchanged = len(shots) - len(tasks)
+
+        pending: list[Outcome] = []
+        committed_s = time.monotonic()
+
+        def commit() -> None:
+            outcomes, pending[:] = list(pending), []
+            with self.workspace.database.transaction():
+                for outcome in outcomes:
+                    ids[outcome.task.files.path] = self._record(outcome, run, force)
+
+        try:
+            with closing(self.scorer(_batches(tasks))) as batches:
+                for done, outcome in enumerate((outcome for batch in batches for outcome in batch), start=1):
+                    progress("Scoring", done, len(tasks))
+                    if outcome.result is not None or not may_be_unfinished(outcome.task.files):
+                        self._save_picture(outcome)
+                        pending.append(outcome)
+                    if time.monotonic() - committed_s > _COMMIT_EVERY_S:
+                        commit()
+                        committed_s = time.monotonic()
+        finally:
+            if pending:
+                commit()
+        found = [shot_id for shot_id in ids.values() if shot_id is not None]
+        run.shot_ids = list(dict.fromkeys(found))
+        run.copies = len(found) - len(run.shot_ids)
+        if shots:
+            run.notes.extend(update_tables(self.workspace, progress))
+        return run
+
+    def _is_current(self, known: KnownShot) -> bool:
+        return known.job == self.job.digest(known.setup, simulated=known.simulated, photo=known.photo)
+
+    def _lacks_picture(self, files: ShotFiles, known: KnownShot) -> bool:
+        return self.job.pictures and not self.workspace.picture_path(files.path, known.fingerprint).exists()
+
+    def _save_picture(self, outcome: Outcome) -> None:
+        if outcome.result is not None and outcome.picture is not None:
+            with replacing(
+                self.workspace.picture_path(outcome.task.files.path, outcome.result.fingerprint)
+            ) as staged:
+                staged.write_bytes(outcome.picture)
+            outcome.picture = None
+
+    def _record(self, outcome: Outcome, run: ScoreRun, force: bool) -> int | None:
+        files, task, result = self.workspace.files, outcome.task, outcome.result
+        shot_here = files.shot_at(task.files.path)
+        if result is None:
+            files.record_failure(task.files, task.signature, outcome.failure)
+            kept = " Its earlier result is kept." if shot_here is not None else ""
+            run.failures.append(Failure(Path(task.files.path), outcome.failure + kept))
+            return None
+        known = files.known(result.fingerprint)
+        # A moved or copied shot keeps its result: its new file's time could match it to another calibration.
+        if known is not None and known.id != shot_here and not force and self._is_current(known):
+            shot_id = known.id
+        else:
+            job = self.job.digest(result.setup, simulated=result.simulated, photo=result.is_photo)
+            shot_id = files.record_result(result, job)
+        files.record_file(task.files, task.signature, shot_id)
+        run.scored += 1
+        return shot_id
+
+
+def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
+    """Single shots while there are too few to give every core a batch."""
+    size = _SHOTS_PER_BATCH if len(tasks) >= 4 * _SHOTS_PER_BATCH * core_count() else 1
+    return (tasks[start : start + size] for start in range(0, len(tasks), size))

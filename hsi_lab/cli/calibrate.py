@@ -1,0 +1,106 @@
+"""`calibrate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import hsi_lab
+from hsi_lab.cli import cubes
+from hsi_lab.cli.display import print_table
+from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder, point, reads_cubes
+
+if TYPE_CHECKING:
+    from calibration.stored import Calibration
+
+app = Typer(no_args_is_help=True, help="References and scale.")
+
+
+@app.command()
+@reads_cubes
+def cube(
+    source: cubes.Source, target: cubes.Target, overwrite: cubes.Overwrite = False, **options: Any
+) -> None:
+    """Write a cube of raw counts as reflectance."""
+    cubes.convert(source, target, overwrite, must_calibrate=True, **options)
+
+
+@app.command()
+@reads_cubes
+def references(
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    valid_days: Annotated[float, Option(metavar="X", help="How long they are used for.")] = 7,
+    **options: Any,
+) -> None:
+    """Keep --white and --dark in the workspace, for this camera's raw shots."""
+    _print_calibrations([hsi_lab.store_references(workspace=workspace, valid_days=valid_days, **options)])
+
+
+@app.command()
+@reads_cubes
+def scale(
+    shot: Annotated[Path, Argument(metavar="SHOT", help="A shot of the printed target, or of a ruler.")],
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    start: Annotated[
+        str | None, Option("--from", metavar="X,Y", help="A mark on the ruler, in pixels.")
+    ] = None,
+    end: Annotated[str | None, Option("--to", metavar="X,Y", help="Another mark.")] = None,
+    length_mm: Annotated[float | None, Option(metavar="X", help="The distance between the marks.")] = None,
+    mm_per_px: Annotated[float | None, Option(metavar="X", help="A scale that you know already.")] = None,
+    valid_days: Annotated[float | None, Option(metavar="X", help="By default 7, or 0.5 for a photo.")] = None,
+    **options: Any,
+) -> None:
+    """Keep a scale in the workspace, for this camera's shots."""
+    points = [point(text) for text in (start, end) if text is not None] or None
+    options |= {"length_mm": length_mm, "mm_per_px": mm_per_px, "valid_days": valid_days}
+    _print_calibrations([hsi_lab.store_scale(shot, workspace=workspace, points=points, **options)])
+
+
+@app.command()
+def target(
+    path: Annotated[Path, Argument(metavar="OUT", help="Ends in .pdf or .png.")] = Path("scale-target.pdf"),
+    size: Annotated[
+        str, Option(metavar="NAME", help="bench, for a view of 130 mm or more; or a4, for a phone.")
+    ] = "bench",
+) -> None:
+    """Make the scale target, a page to print and lay the larvae on."""
+    hsi_lab.write_target(path, size=size)
+    print(f"Wrote {path}. Print it at 100%, and check its 100 mm line with a ruler.")
+
+
+@app.command("list")
+def list_all(workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
+    """List the calibrations in use."""
+    with hsi_lab.Workspace(workspace) as opened:
+        _print_calibrations(opened.calibrations.all())
+
+
+@app.command()
+def withdraw(
+    number: Annotated[int, Argument(metavar="N")], workspace: WorkspaceFolder = DEFAULT_WORKSPACE
+) -> None:
+    """Stop using a calibration."""
+    with hsi_lab.Workspace(workspace) as opened:
+        opened.calibrations.withdraw(number)
+    print(f"Calibration {number} is withdrawn. Score its shots again to redo them.")
+
+
+def _print_calibrations(calibrations: "list[Calibration]") -> None:
+    rows = [
+        (
+            each.number,
+            f"{each.mm_per_px:g} mm per pixel"
+            if each.mm_per_px
+            else f"{len(each.white)} white, {len(each.dark)} dark",
+            each.setup.camera or "unnamed",
+            "{}×{}×{}".format(*each.setup.shape),
+            f"{each.exposure_ms:g} ms" if each.exposure_ms else "unknown",
+            f"{each.setup.time.astimezone():%Y-%m-%d %H:%M}",
+            f"{each.valid_hours / 24:g}",
+        )
+        for each in calibrations
+    ]
+    print_table(
+        [("No.", "Calibration", "Camera", "Frame", "Exposure", "Taken", "Days valid"), *rows],
+        left=range(1, 6),
+    )

@@ -1,0 +1,88 @@
+"""Shots and runs, as text."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from hsi_lab.cli.display import counted, print_table, tell
+
+if TYPE_CHECKING:
+    from hsi_lab.batch.runner import ScoreRun
+    from hsi_lab.results import ScoredShot
+
+_MAX_SHOTS_LISTED = 40
+
+
+def print_run(run: "ScoreRun") -> None:
+    """A row per shot for a small run, the totals, and what the user should know about them."""
+    totals: Counter[str] = Counter()
+    notes: Counter[str] = Counter()
+    classes: dict[str, None] = {}
+    models, listed, shots = set(), [], 0
+    for shot in run.iter_shots():
+        shots += 1
+        totals.update(shot.stage_counts)
+        notes.update(filter(None, ("Simulated, not real larvae." * shot.simulated, shot.message)))
+        classes.update(dict.fromkeys(shot.model.classes))
+        models.add(shot.model.name)
+        if len(run.shot_ids) <= _MAX_SHOTS_LISTED:
+            listed.append(shot)
+    if shots:
+        stages = [
+            *classes,
+            *sorted((stage for stage in +totals if stage not in classes), key=lambda stage: stage or "~"),
+        ]
+        rows: list[list[object]] = [["Shot", "Larvae", *(stage or "unstaged" for stage in stages), "Model"]]
+        for name, shot in zip(short_names(listed), listed, strict=True):
+            rows.append([name, shot.count, *(shot.stage_counts[stage] for stage in stages), shot.model.name])
+        if shots > 1:
+            rows.append(
+                ["Total", totals.total(), *(totals[stage] for stage in stages), ", ".join(sorted(models))]
+            )
+        print_table(rows, left=(0, len(rows[0]) - 1))
+        print()
+    asides = {
+        "scored earlier": run.unchanged,
+        "copied or converted from another, and counted once": run.copies,
+        "replaced by a retake": len(run.shot_ids) - shots,
+        "failed": len(run.failures),
+    }
+    print(
+        f"{counted(totals.total(), 'larva', 'larvae')} in {counted(shots, 'shot')}"
+        + "".join(f"; {count:,} {what}" for what, count in asides.items() if count)
+        + "."
+    )
+    for message, count in notes.most_common(_MAX_SHOTS_LISTED):
+        print(f"{counted(count, 'shot')}: {message}")
+    for note in run.notes:
+        tell(note)
+
+
+def print_arrival(run: "ScoreRun") -> None:
+    """A line per shot of one look at a watched folder."""
+    if run.unchanged > _MAX_SHOTS_LISTED:
+        print_run(run)
+        return
+    for shot in run.iter_shots() if run.shot_ids else ():
+        print(f"{shot.path}: {tally(shot)}. {shot.message}".strip(), flush=True)
+    for note in run.notes:
+        tell(note)
+
+
+def tally(shot: "ScoredShot") -> str:
+    stages = ", ".join(
+        f"{count} {stage or 'unstaged'}" for stage, count in sorted((+shot.stage_counts).items())
+    )
+    return counted(
+        shot.count, "simulated larva" if shot.simulated else "larva", "simulated " * shot.simulated + "larvae"
+    ) + (f" ({stages})" if stages else "")
+
+
+def short_names(shots: Iterable["ScoredShot"]) -> list[str]:
+    """Paths without the folder that they all share."""
+    paths = [shot.path for shot in shots]
+    if len({path.anchor for path in paths}) != 1:
+        return list(map(str, paths))
+    root = os.path.commonpath([path.parent for path in paths])
+    return [str(path if root == path.anchor else path.relative_to(root)) for path in paths]

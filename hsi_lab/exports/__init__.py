@@ -1,0 +1,1 @@
+"""The workspace as files for other programs: tables, outlines, spectra and crops."""

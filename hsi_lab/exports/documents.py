@@ -1,0 +1,141 @@
+"""The tables as a workbook and as JSON Lines, and the outlines in COCO's format."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from acquisition.files import replacing
+from classifiers.model import UNKNOWN
+from hsi_lab.exports.columns import Columns
+from hsi_lab.parallel import Progress
+from hsi_lab.results import ScoredShot
+from hsi_lab.version import __version__
+from hsi_lab.workspace import Workspace
+
+EXCEL_ROWS = 1_048_576
+
+
+def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
+    """A sheet per table. Text is written as text, so nothing needs escaping."""
+    import xlsxwriter
+
+    path, columns = folder / "results.xlsx", Columns.of(workspace)
+    with replacing(path) as staged:
+        scratch = staged.with_name("scratch")
+        scratch.mkdir()
+        try:
+            with xlsxwriter.Workbook(
+                staged, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+            ) as book:
+                shots, larvae = (
+                    _Sheets(book, "shots", columns.shot_names),
+                    _Sheets(book, "larvae", columns.larva_names),
+                )
+                for shot in workspace.shots.rows(progress=progress):
+                    shots.append(columns.shot_row(shot))
+                    for row in columns.larva_rows(shot):
+                        larvae.append(row)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from error
+        scratch.rmdir()
+    return [path]
+
+
+class _Sheets:
+    """A table that runs on into further sheets past Excel's last row."""
+
+    def __init__(self, book: Any, name: str, header: Sequence[str]) -> None:
+        self._book, self._name, self._header = book, name, header
+        self._sheets = 0
+        self._start()
+
+    def append(self, values: Sequence[Any]) -> None:
+        if self._row == EXCEL_ROWS:
+            self._start()
+        for column, value in enumerate(values):
+            if isinstance(value, str):
+                if value:
+                    self._sheet.write_string(self._row, column, value)
+            elif value is not None:
+                self._sheet.write_number(self._row, column, value)
+        self._row += 1
+
+    def _start(self) -> None:
+        self._sheets += 1
+        self._sheet = self._book.add_worksheet(
+            self._name if self._sheets == 1 else f"{self._name} {self._sheets}"
+        )
+        self._sheet.freeze_panes(1, 1)
+        self._sheet.set_column(0, 0, 50)
+        self._sheet.set_column(1, len(self._header) - 1, 12)
+        self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
+        self._row: int = 0
+        self.append(self._header)
+
+
+def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
+    """One object per row of each table."""
+    paths, columns = [folder / "larvae.jsonl", folder / "shots.jsonl"], Columns.of(workspace)
+    larva_names, shot_names, encode = columns.larva_names, columns.shot_names, json.JSONEncoder().encode
+    with (
+        replacing(paths[1]) as staged,
+        staged.with_name(paths[0].name).open("w", encoding="utf-8") as larvae,
+        staged.open("w", encoding="utf-8") as shots,
+    ):
+        for shot in workspace.shots.rows(progress=progress):
+            shots.write(encode(dict(zip(shot_names, columns.shot_row(shot), strict=True))) + "\n")
+            larvae.writelines(
+                encode(dict(zip(larva_names, row, strict=True))) + "\n" for row in columns.larva_rows(shot)
+            )
+    return paths
+
+
+def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
+    """An image per shot and an annotation per larva; a clump is a crowd. Annotations are streamed."""
+    path = folder / "outlines.coco.json"
+    images: list[dict[str, Any]] = []
+    categories = {
+        name: number for number, name in enumerate((*Columns.of(workspace).stages, UNKNOWN), start=1)
+    }
+    with replacing(path) as staged, staged.open("w", encoding="utf-8") as file:
+        file.write('{"annotations": [')
+        written = 0
+        for shot in workspace.shots.rows(progress=progress):
+            if not isinstance(shot, ScoredShot):
+                continue
+            height, width = shot.size_px
+            image = {"id": len(images) + 1, "file_name": str(shot.path), "width": width, "height": height}
+            images.append(image | {"simulated": shot.simulated})
+            for larva in shot.larvae:
+                written += 1
+                category = larva.state if larva.kind == "other" else larva.stage or UNKNOWN
+                annotation = {
+                    "id": written,
+                    "image_id": len(images),
+                    "category_id": categories.setdefault(category, len(categories) + 1),
+                    # COCO measures from pixel corners, and outlines run through pixel centres.
+                    "segmentation": [(larva.outline + 0.5).ravel().tolist()],
+                    "bbox": cv2.boundingRect(larva.outline),
+                    "area": larva.area_px or cv2.contourArea(larva.outline),
+                    "iscrowd": int(larva.kind == "clump"),
+                    "attributes": {
+                        "larva": larva.number,
+                        "state": larva.state,
+                        "labelled_by": "person" if larva.label else "model",
+                    },
+                }
+                file.write("," * (written > 1) + "\n" + json.dumps(annotation))
+        rest = {
+            "images": images,
+            "categories": [{"id": number, "name": name} for name, number in categories.items()],
+            "info": {
+                "description": "Larvae found by hsi-lab, with people's corrections",
+                "version": __version__,
+            },
+            "licenses": [],
+        }
+        file.write("],\n" + json.dumps(rest)[1:] + "\n")
+    return [path]

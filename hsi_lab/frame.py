@@ -1,0 +1,95 @@
+"""A shot's planes in memory: the two that larvae are found in, and a model's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import xxhash
+
+from acquisition.cube import ALL_ROWS, Cube, Floats
+from acquisition.errors import HsiLabError
+from calibration.quality import ends_blank, fill_gaps
+from classifiers.card import PUBLISHED_BANDS_NM
+from hsi_lab.reading import Developer
+
+_MIN_SIDE_PX = 64
+_MAX_UNSEEN_SHARE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """Developed, finite `(bands, rows, columns)` planes."""
+
+    cube: Cube
+    fingerprint: str
+    """The shot's identity, whatever its name, format, references or model."""
+    planes: Floats
+    """Nearest 506 and 538 nm, or a photo's channels."""
+    model_planes: Floats
+    saturated_share: float
+    masked_px: int
+    """Pixels without data in some plane, which were filled from their neighbours."""
+
+
+def read_frame(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Frame:
+    """Read all that scoring needs of a cube, in one pass over its file."""
+    stored, cube = developer.stored, developer.cube
+    _check_usable(cube, model_bands_nm)
+    finding = finding_bands(stored)
+    for_model = _distinct_bands(stored, model_bands_nm) if model_bands_nm else []
+    indices = list(dict.fromkeys(finding + for_model))
+    stored_planes = stored.read(indices, ALL_ROWS)
+    if not stored.is_photo and ends_blank(stored_planes):
+        raise HsiLabError(
+            f"{cube.path} ends in blank rows, so its copy is unfinished. Wait, or copy it again."
+        )
+    digest = xxhash.xxh3_128("{}x{}x{}".format(*stored.shape).encode())
+    digest.update(stored_planes[: len(finding)].data)
+    saturated_share = developer.saturated_share(stored_planes)
+    planes = developer.develop(indices, stored_planes)
+    masked_px, unseen_share = fill_gaps(planes)
+    if unseen_share > _MAX_UNSEEN_SHARE:
+        raise HsiLabError(
+            f"{cube.path} has no data in much of its frame. Check its references, or retake it."
+        )
+    return Frame(
+        cube=cube,
+        fingerprint=digest.hexdigest(),
+        planes=planes[: len(finding)],
+        model_planes=planes if for_model == indices else planes[[indices.index(band) for band in for_model]],
+        saturated_share=saturated_share,
+        masked_px=masked_px,
+    )
+
+
+def finding_bands(cube: Cube) -> list[int]:
+    return list(range(cube.shape[2])) if cube.is_photo else _distinct_bands(cube, PUBLISHED_BANDS_NM)
+
+
+def _check_usable(cube: Cube, model_bands_nm: Sequence[float]) -> None:
+    size = f"{cube.shape[0]}×{cube.shape[1]} pixels"
+    if cube.needs_pan:
+        raise HsiLabError(
+            f"{cube.path} has no pan image, and at {size} the cube alone cannot show larvae. "
+            f"Put {cube.path.stem}_PAN.tiff beside it."
+        )
+    if min(cube.shape[:2]) < _MIN_SIDE_PX:
+        raise HsiLabError(f"{cube.path} is only {size}, too few to show a tray. Give a shot of a whole tray.")
+    if cube.is_photo and model_bands_nm:
+        raise HsiLabError(
+            f"{cube.path} is a photo, and the network needs a cube's {_listed(model_bands_nm)} nm bands. "
+            "Photos can be staged with --model length."
+        )
+
+
+def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
+    indices = cube.band_indices(wavelengths_nm)
+    if len(set(indices)) < len(indices):
+        raise HsiLabError(
+            f"{cube.path} has bands too far apart to tell {_listed(wavelengths_nm)} nm apart. "
+            "Use a finer cube."
+        )
+    return indices
+
+
+def _listed(wavelengths_nm: Sequence[float]) -> str:
+    return " and ".join(f"{band_nm:g}" for band_nm in wavelengths_nm)

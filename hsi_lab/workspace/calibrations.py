@@ -1,0 +1,107 @@
+"""The scales and references that a workspace keeps."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import astuple
+
+from acquisition.cube import Cube
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.formats.writing import write_cube
+from calibration.panel import PERFECT_WHITE, Panel
+from calibration.references import References
+from calibration.stored import Calibration, Kind, Setup
+from hsi_lab.workspace.database import Database, setup_from_json, setup_to_json
+
+_MAX_VALID_HOURS = 100 * 365 * 24
+
+
+class Calibrations:
+    """Each keeps its number for good, since results name the one they used."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, *, withdrawn: bool = False) -> list[Calibration]:
+        """Those in use; with `withdrawn`, the withdrawn ones too."""
+
+        def files(listed: str) -> tuple[str, ...]:
+            return tuple(str(self._database.full_path(name)) for name in json.loads(listed))
+
+        rows = self._database.execute(
+            "SELECT number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel "
+            "FROM calibrations WHERE ? OR NOT withdrawn",
+            withdrawn,
+        )
+        return [
+            Calibration(
+                number=number,
+                kind=kind,
+                setup=setup_from_json(setup),
+                valid_hours=valid_hours,
+                exposure_ms=exposure_ms,
+                any_rows=bool(any_rows),
+                mm_per_px=mm_per_px,
+                white=files(white),
+                dark=files(dark),
+                panel=Panel(*map(tuple, json.loads(panel))),
+            )
+            for number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel in rows
+        ]
+
+    def add_scale(self, shot: Cube, mm_per_px: float, valid_hours: float) -> Calibration:
+        """Keep the scale measured in a stored cube."""
+        return self._add("scale", shot, valid_hours, mm_per_px=mm_per_px)
+
+    def add_references(self, references: References, valid_hours: float) -> Calibration:
+        """Keep copies of references."""
+        _check_period(valid_hours)
+        folder = f"references/{os.urandom(6).hex()}"
+
+        def copies(kind: str, frames: Sequence[Cube]) -> list[str]:
+            names = [f"{folder}/{kind}{number}.h5" for number in range(1, len(frames) + 1)]
+            for frame, name in zip(frames, names, strict=True):
+                write_cube(frame, self._database.full_path(name))
+            return names
+
+        white, dark = copies("white", references.whites), copies("dark", references.darks)
+        return self._add(
+            "references", references.frames[0], valid_hours, white=white, dark=dark, panel=references.panel
+        )
+
+    def withdraw(self, number: int) -> None:
+        """Stop using a calibration. The next `score` redoes the shots that used it."""
+        if not self._database.execute(
+            "UPDATE calibrations SET withdrawn = 1 WHERE number = ? RETURNING 1", number
+        ):
+            raise HsiLabError(
+                f"{self._database.folder} has no calibration {number}. See 'hsi-lab calibrate list'."
+            )
+
+    def _add(
+        self,
+        kind: Kind,
+        cube: Cube,
+        valid_hours: float,
+        *,
+        mm_per_px: float | None = None,
+        white: Sequence[str] = (),
+        dark: Sequence[str] = (),
+        panel: Panel = PERFECT_WHITE,
+    ) -> Calibration:
+        _check_period(valid_hours)
+        number = self._database.value(
+            "INSERT INTO calibrations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0) RETURNING number",
+            *(kind, setup_to_json(Setup.of(cube)), valid_hours, cube.capture.exposure_ms),
+            *(
+                cube.scans_lines or cube.shape[0] == 1,
+                mm_per_px,
+                *map(json.dumps, (white, dark, astuple(panel))),
+            ),
+        )
+        return next(each for each in self.all() if each.number == number)
+
+
+def _check_period(valid_hours: float) -> None:
+    if not 0 < valid_hours <= _MAX_VALID_HOURS:
+        raise UsageError("--valid-days must be above 0, and under 100 years.")

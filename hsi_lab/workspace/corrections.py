@@ -1,0 +1,223 @@
+"""Corrections: kept apart from predictions, never deleted, and undone one at a time."""
+
+import getpass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from acquisition.errors import HsiLabError, UsageError
+from classifiers.model import UNKNOWN
+from hsi_lab.results import Larva, ScoredShot, State, now
+from hsi_lab.workspace import edits
+from hsi_lab.workspace.database import Database, as_unicode
+from hsi_lab.workspace.edits import Edit, Piece
+from hsi_lab.workspace.shots import ShotName, Shots
+
+MARKS: dict[str, State] = {state or "alive": state for state in get_args(State)}
+_INSTARS = tuple(f"S{number}" for number in range(1, 8))
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """A line of the audit trail."""
+
+    number: int
+    shot: Path | None
+    """None where the shot's file has since been replaced by another shot."""
+    summary: str
+    made_by: str
+    made_at: str
+    undone_by: str | None
+    undone_at: str | None
+
+
+class Corrections:
+    """Larvae are named by their numbers in the tables and pictures. Each method returns the corrected shot.
+
+    Attributes
+    ----------
+    operator
+        Who the audit trail names; by default the user who is logged in.
+    """
+
+    def __init__(self, database: Database, shots: Shots) -> None:
+        self._database, self._shots = database, shots
+        self.operator: str | None = None
+
+    def relabel(self, shot: ShotName, stage: str, larvae: Sequence[int] | None = None) -> ScoredShot:
+        """Give some larvae a stage, or with no numbers every larva on the tray."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            label, chosen = _stage(scored, stage), _chosen(scored, larvae)
+            return f"relabel {_listed(chosen)} as {label}", [
+                Edit([Piece.of(each)], label=label) for each in chosen
+            ]
+
+        return self._correct(shot, change)
+
+    def confirm(self, shot: ShotName, larvae: Sequence[int] | None = None) -> ScoredShot:
+        """Vouch for the stages shown, so that training may use them."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            staged = [each for each in _chosen(scored, larvae) if each.stage not in ("", UNKNOWN)]
+            if not staged:
+                raise HsiLabError(f"{scored.path} has no stage there to confirm. Relabel the larvae instead.")
+            return f"confirm {_listed(staged)}", [Edit([Piece.of(each)], label=each.stage) for each in staged]
+
+        return self._correct(shot, change)
+
+    def mark(self, shot: ShotName, mark: str, larvae: Sequence[int]) -> ScoredShot:
+        """Mark objects as dead, pupa, empty_case or debris, none of which count; or as alive."""
+        name = re.sub(r"[\s-]+", "_", mark.strip().casefold())
+        if name not in MARKS:
+            raise UsageError(f"'{mark}' is not a mark. Give one of {', '.join(MARKS)}.")
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            chosen, state = _chosen(scored, larvae), MARKS[name]
+            return f"mark {_listed(chosen)} as {name}", [
+                Edit([Piece.of(each)], state=state) for each in chosen
+            ]
+
+        return self._correct(shot, change)
+
+    def delete(self, shot: ShotName, larvae: Sequence[int]) -> ScoredShot:
+        """Remove what is not an object at all, such as a shadow."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            chosen = _chosen(scored, larvae)
+            return f"delete {_listed(chosen)}", [Edit([Piece.of(each)], becomes=[]) for each in chosen]
+
+        return self._correct(shot, change)
+
+    def add(self, shot: ShotName, x_px: float, y_px: float, stage: str | None = None) -> ScoredShot:
+        """Add a larva that was missed."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            _check_inside(scored, [(x_px, y_px)])
+            point = [round(x_px), round(y_px)]
+            if taken := [each for each in scored.larvae if edits.contains(each, *point)]:
+                raise HsiLabError(
+                    f"That point of {scored.path} is on {_listed(taken)}. If it is several, split it."
+                )
+            label = stage and _stage(scored, stage)
+            return f"add {label or 'a larva'} at {x_px:g},{y_px:g}", [Edit([Piece([point])], label=label)]
+
+        return self._correct(shot, change)
+
+    def split(
+        self, shot: ShotName, larva: int, points_px: Sequence[tuple[float, float]], stage: str | None = None
+    ) -> ScoredShot:
+        """Split an object into one larva for each `(x, y)` point."""
+        if len(set(map(tuple, points_px))) < max(len(points_px), 2):
+            raise UsageError("A split needs two or more different points, one on each larva.")
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            [whole] = _chosen(scored, [larva])
+            _check_inside(scored, points_px)
+            if not all(edits.contains(whole, *point, reach_px=whole.width_px or 0) for point in points_px):
+                raise HsiLabError(
+                    f"A point is not on #{larva} of {scored.path}. Give one point on each larva."
+                )
+            label = _stage(scored, stage) if stage else whole.label
+            edit = Edit([Piece.of(whole)], edits.split(whole, points_px), label, whole.state)
+            return f"split #{larva} into {len(points_px)}", [edit]
+
+        return self._correct(shot, change)
+
+    def merge(self, shot: ShotName, larvae: Sequence[int], stage: str | None = None) -> ScoredShot:
+        """Join the parts of one larva."""
+        if len(set(larvae)) < 2:
+            raise UsageError("A merge needs two or more larvae.")
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            parts = _chosen(scored, larvae)
+            labels = {part.label for part in parts}
+            label = _stage(scored, stage) if stage else labels.pop() if len(labels) == 1 else None
+            return f"merge {_listed(parts)}", [Edit(list(map(Piece.of, parts)), [edits.merge(parts)], label)]
+
+        return self._correct(shot, change)
+
+    def undo(self, shot: ShotName | None = None) -> LogEntry:
+        """Undo the last correction of a shot, or of the whole workspace. The audit trail keeps it."""
+        with self._database.transaction():
+            undone = self._database.execute(
+                "UPDATE corrections SET undone_by = ?, undone_at = ? WHERE id = (SELECT max(id) FROM "
+                "corrections "
+                "WHERE undone_at IS NULL AND shot_id = coalesce(?, shot_id)) RETURNING id, shot_id",
+                *(self._operator(), now(), shot and self._shots.id_of(shot)),
+            )
+            if not undone:
+                raise HsiLabError(
+                    f"There is no correction to undo in {self._database.folder}. See 'hsi-lab correct log'."
+                )
+            self._database.touch("shot_id", undone[0][1])
+            return self._entries("corrections.id = ?", undone[0][0])[0]
+
+    def log(self, shot: ShotName | None = None) -> list[LogEntry]:
+        """Every correction ever made, oldest first."""
+        return self._entries(
+            "corrections.shot_id = coalesce(?, corrections.shot_id)", shot and self._shots.id_of(shot)
+        )
+
+    def labels(self) -> set[str]:
+        """The stages that people have given."""
+        query = "SELECT DISTINCT label FROM corrections WHERE label != '' AND undone_at IS NULL"
+        return {label for (label,) in self._database.execute(query)}
+
+    def _entries(self, condition: str, value: object) -> list[LogEntry]:
+        rows = self._database.execute(
+            "SELECT corrections.id, path, summary, made_by, made_at, undone_by, undone_at FROM corrections "
+            f"LEFT JOIN files ON files.shot_id = corrections.shot_id AND listed WHERE {condition} ORDER BY 1",
+            value,
+        )
+        return [
+            LogEntry(number, path and self._database.full_path(path), *rest) for number, path, *rest in rows
+        ]
+
+    def _correct(self, shot: ShotName, change: Callable[[ScoredShot], tuple[str, list[Edit]]]) -> ScoredShot:
+        # In one transaction, so that a batch run cannot renumber the larvae in between.
+        with self._database.transaction():
+            shot_id = self._shots.id_of(shot)
+            summary, made = change(self._shots[shot])
+            self._database.execute(
+                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+                *(shot_id, summary, made[0].label or "", edits.edits_to_json(made), self._operator(), now()),
+            )
+            self._database.touch("shot_id", shot_id)
+            return self._shots[shot]
+
+    def _operator(self) -> str:
+        try:
+            return as_unicode(self.operator or getpass.getuser())
+        except (KeyError, OSError):  # a container's user may have no name
+            return ""
+
+
+def _chosen(shot: ScoredShot, numbers: Sequence[int] | None) -> list[Larva]:
+    by_number = {larva.number: larva for larva in shot.larvae}
+    wanted = [larva.number for larva in shot.larvae if larva.kind != "other"] if numbers is None else numbers
+    if missing := [number for number in wanted if number not in by_number]:
+        raise HsiLabError(f"{shot.path} has no larva {missing[0]}. See 'hsi-lab shots show'.")
+    if not wanted:
+        raise HsiLabError(f"{shot.path} has no larva to correct. Add one first.")
+    return [by_number[number] for number in dict.fromkeys(wanted)]
+
+
+def _stage(shot: ScoredShot, given: str) -> str:
+    """A stage as the tables spell it. A typing slip must not become a class."""
+    known = {name.casefold(): name for name in (*_INSTARS, *shot.model.classes, UNKNOWN)}
+    if given.strip().casefold() not in known:
+        raise UsageError(f"'{given}' is not a stage. Give one of {', '.join(known.values())}.")
+    return known[given.strip().casefold()]
+
+
+def _check_inside(shot: ScoredShot, points_px: Sequence[tuple[float, float]]) -> None:
+    rows, columns = shot.size_px
+    if not all(0 <= x < columns and 0 <= y < rows for x, y in points_px):
+        raise HsiLabError(f"{shot.path} is {columns} wide and {rows} high. Give X,Y within it.")
+
+
+def _listed(larvae: Sequence[Larva]) -> str:
+    return ", ".join(f"#{larva.number}" for larva in larvae)

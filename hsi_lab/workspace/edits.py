@@ -1,0 +1,180 @@
+"""A person's edits, anchored to places in a shot so that they fit any model's larvae. Geometry only."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from calibration.scale import Scale
+from classifiers.model import UNKNOWN
+from hsi_lab.finding.specimen import Kind, Outline, measure
+from hsi_lab.results import Larva, State
+
+_MARKER = np.array([(0, -4), (3, -3), (4, 0), (3, 3), (0, 4), (-3, 3), (-4, 0), (-3, -3)], np.int32)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """An object as a person saw it. A larva added by a click has one point for its outline."""
+
+    outline: list[list[int]]
+    kind: Kind = "larva"
+    count: int = 1
+    at_edge: bool = False
+
+    @classmethod
+    def of(cls, larva: Larva) -> Self:
+        outline = larva.outline.tolist() if larva.length_px else [[round(larva.x_px), round(larva.y_px)]]
+        is_clump = larva.kind == "clump"
+        return cls(outline, "clump" if is_clump else "larva", max(larva.count, 1), "edge" in larva.flags)
+
+    @property
+    def points(self) -> Outline:
+        return np.array(self.outline, np.int32)
+
+    def larva(self, number: int, scale: Scale | None) -> Larva:
+        flags = ("edge",) * self.at_edge
+        if (measured := measure(self.points) if len(self.outline) > 2 else None) is not None:
+            larva = Larva.of(number, replace(measured, kind=self.kind, count=self.count, flags=flags), scale)
+        else:
+            x_px, y_px = self.points.mean(axis=0).tolist()
+            larva = Larva(
+                number, x_px, y_px, None, None, None, None, "larva", 1, flags, _MARKER + self.points[0]
+            )
+        larva.predicted = UNKNOWN if scale and self.kind == "larva" and not self.at_edge else ""
+        return larva
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a person did to the objects at some places.
+
+    Without `becomes`, whatever a model finds there gets the label and the state, and if it finds nothing
+    the places are added. With it, whatever is there is replaced.
+    """
+
+    places: list[Piece]
+    becomes: list[Piece] | None = None
+    label: str | None = None
+    state: State | None = None
+
+
+def edits_to_json(edits: Sequence[Edit]) -> str:
+    return json.dumps(list(map(asdict, edits)), separators=(",", ":"))
+
+
+def edits_from_json(text: str) -> list[Edit]:
+    return [
+        Edit(
+            [Piece(**piece) for piece in edit["places"]],
+            edit["becomes"] and [Piece(**piece) for piece in edit["becomes"]],
+            edit["label"],
+            edit["state"],
+        )
+        for edit in json.loads(text)
+    ]
+
+
+def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | None) -> list[Larva]:
+    """A model's larvae after the edits, in order. The larvae are changed in place."""
+    larvae = {larva.number: larva for larva in found}
+    boxes = {larva.number: cv2.boundingRect(larva.outline) for larva in found}
+    last_number = max(larvae, default=0)
+    for edit in edits:
+        reach = cv2.boundingRect(np.concatenate([place.points for place in edit.places]))
+        near = [larva for number, larva in larvae.items() if _overlap(boxes[number], reach)]
+        there = [larva for larva in near if _lies_at(larva, edit.places)]
+        for place in edit.places if not there else ():
+            _take_from_clump(near, place)
+        if edit.becomes is not None or not there:
+            free_numbers = [larvae.pop(larva.number).number for larva in there]
+            there = []
+            for piece in edit.places if edit.becomes is None else edit.becomes:
+                last_number += not free_numbers
+                there.append(piece.larva(free_numbers.pop(0) if free_numbers else last_number, scale))
+                larvae[there[-1].number], boxes[there[-1].number] = (
+                    there[-1],
+                    cv2.boundingRect(there[-1].outline),
+                )
+        for larva in there:
+            larva.label = larva.label if edit.label is None else edit.label
+            larva.state = larva.state if edit.state is None else edit.state
+            larva.flags = tuple(dict.fromkeys((*larva.flags, "corrected")))
+    return [_counted(larvae[number]) for number in sorted(larvae) if larvae[number].count]
+
+
+def split(larva: Larva, points_px: Sequence[tuple[float, float]]) -> list[Piece]:
+    """One piece per point: the part of the object that is nearest to it."""
+    corner = larva.outline.min(axis=0)
+    mask = _mask([larva.outline], corner, np.ptp(larva.outline, axis=0) + 1)
+    inside = np.argwhere(mask)
+    nearest = np.linalg.norm(inside[:, None, ::-1] + corner - np.array(points_px), axis=2).argmin(axis=1)
+    pieces = []
+    for index, point in enumerate(points_px):
+        part = np.zeros_like(mask)
+        part[tuple(inside[nearest == index].T)] = 1
+        outline = _largest_outline(part) + corner if part.any() else np.rint([point]).astype(int)
+        pieces.append(Piece(outline.tolist(), at_edge="edge" in larva.flags))
+    return pieces
+
+
+def merge(larvae: Sequence[Larva]) -> Piece:
+    """One larva around all the parts."""
+    hull = cv2.convexHull(np.concatenate([larva.outline for larva in larvae]))
+    return Piece(hull[:, 0].tolist(), at_edge=any("edge" in larva.flags for larva in larvae))
+
+
+def contains(larva: Larva, x_px: float, y_px: float, *, reach_px: float = 0) -> bool:
+    return cv2.pointPolygonTest(larva.outline, (float(x_px), float(y_px)), measureDist=True) >= -reach_px
+
+
+def _lies_at(larva: Larva, places: Sequence[Piece]) -> bool:
+    """Whether most of the larva is within the places, or it lies under one that is a point."""
+    if larva.kind != "clump" and any(
+        len(place.outline) == 1 and contains(larva, *place.outline[0]) for place in places
+    ):
+        return True
+    corner, size = larva.outline.min(axis=0), np.ptp(larva.outline, axis=0) + 1
+    own, covered = (
+        _mask([larva.outline], corner, size),
+        _mask([place.points for place in places], corner, size),
+    )
+    return 2 * cv2.countNonZero(own & covered) > cv2.countNonZero(own)
+
+
+def _take_from_clump(near: Sequence[Larva], place: Piece) -> None:
+    """A larva that a person dealt with must not be counted again in a clump that has since swallowed it."""
+    for larva in near:
+        if larva.kind == "clump" and larva.count and contains(larva, *place.points.mean(axis=0)):
+            larva.count -= 1
+            return
+
+
+def _counted(larva: Larva) -> Larva:
+    if larva.state:
+        larva.count = 0
+        larva.kind = larva.kind if larva.state == "dead" else "other"
+    return larva
+
+
+def _overlap(one: Sequence[int], other: Sequence[int]) -> bool:
+    return all(
+        one[axis] < other[axis] + other[axis + 2] and other[axis] < one[axis] + one[axis + 2]
+        for axis in (0, 1)
+    )
+
+
+def _mask(outlines: Sequence[Outline], corner: np.ndarray, size: np.ndarray) -> np.ndarray:
+    mask = np.zeros(size[::-1], np.uint8)
+    for outline in outlines:
+        cv2.fillPoly(mask, [(outline - corner).astype(np.int32)], 1)
+    return mask
+
+
+def _largest_outline(mask: np.ndarray) -> np.ndarray:
+    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)[
+        :, 0
+    ]

@@ -1,0 +1,121 @@
+"""The models that a workspace knows: those that scored its shots, those it keeps, and its current one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from acquisition.errors import HsiLabError
+from classifiers.card import CARD_FILE, ModelCard
+from classifiers.length_rule import LENGTH_RULE
+from classifiers.model import Model
+from classifiers.runtime import Network
+from classifiers.store import STARTER, load_model, saving_model
+from hsi_lab.settings import AnyPath
+from hsi_lab.workspace.database import Database, as_unicode
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    card: ModelCard
+    is_current: bool
+    is_kept: bool
+    """Whether the workspace can score with it by name."""
+    shots: int
+    """How many have a result from it."""
+
+
+class Models:
+    """Models are named by their folder, by `length` or `starter`, or by the name or digest of a kept one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._cards: dict[int, ModelCard] = {}
+
+    def all(self) -> list[KnownModel]:
+        current = self._database.setting("current_model")
+        rows = self._database.execute(
+            "SELECT id, folder, (SELECT count(*) FROM results WHERE model_id = models.id) FROM models ORDER "
+            "BY id"
+        )
+        return [
+            KnownModel(self.card(number), number == current, folder is not None, shots)
+            for number, folder, shots in rows
+        ]
+
+    def with_results(self) -> list[ModelCard]:
+        query = "SELECT id FROM models WHERE EXISTS (SELECT 1 FROM results WHERE model_id = models.id)"
+        return [self.card(number) for (number,) in self._database.execute(query)]
+
+    def load(self, model: AnyPath | Model) -> Model:
+        """A folder on disk comes before a kept model of the same name; of several kept, the newest."""
+        if (
+            isinstance(model, str)
+            and model not in (LENGTH_RULE, STARTER)
+            and not Path(model, CARD_FILE).is_file()
+        ):
+            query = (
+                "SELECT folder FROM models WHERE ? IN (name, digest) AND folder IS NOT NULL ORDER BY id DESC"
+            )
+            if folder := self._database.value(query, as_unicode(model)):
+                return self._kept(folder)
+        return load_model(model)
+
+    def add(self, model: AnyPath | Model, *, name: str | None = None) -> Model:
+        """Keep a copy of a model, after checking that it runs."""
+        loaded = self.load(model)
+        card, folder = loaded.card, LENGTH_RULE
+        if isinstance(loaded, Network):
+            card = replace(card, name=name or card.name)
+            if card.name == LENGTH_RULE:
+                raise HsiLabError(f"'{LENGTH_RULE}' names the length rule. Give this model another --name.")
+            folder = f"models/{self.id_of(card)}-{card.digest}"
+            with saving_model(self._database.full_path(folder), card, loaded.read_network()) as copy:
+                copy.start()
+        self._database.execute("UPDATE models SET folder = ? WHERE id = ?", folder, self.id_of(card))
+        return self._kept(folder)
+
+    def use(self, model: AnyPath | Model) -> Model:
+        """Keep a model, and score with it by default."""
+        kept = self.add(model)
+        self._database.set("current_model", self.id_of(kept.card))
+        return kept
+
+    def current(self) -> Model | None:
+        query = "SELECT folder FROM models WHERE id = ?"
+        folder = self._database.value(query, self._database.setting("current_model"))
+        return self._kept(folder) if folder else None
+
+    def find(self, model: AnyPath) -> int:
+        """The id of a model that has scored shots here, kept or not."""
+        query = (
+            "SELECT id FROM models WHERE ? IN (name, digest) "
+            "AND EXISTS (SELECT 1 FROM results WHERE model_id = models.id) ORDER BY id DESC"
+        )
+        key = load_model(model).card.digest if Path(model, CARD_FILE).is_file() else as_unicode(str(model))
+        number: int | None = self._database.value(query, key)
+        if number is None:
+            raise HsiLabError(
+                f"No shot in {self._database.folder} was scored with {model}. "
+                f"Run 'hsi-lab score' with --model {model}."
+            )
+        return number
+
+    def id_of(self, card: ModelCard) -> int:
+        """The model's id, which it is given if it is new here."""
+        key = (card.digest, as_unicode(card.name))
+        query = "SELECT id FROM models WHERE digest = ? AND name = ?"
+        if self._database.value(query, *key) is None:
+            self._database.execute(
+                "INSERT OR IGNORE INTO models VALUES (NULL, ?, ?, ?, NULL)", *key, card.to_json()
+            )
+        number: int = self._database.value(query, *key)
+        return number
+
+    def card(self, number: int) -> ModelCard:
+        if number not in self._cards:
+            self._cards[number] = ModelCard.from_json(
+                self._database.value("SELECT card FROM models WHERE id = ?", number)
+            )
+        return self._cards[number]
+
+    def _kept(self, folder: str) -> Model:
+        return load_model(folder if folder == LENGTH_RULE else self._database.full_path(folder))

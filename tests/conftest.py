@@ -1,0 +1,74 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import hsi_lab
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real():
+    """Public files that are not part of the project."""
+    folder = Path(__file__).parents[2] / "shared" / "real"
+    if not folder.is_dir():
+        pytest.skip("the public files are not beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """Three simulated trays of mixed stages, in Cubert's layout. Tests must not change them."""
+    folder = tmp_path_factory.mktemp("simulated")
+    hsi_lab.simulate(folder, trays=3, mixed=True, seed=11)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def simulated_planes(simulated):
+    """The first of those trays at 498 to 546 nm, as `(rows, columns, bands)` reflectance × 10,000."""
+    cube = hsi_lab.read_cube(simulated / "tray001.hdr")
+    return np.rint(np.dstack(list(cube.bands(range(498, 547, 8)))) * 10_000).astype(np.uint16)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run a command in this process."""
+    from hsi_lab.cli import main
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["hsi-lab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed
+        return subprocess.CompletedProcess(arguments, status, printed.out, printed.err)
+
+    return run
+
+
+@pytest.fixture
+def table():
+    def read(name, workspace="hsi-workspace"):
+        with Path(workspace, f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    return read

@@ -1,0 +1,99 @@
+"""A folder's files, sorted into shots."""
+
+from pathlib import Path
+
+import pytest
+
+from acquisition.scan import find_shots
+
+CUBERT = "A1.cue A1.hdr A1.jpg A1_PAN.tiff A1_highres.hdr A1.cub"
+
+
+def make(names):
+    paths = [Path(name) for name in names.split()]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return paths
+
+
+def found(paths, **options):
+    return " ".join(
+        Path(shot.path).relative_to(Path.cwd()).as_posix() for shot in find_shots(paths, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "shots"),
+    [
+        (CUBERT, "A1.hdr"),
+        (f"{CUBERT} A1_highres.cue", "A1_highres.hdr"),
+        ("t10.h5 t2.h5 deep/er/t1.MAT notes.txt ._t2.h5", "t2.h5 t10.h5 deep/er/t1.MAT"),
+        ("a.bil a.bil.hdr a.png b b.HDR v1.2 v1.2.hdr v1.3.jpg", "a.bil.hdr b.HDR v1.2.hdr v1.3.jpg"),
+        ("a.tif a.hdr b.npy b.npy.hdr", "a.tif b.npy"),
+        (
+            "white.hdr white.raw Dark_2.h5 x_whiteref.h5 dark_reference_crop.h5 white_tray.h5 darkroom.h5",
+            "darkroom.h5 white_tray.h5",
+        ),
+        (
+            "7/7.png 7/capture/7.hdr 7/capture/7.raw 7/capture/WHITEREF_7.hdr 7/capture/WHITEREF_7.raw "
+            "7/results/REFLECTANCE_7.hdr 7/results/REFLECTANCE_7.dat 7/results/RGBSCENE_7.png",
+            "7/capture/7.hdr",
+        ),
+        ("capture/a.h5 b.h5", "b.h5 capture/a.h5"),
+        (
+            "a.h5 w/workspace.sqlite w/pictures/a.jpg w/references/x/w1.h5 w/captures/c.h5",
+            "a.h5 w/captures/c.h5",
+        ),
+        ("orphan.raw lonely.hdr", "lonely.hdr orphan.raw"),
+    ],
+)
+def test_each_shot_of_a_folder_is_found_once(names, shots):
+    make(names)
+    assert found(["."]) == shots
+
+
+def test_a_shell_pattern_gives_the_same_shots_as_its_folder():
+    assert found([*make(f"{CUBERT} A1.truth.json white.h5 b.jpg"), "."]) == "A1.hdr b.jpg"
+
+
+def test_a_file_named_alone_is_kept_whatever_it_is():
+    make(f"{CUBERT} white.h5")
+    assert [found([name]) for name in ("A1.cue", "A1.jpg", "white.h5", "gone.h5")] == [
+        "A1.hdr",
+        "A1.jpg",
+        "white.h5",
+        "gone.h5",
+    ]
+
+
+def test_references_given_by_option_are_left_out():
+    make("a.h5 panel.hdr panel.raw")
+    assert found(["."], exclude=["panel.raw"]) == "a.h5"
+
+
+def test_files_that_only_look_like_photos_are_one_failure():
+    make("x_PAN.tiff " + " ".join(f"y_{band:03}_{450 + 4 * band}.tiff" for band in range(125)))
+    assert [shot.problem.split(" is ")[1][:16] for shot in find_shots(["."])] == [
+        "a pan image with",
+        "one of 125 files",
+    ]
+
+
+def test_numbered_photos_are_each_a_shot():
+    make(" ".join(f"IMG_{number:04}.tif" for number in range(450, 480)))
+    assert len(find_shots(["."])) == 30
+
+
+def test_a_link_to_a_parent_folder_is_followed_once():
+    make("a/b.h5")
+    Path("a/up").symlink_to("..")
+    assert found(["."]) == "a/b.h5"
+
+
+def test_the_signature_follows_every_file_of_a_shot():
+    make(CUBERT)
+    before = find_shots(["."])[0].signature()
+    assert find_shots(["A1.cue"])[0].signature() == before
+    Path("A1_PAN.tiff").write_text("more")
+    assert find_shots(["."])[0].signature() != before
