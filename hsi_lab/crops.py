@@ -9,9 +9,11 @@ import numpy as np
 from acquisition.cube import Floats
 from classifiers.card import Window
 from hsi_lab.finding.ground import coarse, paper_levels
+from hsi_lab.finding.shapes import disc
 from hsi_lab.finding.specimen import Specimen
 
 _RIM_MM = 0.2  # keeps the case's blurred edge
+_NEIGHBOUR_SHARE_OF_DARKNESS = 0.65
 
 
 def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
@@ -22,7 +24,7 @@ def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_
     crops = np.empty((len(specimens), len(planes), window.height_px, window.width_px), np.float32)
     if not specimens:
         return crops
-    levels = paper_levels(coarse(planes))
+    levels, _ = paper_levels(coarse(planes), math.sqrt(planes[0].size))
     cells_per_px = np.divide(levels.shape[1:], planes.shape[1:])
     for crop, specimen in zip(crops, specimens, strict=True):
         row, column = (cells_per_px * (specimen.y_px, specimen.x_px)).astype(int)
@@ -45,10 +47,18 @@ def _isolate(
     pad = 2 * rim_px + 1
     left, top = max(x - pad, 0), max(y - pad, 0)
     patch = planes[:, top : y + height + pad, left : x + width + pad]
-    mask = np.zeros(patch.shape[1:], np.uint8)
-    for thickness in (cv2.FILLED, 2 * rim_px):
-        cv2.drawContours(mask, [specimen.outline], 0, 1, thickness, offset=(-left, -top))
-    return (1 - patch / paper[:, None, None]).clip(-0.5, 1) * mask, (left, top)
+    darkness = (1 - patch / paper[:, None, None]).clip(-0.5, 1)
+    body = np.zeros(patch.shape[1:], np.uint8)
+    cv2.drawContours(body, [specimen.outline], 0, 1, cv2.FILLED, offset=(-left, -top))
+    mask = body.copy()
+    cv2.drawContours(mask, [specimen.outline], 0, 1, 2 * rim_px, offset=(-left, -top))
+    # Whatever is nearly as dark as the body beyond its rim is a neighbour, listed or not, and so is the
+    # stretch of rim that leads to it.
+    darkest = darkness.max(axis=0)
+    foreign = (darkest > _NEIGHBOUR_SHARE_OF_DARKNESS * cv2.mean(darkest, body)[0]) > mask
+    if foreign.any():
+        mask[cv2.dilate(foreign.view(np.uint8), disc(pad + 1)) > body] = 0
+    return darkness * mask, (left, top)
 
 
 def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, zoom: float) -> np.ndarray:

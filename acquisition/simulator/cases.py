@@ -4,7 +4,7 @@ Mean lengths and the kind and place of the leaf pieces follow Mohd Johari et al.
 widths and the pieces' sizes are assumptions, set so that neighbouring stages overlap.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -55,6 +55,14 @@ STAGES = {
     ),
 }  # fmt: skip
 
+# The paper does not measure these two: they are extrapolated, to try the finder outside S2–S5.
+OUTLYING_STAGES = {
+    "S1": replace(
+        STAGES["S2"], length_mm=2.4, length_sd_mm=0.2, width_mm=0.8, loose_pieces=(0, 0), glued_pieces=0
+    ),
+    "S6": replace(STAGES["S5"], length_mm=16.5, length_sd_mm=0.6, width_mm=3.6),
+}
+
 DRAWING_MM_PER_PX = 0.035
 _MARGIN_MM = 2.0
 _HEAD_SHOWS_SHARE = 0.3
@@ -72,9 +80,11 @@ class Case:
     """`(rows, columns)`; 0 outside the case."""
 
 
-def draw_case(stage: str, rig: Rig, heading_rad: float, rng: np.random.Generator) -> Case:
+def draw_case(
+    stage: str, rig: Rig, heading_rad: float, rng: np.random.Generator, *, pale_band: bool = False
+) -> Case:
     """Draw a larva of `stage`, lit as it will be once turned to `heading_rad`."""
-    form = STAGES[stage]
+    form = (STAGES | OUTLYING_STAGES)[stage]
     length_mm = form.length_mm + form.length_sd_mm * float(np.clip(rng.normal(), -2.5, 2.5))
     radius_mm = form.width_mm / 2 * (length_mm / form.length_mm) ** 0.6 * rng.uniform(0.9, 1.1)
     drawing = _Drawing(length_mm, radius_mm, rig, rig.light_direction_rad - heading_rad, rng)
@@ -89,6 +99,8 @@ def draw_case(stage: str, rig: Rig, heading_rad: float, rng: np.random.Generator
     for index in range(count):
         place = form.piece_reach * (1 - (index + rng.random()) / count)
         drawing.add_loose_piece(form, place, first_side * (-1) ** index * rng.random() ** 0.45)
+    if pale_band:
+        drawing.add_pale_band()
     return Case(stage, length_mm, drawing.finish(), drawing.height_mm)
 
 
@@ -160,6 +172,15 @@ class _Drawing:
         self.mixture[window][inside] = self._dead_leaf(self.rig.case_greenness) * self.rng.uniform(0.9, 1.45)
         self.shade[window][inside] = shade[inside]
         self.height_mm[window][inside] = np.maximum(self.height_mm[window][inside], self.radius_mm)
+
+    def add_pale_band(self) -> None:
+        """A ring of bare silk or bleached leaf, which may be nearly as pale as the paper."""
+        centre_mm = self.rng.uniform(0.3, 0.65) * self.length_mm + self.rng.normal(0, 0.15) * self.y_mm
+        half_mm = self.rng.uniform(0.03, 0.06) * self.length_mm
+        band = (np.abs(self.x_mm - centre_mm) < half_mm) & (self.height_mm > 0)
+        self.mixture[band] = 0
+        self.mixture[band, Material.PAPER] = self.rng.uniform(0.5, 0.9) / self.rig.case_brightness
+        self.shade[band] = 1.0
 
     def finish(self) -> Floats:
         mottling = 1 + 0.1 * self._noise(0.06, 0.06) + 0.1 * self._noise(0.4, 0.3)

@@ -8,15 +8,20 @@ import numpy as np
 
 from acquisition.cube import Floats
 from acquisition.errors import UsageError
-from acquisition.simulator.cases import DRAWING_MM_PER_PX, Case, draw_case, smooth_noise
+from acquisition.simulator.cases import Case, draw_case, smooth_noise
+from acquisition.simulator.clutter import add_furniture, uneven_light
 from acquisition.simulator.materials import Material
+from acquisition.simulator.placing import Floor, Place, Window, plan_approach
 from acquisition.simulator.rig import Rig
+from acquisition.simulator.sprites import GAP_MM, draw_pellet, turn_case
 
 SIDE_PX = 1000
-_GAP_MM = 1.2
-_PLACING_TRIES = 400
-_SHADOW_MM_PER_HEIGHT_MM = 0.3
-_FRASS_LENGTH_MM = (0.2, 0.8)
+_LONGEST_FRASS_MM = 0.8
+_LONGEST_HARD_FRASS_MM = 1.3
+_PALE_BAND_SHARE = 0.1
+_CUT_BY_EDGE_SHARE = 0.05
+_THIRD_JOINS_SHARE = 0.15
+_TRIES_PER_LARVA = 20
 
 
 @dataclass(frozen=True)
@@ -39,105 +44,106 @@ class Tray:
     larvae: list[TrueLarva]
 
 
-@dataclass(frozen=True)
-class _Sprite:
-    """A case turned and reduced to the camera's pixels."""
+def lay_tray(
+    stages: Sequence[str],
+    rig: Rig,
+    rng: np.random.Generator,
+    *,
+    frass: int = 40,
+    touching: float = 0.0,
+    hard: bool = False,
+) -> Tray:
+    """Lay one larva for each entry of `stages` on paper, among frass pellets.
 
-    materials: Floats
-    cover: Floats
-    shadow: Floats
-
-
-def lay_tray(stages: Sequence[str], rig: Rig, rng: np.random.Generator, *, frass: int = 40) -> Tray:
-    """Lay one larva for each entry of `stages` on paper, none touching another, among frass pellets."""
+    Parameters
+    ----------
+    touching
+        The share of the larvae that lie in contact with another, tip to flank or side by side.
+    hard
+        Add creases, cast shadows, a rim, a label, a ruler, a colour card, larger frass that may touch
+        anything, pale bands on some cases, and larvae that the frame's edge cuts.
+    """
     shape = (SIDE_PX, SIDE_PX)
     materials = np.zeros((*shape, len(Material)), np.float32)
     fibres, clouds = smooth_noise(shape, (2, 2), rng), smooth_noise(shape, (120, 120), rng)
     materials[..., Material.PAPER] = 1 + 0.006 * fibres + 0.006 * clouds
-    taken = np.zeros(shape, bool)
-    gap_px = round(_GAP_MM / rig.mm_per_px)
-    gap = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * gap_px + 1, 2 * gap_px + 1))
+    furniture = add_furniture(materials, rng) if hard else np.zeros(shape, bool)
+    floor = Floor(furniture, round(GAP_MM / rig.mm_per_px), rng)
+
     larvae: list[TrueLarva] = []
-    for stage in stages:
-        heading_rad = rng.uniform(0, 2 * np.pi)
-        case = draw_case(stage, rig, heading_rad, rng)
-        sprite = _turn(case, heading_rad, rig)
-        silhouette = (sprite.cover > 0.5).astype(np.uint8)
-        window = _free_window(taken, silhouette > 0, rng)
-        if window is None:
+    group: list[Place] = []
+    for stage, joins in zip(stages, _who_joins(len(stages), touching, rng), strict=True):
+        group = group if joins else []
+        if (larva := _lay_larva(stage, group, floor, materials, rig, rng, hard)) is None:
             raise UsageError(
                 f"Only {len(larvae)} larvae fit on a tray at {rig.mm_per_px:g} mm per pixel. "
                 "Ask for fewer, or raise --mm-per-px."
             )
-        taken[window] |= cv2.dilate(silhouette, gap) > 0
-        _paint(materials[window], sprite)
-        larvae.append(_truth(case, silhouette, window))
-    for _ in range(frass):
-        sprite = _pellet(rig, rng)
-        if (window := _free_window(taken, sprite.cover >= 0, rng)) is not None:
-            taken[window] = True
-            _paint(materials[window], sprite)
+        larvae.append(larva)
+
+    if hard:
+        floor = Floor(furniture | floor.bodies, 0, rng)
+    for _pellet in range(frass):
+        sprite = draw_pellet(_LONGEST_HARD_FRASS_MM if hard else _LONGEST_FRASS_MM, rig, rng)
+        needed = sprite.silhouette if hard else sprite.cover >= 0
+        if (corner := floor.anywhere(needed)) is not None:
+            window, _ = floor.overlap(corner, len(needed))
+            floor.taken[window] |= needed
+            sprite.paint(materials[window])
+    if hard:
+        materials *= uneven_light(shape, rng)[..., None]
     return Tray(materials, larvae)
 
 
-def _turn(case: Case, heading_rad: float, rig: Rig) -> _Sprite:
-    rows, columns = case.height_mm.shape
-    side_px = int((case.length_mm + 2 * _GAP_MM + 1.5) / rig.mm_per_px) + 1
-    zoom = DRAWING_MM_PER_PX / rig.mm_per_px
-    centre = ((columns - 1) / 2, (rows - 1) / 2)
-    transform = cv2.getRotationMatrix2D(centre, -np.degrees(heading_rad), zoom)
-    transform[:, 2] += (side_px - 1) / 2 - np.array(centre)
-
-    def reduce(plane: Floats, soften_mm: float = 0, shift_px: tuple[float, float] = (0, 0)) -> Floats:
-        # A pixel averages the drawing over its own area, which this blur stands in for.
-        blurred = cv2.GaussianBlur(plane, (0, 0), 0.35 / zoom + soften_mm / DRAWING_MM_PER_PX)
-        shifted = transform + np.array([[0, 0, shift_px[0]], [0, 0, shift_px[1]]])
-        return np.asarray(cv2.warpAffine(blurred, shifted, (side_px, side_px)), np.float32)
-
-    cover = (case.height_mm > 0).astype(np.float32)
-    throw_mm = _SHADOW_MM_PER_HEIGHT_MM * float(case.height_mm.max())
-    throw_px = -throw_mm / rig.mm_per_px
-    shift_px = (throw_px * np.cos(rig.light_direction_rad), throw_px * np.sin(rig.light_direction_rad))
-    return _Sprite(
-        np.dstack([reduce(case.materials[..., material]) for material in Material]),
-        reduce(cover),
-        rig.shadow_depth * reduce(cover, 0.4 * throw_mm, shift_px),
-    )
+def _who_joins(count: int, touching: float, rng: np.random.Generator) -> list[bool]:
+    """For each larva, whether it touches the group before it. Groups come first, while there is room."""
+    joins: list[bool] = []
+    while (left := round(touching * count) - len(joins)) >= 2:
+        three = left == 3 or (left > 4 and rng.random() < _THIRD_JOINS_SHARE)
+        joins += [False, True, True] if three else [False, True]
+    return joins + [False] * (count - len(joins))
 
 
-def _pellet(rig: Rig, rng: np.random.Generator) -> _Sprite:
-    half_length_px = rng.uniform(*_FRASS_LENGTH_MM) / rig.mm_per_px / 2
-    half_width_px = half_length_px * rng.uniform(0.55, 0.9)
-    reach_px = int(half_length_px) + 3
-    y, x = np.ogrid[-reach_px : reach_px + 1, -reach_px : reach_px + 1]
-    turned = (x + 1j * y - complex(*rng.uniform(-0.5, 0.5, 2))) * np.exp(1j * rng.uniform(0, np.pi))
-    distance = np.hypot(turned.real / half_length_px, turned.imag / half_width_px)
-    cover = (0.5 + (1 - distance) * half_width_px).clip(0, 1).astype(np.float32)
-    materials = np.zeros((*cover.shape, len(Material)), np.float32)
-    materials[..., Material.WEATHERED] = cover * rng.uniform(0.4, 0.9)
-    return _Sprite(materials, cover, np.zeros_like(cover))
-
-
-def _free_window(
-    taken: np.ndarray, needed: np.ndarray, rng: np.random.Generator
-) -> tuple[slice, slice] | None:
-    side_px = len(needed)
-    for _ in range(_PLACING_TRIES if side_px < SIDE_PX else 0):
-        top, left = rng.integers(0, SIDE_PX - side_px, 2)
-        window = (slice(top, top + side_px), slice(left, left + side_px))
-        if not (taken[window] & needed).any():
-            return window
+def _lay_larva(
+    stage: str,
+    group: list[Place],
+    floor: Floor,
+    materials: Floats,
+    rig: Rig,
+    rng: np.random.Generator,
+    hard: bool,
+) -> TrueLarva | None:
+    """Paint a larva against the last of `group`, or alone if that is empty, and add it to the group."""
+    for attempt in range(_TRIES_PER_LARVA if group or hard else 1):
+        # A host in a corner may have no free side, and its guest then lies alone.
+        meets = bool(group) and attempt < _TRIES_PER_LARVA - 1
+        approach = plan_approach(group[-1], rig, rng) if meets else None
+        heading_rad = approach.heading_rad if approach else rng.uniform(0, 2 * np.pi)
+        case = draw_case(stage, rig, heading_rad, rng, pale_band=hard and rng.random() < _PALE_BAND_SHARE)
+        sprite = turn_case(case, heading_rad, rig)
+        if approach:
+            corner = floor.against(sprite.silhouette, group, approach)
+        elif hard and rng.random() < _CUT_BY_EDGE_SHARE:
+            corner = floor.across_edge(sprite.silhouette)
+        else:
+            corner = floor.anywhere(sprite.silhouette)
+        if corner is not None:
+            window, seen = floor.overlap(corner, len(sprite.cover))
+            sprite = sprite.part(seen)
+            floor.occupy(window, sprite.silhouette)
+            sprite.paint(materials[window])
+            larva = _truth(case, sprite.silhouette, window)
+            centre = complex(larva.x_px, larva.y_px)
+            group.append(
+                Place(centre, heading_rad, case.length_mm / rig.mm_per_px, window, sprite.silhouette)
+            )
+            return larva
     return None
 
 
-def _paint(ground: Floats, sprite: _Sprite) -> None:
-    ground *= ((1 - sprite.shadow) * (1 - sprite.cover))[..., None]
-    ground += sprite.materials
-
-
-def _truth(case: Case, silhouette: np.ndarray, window: tuple[slice, slice]) -> TrueLarva:
+def _truth(case: Case, silhouette: np.ndarray, window: Window) -> TrueLarva:
     corner = np.array([window[1].start, window[0].start])
-    contours, _ = cv2.findContours(silhouette, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(silhouette.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     x_px, y_px = np.argwhere(silhouette).mean(axis=0)[::-1] + corner
     outline_px = max(contours, key=cv2.contourArea)[:, 0] + corner
     return TrueLarva(

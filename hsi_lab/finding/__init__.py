@@ -1,12 +1,28 @@
 """Finding and measuring the larvae in a frame. Arrays in, specimens out; no files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from acquisition.cube import Floats
-from hsi_lab.finding.blobs import find_blobs
-from hsi_lab.finding.ground import Ground, find_ground
-from hsi_lab.finding.sieve import keep_larvae, shortest_larva_px
-from hsi_lab.finding.specimen import Specimen
+from hsi_lab.finding.cards import without_cards
+from hsi_lab.finding.clumps import count_in
+from hsi_lab.finding.ground import Ground, coarse, find_ground
+from hsi_lab.finding.joining import join_parts
+from hsi_lab.finding.lettering import without_lettering
+from hsi_lab.finding.mark import Mark
+from hsi_lab.finding.shapes import quantile
+from hsi_lab.finding.sieve import Typical, is_specimen, shortest_larva_px, typical_of
+from hsi_lab.finding.specimen import Outline, Specimen, measure
+from hsi_lab.finding.splitting import Splitter
+from hsi_lab.finding.tracing import find_marks
+from hsi_lab.finding.view import View, open_view
+
+_MAX_ROUGHNESS = 0.06
+_MAX_ROUGHNESS_IF_EMPTY = 0.04
+_MAX_ROUGHNESS_IF_DARK = 0.012
+_MAX_NOISE = 0.2
+_MAX_NOISE_IF_EMPTY = 0.1
+_PALER_THAN_GROUND = 1.35
 
 
 @dataclass(frozen=True)
@@ -17,11 +33,75 @@ class Finding:
     specimens: list[Specimen]
 
 
-def find_larvae(planes: Floats, *, mm_per_px: float | None = None) -> Finding | None:
-    """Find the larvae in finite `(bands, rows, columns)` planes of any unit; None if no tray is in view."""
-    ground = find_ground(planes)
-    if ground is None:
+def find_larvae(
+    planes: Floats,
+    *,
+    mm_per_px: float | None = None,
+    region: Outline | None = None,
+    ignore: Sequence[Outline] = (),
+) -> Finding | None:
+    """Find the larvae in finite `(bands, rows, columns)` planes of any unit; None if no tray is in view.
+
+    Parameters
+    ----------
+    region
+        A polygon in the frame's pixels. Only what is centred in it counts, and the tray is sought there.
+    ignore
+        Polygons, such as a scale target, that are taken for bare paper.
+    """
+    if (view := open_view(planes, mm_per_px, region, ignore)) is None:
         return None
-    blobs = find_blobs(planes, ground, shortest_larva_px(planes.shape[1:], mm_per_px))
-    larvae = keep_larvae(blobs, mm_per_px)
-    return Finding(ground, sorted(larvae, key=lambda larva: (round(larva.y_px), larva.x_px)))
+    cells = coarse(view.planes)
+    found = _dark_on_pale(view, cells, _MAX_ROUGHNESS)
+    if found and not found.specimens and not _is_surely_bare(view, found.ground):
+        found = None
+    pale = _pale_on_dark(view, cells, found)
+    return pale if pale and len(pale.specimens) > (len(found.specimens) if found else 0) else found
+
+
+def _is_surely_bare(view: View, ground: Ground) -> bool:
+    """Specimens show that a ground is a tray. Without them, only its evenness can."""
+    return ground.roughness <= _MAX_ROUGHNESS_IF_EMPTY and view.noise <= _MAX_NOISE_IF_EMPTY
+
+
+def _pale_on_dark(view: View, cells: Floats, found: Finding | None) -> Finding | None:
+    """The search again on the negative, but only if something in view is clearly paler than the ground."""
+    grey = cells.max(axis=0)
+    usual, brightest = quantile(grey, 0.35), float(grey.max())
+    if brightest <= max(_PALER_THAN_GROUND * usual, 0):
+        return None
+    if found and found.ground.palest_spot() < _PALER_THAN_GROUND:
+        return None
+    negative = view.negative(brightest)
+    pale = _dark_on_pale(negative, coarse(negative.planes), _MAX_ROUGHNESS_IF_DARK)
+    return pale and replace(pale, ground=replace(pale.ground, paper_level=usual))
+
+
+def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | None:
+    ground = find_ground(view, cells)
+    if ground is None or ground.roughness > max_roughness or view.noise > _MAX_NOISE:
+        return None
+    marks = find_marks(view, ground, shortest_larva_px(view))
+    if typical := typical_of(marks, view):
+        kept = without_lettering(without_cards(marks, typical), typical)
+        marks, typical = kept, typical if len(kept) == len(marks) else typical_of(kept, view)
+    if typical is None:
+        return Finding(ground, [])
+    specimens = [
+        specimen
+        for mark in join_parts(Splitter(view, typical).split_all(marks), view, typical)
+        if is_specimen(mark, view, typical)
+        and view.wants(mark.specimen.x_px, mark.specimen.y_px)
+        and (specimen := _in_frame(mark, view, typical))
+    ]
+    return Finding(ground, sorted(specimens, key=lambda larva: (round(larva.y_px), larva.x_px)))
+
+
+def _in_frame(mark: Mark, view: View, typical: Typical) -> Specimen | None:
+    count = count_in(mark, view, typical)
+    states = {"edge": view.is_at_edge(mark.outline), "touching": mark.touching, "clump": count > 1}
+    flags = tuple(flag for flag, applies in states.items() if applies)
+    specimen = measure(view.in_frame(mark.outline))
+    if specimen and flags:
+        return replace(specimen, kind="clump" if count > 1 else "larva", count=count, flags=flags)
+    return specimen

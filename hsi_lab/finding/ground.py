@@ -5,46 +5,109 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from hsi_lab.finding.shapes import Mask, contours_of, disc, quantile
+from hsi_lab.finding.specimen import Outline
+from hsi_lab.finding.view import View
 
 _CELLS_PER_SIDE = 125
 _WIDEST_OBJECT_CELLS = 19
-_PAPER_SHARE_OF_BRIGHTEST = 0.4
+_WIDEST_OBJECT_PX = 80
+_WIDEST_CLOSE_UP_CELLS = 51
+_LIT_PAPER_SHARE_OF_BRIGHTEST = 0.47
+_DIM_PAPER_SHARE_OF_BRIGHTEST = 0.12
+_STEP_TO_BENCH = 0.55
+_BENCH_SHADE = 0.47
+_NECK_CELLS = 7
+_MAX_SHARE_ON_BORDER = 0.15
+_AROUND_PX = 4 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None]
 _MIN_TRAY_SHARE = 0.08
-_MAX_ROUGHNESS = 0.06
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ground:
-    """Coarse maps over the whole frame."""
+    """Coarse maps over a view."""
 
     levels: Floats
     """`(bands, cell rows, cell columns)`: what bare paper reads there."""
-    tray: NDArray[np.uint8]
+    tray: Mask
     """1 in the cells that lie on the tray."""
     paper_level: float
     """The typical value of bare paper."""
+    roughness: float
+    """By what share the barest parts of the tray fall short of their paper level."""
+
+    def palest_spot(self) -> float:
+        """The most by which something small on the tray outshines the ground on all sides of it."""
+        level = self.levels.max(axis=0)
+        around = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((_WIDEST_OBJECT_CELLS,) * 2, np.uint8))
+        return float((self.tray * level / around).max())
+
+    def is_off_tray(self, view: View, outline: Outline) -> bool:
+        """Whether much of an outline lies along the tray's border."""
+        if self.tray.all():
+            return False
+        cells = (outline + _AROUND_PX) * np.divide(self.tray.shape, view.planes.shape[1:])[::-1]
+        x, y = cells.astype(int).clip(0, np.subtract(self.tray.shape[::-1], 1)).T
+        on_border = 1 - self.tray[y, x].min(axis=1)
+        return bool(on_border.mean() > _MAX_SHARE_ON_BORDER)
+
+    def shade(self, view: View, window: tuple[slice, slice]) -> Floats:
+        """A window of the view relative to bare paper, in whichever band is darkest. Ignored areas are 1."""
+        rows, columns = window
+        patches = view.planes[:, rows, columns]
+        cells_per_row, cells_per_column = np.divide(self.tray.shape, view.planes.shape[1:]).tolist()
+        to_cells = np.array(
+            [
+                [cells_per_column, 0, (columns.start + 0.5) * cells_per_column - 0.5],
+                [0, cells_per_row, (rows.start + 0.5) * cells_per_row - 0.5],
+            ]
+        )
+        size, flags = patches.shape[:0:-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        shade = None
+        for patch, level in zip(patches, self.levels, strict=True):
+            paper = cv2.warpAffine(level, to_cells, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+            shade = patch / paper if shade is None else np.minimum(shade, patch / paper)
+        assert shade is not None
+        for outline in view.ignored:
+            cv2.fillPoly(shade, [outline], 1, offset=(-columns.start, -rows.start))
+        return np.asarray(shade, np.float32)
+
+    def overview(self, view: View, step: int) -> Floats:
+        """`shade` for every `step`th pixel of the whole view. What is off the tray is 1."""
+        rows, columns = view.planes.shape[1:]
+        size = (columns // step, rows // step)
+        shade = None
+        for plane, level in zip(view.planes, self.levels, strict=True):
+            ratio = cv2.resize(plane[: size[1] * step, : size[0] * step], size)
+            ratio /= cv2.resize(level, size)
+            shade = ratio if shade is None else np.minimum(shade, ratio, out=shade)
+        assert shade is not None
+        for outline in view.ignored:
+            cv2.fillPoly(shade, [outline // step], 1)
+        if not self.tray.all():
+            shade[cv2.resize(self.tray, size, interpolation=cv2.INTER_NEAREST_EXACT) == 0] = 1
+        return np.asarray(shade, np.float32)
 
 
-def find_ground(planes: Floats) -> Ground | None:
-    """The tray is the largest bright region, if it is large and smooth enough to be paper."""
-    cells = coarse(planes)
-    levels = paper_levels(cells)
+def find_ground(view: View, cells: Floats) -> Ground | None:
+    """The tray is the largest region of paper, if it is large enough. `cells` is `coarse(view.planes)`."""
+    if cells.max() <= 0:
+        return None
+    levels, paper = paper_levels(cells, view.side_px)
     level, grey = levels.mean(axis=0), cells.mean(axis=0)
-    brightest = float(np.partition(level, -level.size // 400, axis=None)[-level.size // 400])
-    bright = (level > _PAPER_SHARE_OF_BRIGHTEST * brightest).astype(np.uint8)
-    regions, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not regions or grey.max() <= 0:
+    wanted = _wanted_cells(view, level.shape)
+    tray = paper if paper.all() else _tray(paper, grey, level, wanted)
+    judged = (tray & wanted) > 0
+    if not judged.any() or judged.sum() < _MIN_TRAY_SHARE * wanted.sum():
         return None
-    tray = np.zeros_like(bright)
-    cv2.drawContours(tray, [max(regions, key=cv2.contourArea)], 0, 1, cv2.FILLED)
-    on_tray = tray > 0
-    roughness = 1 - _quantile(grey[on_tray] / level[on_tray], 0.6)
-    if on_tray.mean() < _MIN_TRAY_SHARE or roughness > _MAX_ROUGHNESS:
-        return None
-    return Ground(levels, tray, _quantile(level[on_tray], 0.5))
+    return Ground(
+        levels=levels,
+        tray=tray,
+        paper_level=quantile(level[judged], 0.5),
+        roughness=1 - quantile(grey[judged] / level[judged], 0.65),
+    )
 
 
 def coarse(planes: Floats) -> Floats:
@@ -58,20 +121,75 @@ def coarse(planes: Floats) -> Floats:
     )
 
 
-def paper_levels(cells: Floats) -> Floats:
-    """Close over every dark thing narrower than 15% of the frame. The edges of wider ones stay sharp."""
-    reach = _WIDEST_OBJECT_CELLS
+def paper_levels(cells: Floats, side_px: float) -> tuple[Floats, Mask]:
+    """What each band of each cell would read if it were bare, and which cells are then paper."""
+    # A small frame is often a close-up.
+    reach = round(_WIDEST_OBJECT_PX * _CELLS_PER_SIDE / max(side_px, _CELLS_PER_SIDE)) | 1
+    levels = _closed(cells, min(max(reach, _WIDEST_OBJECT_CELLS), _WIDEST_CLOSE_UP_CELLS))
+    paper = _paper(levels.mean(axis=0))
+    if not paper.all() and _encloses_something(paper):
+        levels = _closed(cells, _WIDEST_CLOSE_UP_CELLS)
+        paper = _paper(levels.mean(axis=0))
+    return levels, paper
+
+
+def _closed(cells: Floats, reach: int) -> Floats:
+    """Close over every dark thing narrower than `reach`. The edges of wider ones stay sharp."""
     kernel = np.ones((reach, reach), np.uint8)
+    pad = reach // 2
     levels = np.empty_like(cells)
     for level, plane in zip(levels, cells, strict=True):
         # Repeating the edge makes a thin strip of bench along it wide, so that it is not closed over.
-        padded = cv2.copyMakeBorder(
-            cv2.medianBlur(plane, 3), reach, reach, reach, reach, cv2.BORDER_REPLICATE
-        )
-        level[:] = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[reach:-reach, reach:-reach]
+        padded = cv2.copyMakeBorder(cv2.medianBlur(plane, 3), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+        level[:] = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[pad:-pad, pad:-pad]
     return np.maximum(levels, max(1e-3 * float(levels.max()), 1e-30))
 
 
-def _quantile(values: Floats, share: float) -> float:
-    rank = int(share * (values.size - 1))
-    return float(np.partition(values, rank)[rank])
+def _paper(level: Floats) -> Mask:
+    """Bright cells, and dim ones unless they lie at a step: light fades, but a tray ends abruptly."""
+    brightest = quantile(level, 0.9975)
+    paper = level > _LIT_PAPER_SHARE_OF_BRIGHTEST * brightest
+    if not paper.all():
+        gentle = level > _STEP_TO_BENCH * cv2.dilate(level, np.ones((7, 7), np.uint8))
+        paper |= gentle & (level > _DIM_PAPER_SHARE_OF_BRIGHTEST * brightest)
+    return paper.view(np.uint8)
+
+
+def _encloses_something(paper: Mask) -> bool:
+    """Whether a dark thing that was too wide to close over has paper all around it."""
+    enclosed = np.zeros_like(paper)
+    cv2.fillPoly(enclosed, contours_of(paper), 1)
+    return bool((enclosed > paper).sum() > _WIDEST_OBJECT_CELLS)
+
+
+def _tray(paper: Mask, grey: Floats, level: Floats, wanted: Mask) -> Mask:
+    """The region of paper that returns the most light, without the pale things that lie beside it."""
+    # Closing also covered the bench wherever it is narrow. It is dark there, and runs on into the rest.
+    nearby = np.ones((_WIDEST_OBJECT_CELLS,) * 2, np.uint8)
+    dark = (grey < _BENCH_SHADE * cv2.dilate(level, nearby)).view(np.uint8) | (1 - paper)
+    clear = 1 - _linked(dark, 1 - paper)
+    cores = cv2.erode(clear, disc(_NECK_CELLS))
+    _, labels = cv2.connectedComponents(cores)
+    # Squared, so that a small sheet outweighs a large dim bench.
+    totals = np.bincount(labels.ravel(), (cores * wanted * np.square(level, dtype=np.float64)).ravel())
+    return np.asarray(
+        clear & cv2.dilate(cores & (labels == totals.argmax()), disc(_NECK_CELLS + 3)), np.uint8
+    )
+
+
+def _linked(mask: Mask, seeds: Mask) -> Mask:
+    """The regions of a mask that hold a seed."""
+    count, labels = cv2.connectedComponents(mask)
+    seeded = np.zeros(count, np.uint8)
+    seeded[labels[seeds > 0]] = 1
+    return np.asarray(seeded[labels], np.uint8)
+
+
+def _wanted_cells(view: View, shape: tuple[int, ...]) -> Mask:
+    wanted = np.full(shape, view.region is None, np.uint8)
+    to_cells = np.divide(shape, view.planes.shape[1:])[::-1]
+    if view.region is not None:
+        cv2.fillPoly(wanted, [(view.region * to_cells).astype(np.int32)], 1)
+    for outline in view.ignored:
+        cv2.fillPoly(wanted, [(outline * to_cells).astype(np.int32)], 0)
+    return wanted

@@ -1,68 +1,117 @@
-"""Telling larvae from frass, print, rims and cards."""
+"""Telling larvae from frass, hairs and folds: in millimetres if the scale is known, else by comparison."""
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hsi_lab.finding.blobs import Blob
-from hsi_lab.finding.specimen import Specimen
+from hsi_lab.finding.mark import Mark
+from hsi_lab.finding.view import View
 
-_SHORTEST_LARVA_MM = 1.8
-_SHORTEST_SHARE_OF_FRAME = 0.012
-_FRASS_LENGTH_MM = 3.0
-_MIN_SMALL_SLENDERNESS = 1.8
-_MAX_SLENDERNESS = 12
-_MIN_LENGTH_SHARE_OF_TYPICAL = 0.25
-_MIN_THICKNESS_SHARE_OF_TYPICAL = 0.28
-_CARD_THICKNESS_MM = 10.0
-_CARD_AREA_SHARE_OF_TYPICAL = 4
+# Frass is short and stubby, and a larva as short is slim. So the sieve judges "reach", which is length
+# times aspect: 2 mm for a large pellet, 6 mm for an S1.
+_ASPECT_CAP = 3.0
+_MIN_REACH_MM = 3.8
+_MIN_REACH_SHARE_OF_VIEW = 0.024
+_MIN_REACH_PX = 18
+_MIN_LENGTH_MM = 1.7
+_MIN_THICKNESS_MM = 0.45
+_LINE_SLENDERNESS = 11
+_FOLD_SLENDERNESS = 6.3
+_ROUND_SLENDERNESS = 2.4
+_SINGLE_STROKE_LENGTH = 5.5
+
+# Shares of the typical specimen's.
+_MIN_REACH = 0.17
+_MIN_THICKNESS = 0.27
+_THIN = 0.45
+_MIN_CONTRAST = 0.5
+_FAINT = 0.7
+_LARGE_AREA = 3
 
 
-def shortest_larva_px(frame: Sequence[int], mm_per_px: float | None) -> float:
-    """Anything shorter is frass or dust."""
-    if mm_per_px is None:
-        return max(_SHORTEST_SHARE_OF_FRAME * math.sqrt(math.prod(frame)), 5)
-    return max(_SHORTEST_LARVA_MM / mm_per_px, 4)
+class Typical(NamedTuple):
+    """The usual single specimen on a tray."""
+
+    length_px: float
+    thickness_px: float
+    area_px: float
+    reach_px: float
+    contrast: float
+    slenderness: float
+
+    @property
+    def is_round(self) -> bool:
+        """As seeds are, and larvae are not."""
+        return self.slenderness < _ROUND_SLENDERNESS
 
 
-def keep_larvae(blobs: Sequence[Blob], mm_per_px: float | None) -> list[Specimen]:
-    """Judge by millimetres where the scale is known, and else by the other objects."""
-    blobs = [blob for blob in blobs if blob.specimen.length_px < _MAX_SLENDERNESS * blob.thickness_px]
-    if not blobs:
-        return []
-    if mm_per_px is not None:
-        cards = [blob for blob in blobs if blob.thickness_px * mm_per_px > _CARD_THICKNESS_MM]
-        kept = [
-            blob
-            for blob in blobs
-            if blob.specimen.length_px * mm_per_px > _FRASS_LENGTH_MM
-            or blob.specimen.length_px > _MIN_SMALL_SLENDERNESS * blob.specimen.width_px
+def typical_of(marks: Sequence[Mark], view: View) -> Typical | None:
+    """Medians over the marks that could be one larva; None if no mark is large enough."""
+    sized = [mark for mark in marks if is_large_enough(mark, view) and mark.slenderness < _LINE_SLENDERNESS]
+    if not (singles := [mark for mark in sized if mark.stroke_length < _SINGLE_STROKE_LENGTH] or sized):
+        return None
+    sizes = np.array(
+        [
+            (
+                mark.length_px,
+                mark.thickness_px,
+                mark.area_px,
+                _reach_px(mark),
+                mark.contrast,
+                mark.slenderness,
+            )
+            for mark in singles
         ]
-    else:
-        typical = _typical(blobs)
-        cards = [
-            blob
-            for blob in blobs
-            if blob.specimen.area_px > _CARD_AREA_SHARE_OF_TYPICAL * typical.specimen.area_px
-            and blob.specimen.length_px < 1.8 * blob.specimen.width_px
-        ]
-        kept = [
-            blob
-            for blob in blobs
-            if blob.specimen.length_px > _MIN_LENGTH_SHARE_OF_TYPICAL * typical.specimen.length_px
-            and blob.thickness_px > _MIN_THICKNESS_SHARE_OF_TYPICAL * typical.thickness_px
-        ]
-    return [blob.specimen for blob in kept if not any(_on_card(blob, card) for card in cards)]
+    )
+    # Weighted by thickness, so that specks and print do not decide; and capped, so that a card does not.
+    weights = sizes[:, 1] ** 2
+    weights = np.minimum(weights, max(np.sort(weights)[-4:][0], weights.max() / 8))
+    middle = (weights[sizes.argsort(axis=0)].cumsum(axis=0) >= weights.sum() / 2).argmax(axis=0)
+    return Typical(*np.sort(sizes, axis=0)[middle, range(len(middle))].tolist())
 
 
-def _typical(blobs: Sequence[Blob]) -> Blob:
-    """The median by thickness, weighted so that neither many specks nor one large card decide it."""
-    ordered = sorted(blobs, key=lambda blob: blob.thickness_px)
-    weights = np.cumsum([blob.thickness_px for blob in ordered])
-    return ordered[int(np.searchsorted(weights, weights[-1] / 2))]
+def shortest_larva_px(view: View) -> float:
+    """Nothing shorter can pass the sieve."""
+    if view.mm_per_px is None:
+        return _least_reach_px(view) / _ASPECT_CAP
+    return max(_MIN_LENGTH_MM / view.mm_per_px, 4)
 
 
-def _on_card(blob: Blob, card: Blob) -> bool:
-    one, other = blob.specimen, card.specimen
-    return math.hypot(one.x_px - other.x_px, one.y_px - other.y_px) < 0.8 * other.length_px
+def is_large_enough(mark: Mark, view: View) -> bool:
+    """Whether a mark would count if it lay alone on the tray."""
+    return (
+        mark.length_px >= shortest_larva_px(view)
+        and _reach_px(mark) >= _least_reach_px(view)
+        and (view.mm_per_px is None or mark.thickness_px * view.mm_per_px >= _MIN_THICKNESS_MM)
+    )
+
+
+def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
+    """Whether a mark counts beside the typical specimen."""
+    if not is_large_enough(mark, view) or mark.slenderness > _LINE_SLENDERNESS:
+        return False
+    at_edge, thin = view.is_at_edge(mark.outline), mark.thickness_px < _THIN * typical.thickness_px
+    # A pale larva is as faint as a fold, a rim or a grey label, so it must look ordinary in all else.
+    odd = (
+        at_edge
+        or thin
+        or mark.slenderness > _FOLD_SLENDERNESS
+        or mark.area_px > _LARGE_AREA * typical.area_px
+    )
+    if mark.contrast < (_FAINT if odd else _MIN_CONTRAST) * typical.contrast:
+        return False
+    return view.mm_per_px is not None or (
+        _reach_px(mark) > _MIN_REACH * typical.reach_px
+        and mark.thickness_px > (_THIN if at_edge else _MIN_THICKNESS) * typical.thickness_px
+    )
+
+
+def _reach_px(mark: Mark) -> float:
+    return mark.length_px * min(mark.aspect, _ASPECT_CAP)
+
+
+def _least_reach_px(view: View) -> float:
+    if view.mm_per_px is None:
+        return max(_MIN_REACH_SHARE_OF_VIEW * view.side_px, _MIN_REACH_PX)
+    return _MIN_REACH_MM / view.mm_per_px

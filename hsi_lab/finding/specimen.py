@@ -32,6 +32,7 @@ class Specimen:
     kind: Kind = "larva"
     count: int = 1
     flags: tuple[str, ...] = ()
+    """Any of "edge" (cut by the frame), "touching" (parted from a neighbour) and "clump"."""
 
     @property
     def can_be_staged(self) -> bool:
@@ -39,20 +40,28 @@ class Specimen:
         return self.kind == "larva" and "edge" not in self.flags
 
 
+def principal_axis(points: np.ndarray) -> tuple[float, complex, float]:
+    """A polygon's area, its centre as x + iy, and the angle of its long axis."""
+    moments = cv2.moments(points)
+    area = moments["m00"]
+    angle_rad = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
+    return area, complex(moments["m10"], moments["m01"]) / (area or 1), angle_rad
+
+
 def measure(outline: Outline) -> Specimen | None:
     """Measure along the outline's principal axis; None if it encloses nothing."""
-    moments = cv2.moments(outline)
-    if moments["m00"] == 0:
+    inner_area_px, centre, angle_rad = principal_axis(outline)
+    if inner_area_px == 0:
         return None
-    angle_rad = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
     cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
-    length_px, width_px = np.ptp(outline @ np.array([[cosine, -sine], [sine, cosine]]), axis=0).tolist()
+    turned = np.array([[cosine, sine], [-sine, cosine]]) @ outline.T
+    length_px, width_px = (turned.max(axis=1) - turned.min(axis=1)).tolist()
     return Specimen(
         outline=outline,
-        x_px=moments["m10"] / moments["m00"],
-        y_px=moments["m01"] / moments["m00"],
+        x_px=centre.real,
+        y_px=centre.imag,
         angle_rad=angle_rad,
         length_px=length_px + _EDGE_PX,
         width_px=width_px + _EDGE_PX,
-        area_px=moments["m00"] + cv2.arcLength(outline, closed=True) * _EDGE_PX / 2,
+        area_px=inner_area_px + cv2.arcLength(outline, closed=True) * _EDGE_PX / 2,
     )

@@ -1,0 +1,82 @@
+"""Recognising the print on labels and rulers: close-set runs of strokes that have the same weight."""
+
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+
+from hsi_lab.finding.mark import Mark
+from hsi_lab.finding.neighbours import close_pairs, groups_of, hull_of, outside_px
+from hsi_lab.finding.shapes import rectangle_around
+from hsi_lab.finding.sieve import Typical
+
+_FRASS_STROKE_LENGTH = 1.8
+_GLYPH_STROKE_LENGTH = 3.3
+_LETTER_SOLIDITY = 0.76
+_WEIGHT_RANGE = 1.9
+_LONE_WEIGHT_RANGE = 1.5
+_THIN_SHARE_OF_TYPICAL = 0.6
+_FEWEST_GLYPHS = 3
+_FEWEST_BOLD_TICKS = 10
+_TICK_PARALLELISM = 0.9
+
+# In heights of a letter.
+_LETTER_GAP = 0.7
+_WORD_GAP = 3.0
+_TALLEST_BOLD_TEXT = 3.0
+
+
+def without_lettering(marks: Sequence[Mark], typical: Typical) -> list[Mark]:
+    kept = list(marks)
+    strokes = [mark for mark in marks if mark.stroke_length > _FRASS_STROKE_LENGTH]
+    if sum(map(_is_long, strokes)) < 2:
+        return kept
+    alike = [
+        (one, other)
+        for one, other in close_pairs(strokes, [_LETTER_GAP / 2 * _height_px(mark) for mark in strokes])
+        if 1 / _WEIGHT_RANGE < strokes[one].thickness_px / strokes[other].thickness_px < _WEIGHT_RANGE
+    ]
+    for group in groups_of(alike):
+        if _is_print(run := [strokes[index] for index in group], typical):
+            kept = _without_run(kept, run)
+    return kept
+
+
+def _is_print(run: Sequence[Mark], typical: Typical) -> bool:
+    """Strokes as bold as the specimens need more proof, since touching larvae are crooked too."""
+    if len(run) < _FEWEST_GLYPHS:
+        return False
+    thin = median(mark.thickness_px for mark in run) < _THIN_SHARE_OF_TYPICAL * typical.thickness_px
+    long = list(filter(_is_long, run))
+    letters = sum(mark.solidity < _LETTER_SOLIDITY for mark in long)
+    if letters >= max(2, len(run) / (4 if thin else 2)):
+        return thin or rectangle_around(hull_of(run))[0] < _TALLEST_BOLD_TEXT * median(map(_height_px, run))
+    parallel = abs(np.exp([2j * mark.specimen.angle_rad for mark in run]).mean()) > _TICK_PARALLELISM
+    return bool(parallel) and len(long) >= (_FEWEST_GLYPHS if thin else _FEWEST_BOLD_TICKS)
+
+
+def _without_run(marks: Sequence[Mark], run: Sequence[Mark]) -> list[Mark]:
+    """Also drops the dots and stops in a run, and the lone letters and numbers beside it."""
+    hull, members = hull_of(run), set(run)
+    height_px, weight_px = median(map(_height_px, run)), median(mark.thickness_px for mark in run)
+
+    def belongs(mark: Mark) -> bool:
+        heights_away, weight = outside_px(hull, mark) / height_px, mark.thickness_px / weight_px
+        if heights_away < _LETTER_GAP:
+            return weight < _WEIGHT_RANGE
+        return (
+            heights_away < _WORD_GAP
+            and weight < _WEIGHT_RANGE
+            and (mark.solidity < _LETTER_SOLIDITY or (_is_long(mark) and weight < _LONE_WEIGHT_RANGE))
+        )
+
+    return [mark for mark in marks if mark not in members and not belongs(mark)]
+
+
+def _is_long(mark: Mark) -> bool:
+    return mark.stroke_length > _GLYPH_STROKE_LENGTH
+
+
+def _height_px(glyph: Mark) -> float:
+    """Capped, since letters can run together."""
+    return min(glyph.length_px, 7 * glyph.thickness_px)

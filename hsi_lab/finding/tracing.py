@@ -1,0 +1,110 @@
+"""Outlining whatever is darker than the paper: roughly in a reduced view, then exactly around each."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from acquisition.cube import Floats
+from hsi_lab.finding.ground import Ground
+from hsi_lab.finding.mark import Mark, Patch, make_mark
+from hsi_lab.finding.shapes import Corner, Mask, disc, fill, quantile, shapes_of
+from hsi_lab.finding.view import View
+
+_OVERVIEW_SIDE_PX = 400
+_DARKER_THAN_PAPER = 0.84
+_SPRAWL_SHARE_OF_VIEW = 0.15
+_DEEPEST_SHADOW = 0.42
+_SHADOW_STEP = 0.88
+_MOSTLY_SHADOW_SHARE = 0.4
+_MIN_CONTRAST = 0.17
+_EDGE_LEVEL = 0.48
+"""How far an outline lies from the body's shade towards the paper's."""
+_MIN_SHARPNESS = 0.5
+_PAPER_RING = np.ones((9, 9), np.uint8)
+
+
+def find_marks(view: View, ground: Ground, shortest_px: float) -> list[Mark]:
+    """Every dark object on the tray that spans about `shortest_px` or more."""
+    step = max(min(round(view.side_px / _OVERVIEW_SIDE_PX), int(shortest_px / 3)), 1)
+    tracer = _Tracer(view, ground, shortest_px, step)
+    dark = (tracer.overview < _DARKER_THAN_PAPER).view(np.uint8)
+    marks = tracer.search(dark, (0, 0), _DARKER_THAN_PAPER)
+    return [mark for mark in marks if not ground.is_off_tray(view, mark.outline)]
+
+
+class _Tracer:
+    """A pixel of the overview is `step` pixels of the view."""
+
+    def __init__(self, view: View, ground: Ground, shortest_px: float, step: int) -> None:
+        self.view, self.ground, self.shortest_px, self.step = view, ground, shortest_px, step
+        self.overview = ground.overview(view, step)
+
+    def search(self, dark: Mask, corner: Corner, limit: float) -> Iterator[Mark]:
+        """The marks in a part of the overview, where `dark` is what lies below `limit`."""
+        for shape in shapes_of(dark, corner, self.shortest_px / self.step):
+            rough, (left, top) = fill(shape, margin_px=0)
+            rows, columns = rough.shape
+            marks = []
+            if math.hypot(rows, columns) * self.step > _SPRAWL_SHARE_OF_VIEW * self.view.side_px:
+                shade = self.overview[top : top + rows, left : left + columns]
+                # A sprawling grey shape is a shadow or a crease, unless nothing darker lies in it.
+                if quantile(shade[rough > 0], 0.85) > _DEEPEST_SHADOW:
+                    deeper = _SHADOW_STEP * limit
+                    marks = list(self.search(rough & (shade < deeper), (left, top), deeper))
+            yield from marks or self._trace(*self._close_up(rough, (left, top), self.step), first=True)
+
+    def _trace(self, shade: Floats, rough: Mask, corner: Corner, *, first: bool) -> Iterator[Mark]:
+        """Outline at half an object's contrast with the paper just around it, which leaves out its shadow."""
+        near = cv2.dilate(rough, disc(self.step))
+        around = shade[cv2.dilate(near, _PAPER_RING) > near]
+        paper = min(quantile(around, 0.6), 1) if around.size else 1
+        values = np.sort(shade[rough > 0])
+        body = float(values[values.searchsorted((values[0] + 2 * values[-1]) / 3) // 2])
+        if paper <= 0 or body >= paper * (1 - _MIN_CONTRAST):
+            return
+        dark = (shade < body + _EDGE_LEVEL * (paper - body)).view(np.uint8)
+        mask = dark & near
+        shapes = shapes_of(mask, corner, self.shortest_px)
+        if first and cv2.countNonZero(mask) < _MOSTLY_SHADOW_SHARE * values.size:
+            # A shadow's depth varies, so each thing in it is judged against its own surroundings.
+            for shape in shapes:
+                yield from self._trace(*self._close_up(*fill(shape, margin_px=0), 1), first=False)
+            return
+        patch = Patch(1 - shade / paper, corner)
+        for shape in shapes:
+            if (mark := make_mark(shape, patch)) and (
+                mark.contrast > 1 - _DEEPEST_SHADOW
+                or (_is_sharp(mark, 1 - body / paper) and not _runs_on(mark, dark > near))
+            ):
+                yield mark
+
+    def _close_up(self, rough: Mask, corner: Corner, zoom: int) -> tuple[Floats, Mask, Corner]:
+        """The shade around a rough mask, and that mask, both in the view's own pixels."""
+        (x, y), (height, width) = corner, rough.shape
+        pad = self.step + len(_PAPER_RING) // 2
+        left, top = max(x * zoom - pad, 0), max(y * zoom - pad, 0)
+        window = slice(top, (y + height) * zoom + pad), slice(left, (x + width) * zoom + pad)
+        shade = self.ground.shade(self.view, window)
+        placed = np.zeros(shade.shape, np.uint8)
+        enlarged = cv2.resize(rough, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
+        placed[y * zoom - top :, x * zoom - left :][: height * zoom, : width * zoom] = enlarged
+        return shade, placed, (left, top)
+
+
+def _is_sharp(mark: Mark, full_contrast: float) -> bool:
+    """Whether most of its contrast is reached across its edge, as a shadow's or a stain's is not."""
+    across = disc(max(round(mark.thickness_px / 8), 2))
+    x, y = (mark.outline - mark.patch.corner).T
+    steps = cv2.morphologyEx(mark.patch.darkness, cv2.MORPH_GRADIENT, across)[y, x]
+    return quantile(steps, 0.5) > _MIN_SHARPNESS * full_contrast
+
+
+def _runs_on(mark: Mark, dark_beyond: np.ndarray) -> bool:
+    """Whether it is only the darkest stretch of a fold or a rim, which goes on at much the same width."""
+    if not dark_beyond.any():
+        return False
+    border = np.zeros(dark_beyond.shape, np.uint8)
+    cv2.polylines(border, [mark.outline - mark.patch.corner], True, 1, thickness=3)
+    return bool(np.count_nonzero(border & dark_beyond) > 1.5 * mark.thickness_px)
