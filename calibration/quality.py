@@ -48,8 +48,8 @@ def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tup
         patch = plane[top : y + height + pad, left : x + width + pad]
         along = outline[:, 1] - top, outline[:, 0] - left
         slope = np.hypot(*(cv2.Sobel(patch, -1, dx, 1 - dx, scale=1 / 8)[along] for dx in (0, 1)))
-        # An outline runs at half height, and most of the patch is ground.
-        contrast = 2 * abs(_median(patch[::2, ::2]) - _median(patch[along]))
+        body = patch[tuple((axis + 2 * int(axis.mean())) // 3 for axis in along)]
+        contrast = abs(_median(patch[::2, ::2]) - _median(body))  # most of the patch is ground
         contrasts.append(contrast)
         blurs_px.append(contrast / (math.sqrt(2 * math.pi) * max(_median(slope), 1e-30)))
     return _median(np.array(contrasts)), _median(np.array(blurs_px))

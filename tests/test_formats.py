@@ -74,10 +74,10 @@ def test_converted_cubes_are_exact_in_other_readers(values, layout):
 
 
 def test_one_tray_in_every_format_gives_one_table(simulated_planes, table):
-    tables = {}
+    tables, model = {}, hsi_lab.load_model("starter")
     for layout, write in WRITERS.items():
         path = write(layout.replace(".", ""), simulated_planes, list(range(498, 547, 8)))
-        run = hsi_lab.score(path, workspace=f"w-{layout}", model="starter", mm_per_px=0.14)
+        run = hsi_lab.score(path, workspace=f"w-{layout}", model=model, mm_per_px=0.14)
         tables[layout] = (
             run.shots[0].fingerprint,
             [row | {"shot": ""} for row in table("larvae", f"w-{layout}")],

@@ -18,6 +18,8 @@ from classifiers.training import export, loop, procedure
 from classifiers.training.augment import augment
 from hsi_lab import HsiLabError
 
+torch.set_num_threads(1)  # as fast on batches this small, and far faster on a busy machine
+
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):

@@ -53,4 +53,4 @@ def with_capture_facts(header: Fields, data_path: Path) -> Fields:
     without_pan = source.values.get("bbl", [])[1:]
     if str(len(without_pan)) == header.text("bands"):
         facts["bbl"] = without_pan
-    return Fields(header.path, facts | dict(header.values))
+    return Fields(header.path, facts | dict(header.values), header.notes)

@@ -90,8 +90,9 @@ def _check_size(header: Fields, data_path: Path, offset_bytes: int, data_bytes: 
     if found_bytes < offset_bytes + data_bytes:
         raise HsiLabError(f"{data_path} is truncated: it has {sizes}. Copy or export it again.")
     spare_bytes = found_bytes - offset_bytes - data_bytes
-    # Whole extra lines, columns or bands mean that the header is wrong, and the values would be scrambled.
-    slices_bytes = [data_bytes // whole_number(header, name) for name in _LAYOUT_FIELDS[:3]]
+    # A trailer is harmless. But a size that fits a wider type or a longer inner axis means scrambled values.
+    inner_axes = ("samples", "lines" if header.text("interleave") == "bsq" else "bands")
+    slices_bytes = [data_bytes // whole_number(header, name) for name in inner_axes]
     if spare_bytes and any(spare_bytes % slice_bytes == 0 for slice_bytes in slices_bytes):
         raise HsiLabError(
             f"{data_path} is too long: it has {sizes}. Check 'data type', 'lines', 'samples' and 'bands'."
