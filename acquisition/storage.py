@@ -36,7 +36,9 @@ def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
     steps = [step if length > 1 else 0 for step, length in zip(first.strides, first.shape, strict=True)]
     slowest = int(np.argmax(steps))
     # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
-    at_once = math.ceil(_MAPPED_AT_ONCE_BYTES / max(steps[slowest], 1))
+    # Where its lines are whole it touches far fewer, and mapping itself is the main cost.
+    part_bytes = _MAPPED_AT_ONCE_BYTES * (1 if steps[0] == first.itemsize else 4)
+    at_once = math.ceil(part_bytes / max(steps[slowest], 1))
 
     def copy(indices: Sequence[int], wanted: range, planes: NDArray[Any]) -> None:
         row_step = at_once if slowest == 1 else max(len(wanted), 1)

@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing a command, and printing figures beside their targets. POSIX only."""
+"""What the benchmarks share: timing a command, and printing figures beside their targets. Linux only."""
 
 import json
 import platform
@@ -14,7 +14,7 @@ import json, resource, subprocess, sys, time
 started = time.perf_counter()
 done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
 seconds = time.perf_counter() - started
-peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 print(json.dumps([seconds, peak_mb, done.stdout, done.stderr, done.returncode]))
 """
 

@@ -12,7 +12,7 @@ from acquisition.cube import Cube, Floats
 from acquisition.errors import HsiLabError, UsageError, reading
 
 MAX_FILE_BYTES = 2_000_000
-_NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?) ?(?:%|nm|[uµ]m)?", re.IGNORECASE)
+_NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?)(?:%|nm|[uµ]m)?", re.IGNORECASE)
 _REACH_NM = 25  # how far past its ends a curve is taken as flat
 
 
@@ -63,8 +63,8 @@ def read_panel(given: str) -> Panel:
     table = np.array(rows)
     if table[:, 1].min() > 105:  # no reflectance is that high, so the columns are swapped
         table = table[:, ::-1]
+    table[table[:, 0] < 100, 0] *= 1000  # µm, or nm whose thousands separator passed for a decimal sign
     wavelengths, reflectance = table[table[:, 0].argsort()].T
-    wavelengths = wavelengths * 1000 if wavelengths.max() < 100 else wavelengths
     reflectance = reflectance / 100 if reflectance.max() > 1.05 else reflectance
     if not (
         reflectance.min() > 0.01
@@ -106,5 +106,5 @@ def _rows(path: Path, lines: list[str]) -> list[list[float]]:
 
 
 def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch(text.strip())
+    match = _NUMBER.fullmatch("".join(text.split()))
     return float(match[1].replace(",", ".")) if match else None

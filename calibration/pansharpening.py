@@ -15,6 +15,7 @@ from acquisition.cube import Floats
 _STEPS_PER_COARSE_PX = 5
 _SEARCH_STEPS = 8
 _MIN_CORRELATION = 0.4
+_COARSE_BLURS_PX = (0.5, 0.75, 1.0, 1.4)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,15 @@ def register(pan: Floats, broadband: Floats) -> RegisteredPan:
         )
     aligned = _shifted(pan, (-offset_px[0], -offset_px[1]))
     coarse_pan = cv2.resize(aligned, (columns, rows), interpolation=cv2.INTER_AREA)
+    if correlation >= _MIN_CORRELATION:
+        # A pan sharper than the spectral pixels' own optics would leave a halo around each object.
+        softened = [cv2.GaussianBlur(coarse_pan, (0, 0), sigma) for sigma in _COARSE_BLURS_PX]
+        coarse_pan = max([coarse_pan, *softened], key=lambda plane: _likeness(_detail(plane, 5), wanted))
     return RegisteredPan(pan, np.asarray(coarse_pan, np.float32), offset_px, correlation)
+
+
+def _likeness(plane: np.ndarray, other: np.ndarray) -> float:
+    return float((plane * other).sum() / (np.linalg.norm(plane) + 1e-30))
 
 
 def _detail(plane: np.ndarray, width_px: int) -> np.ndarray:

@@ -56,6 +56,7 @@ def test_exposure_is_allowed_for_with_the_nearest_dark_for_each():
         "0.500\t0.9\n0.512\t0.96",
         '"500,0","0,9"\r\n"512,0","0,96"\r\n',
         "  500   90  0.5\n  512   96  0.5\n",
+        "456;0,92\n1 006;1,03\n",
         "R,nm\n0.9, 500\n0.96, 512\n",
     ],
 )

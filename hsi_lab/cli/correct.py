@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 app = Typer(no_args_is_help=True, help="Correct a shot's larvae, by their numbers in its picture.")
 
-Larvae = Annotated[list[int], Argument(metavar="LARVA...")]
-LarvaeOrAll = Annotated[list[int] | None, Argument(metavar="[LARVA]...", help="By default the whole tray.")]
-AnyShot = Annotated[str | None, Argument(metavar="[SHOT]", help="By default the whole workspace.")]
+Larvae = Annotated[list[int], Argument(metavar="LARVA")]
+LarvaeOrAll = Annotated[list[int] | None, Argument(metavar="LARVA", help="By default the whole tray.")]
+AnyShot = Annotated[str | None, Argument(metavar="SHOT", help="By default the whole workspace.")]
 Stage = Annotated[str | None, Option(metavar="S", help="Also give the stage.")]
 By = Annotated[str | None, Option(metavar="NAME", help="For the audit trail. By default the user logged in.")]
 
@@ -80,7 +80,7 @@ def delete(
 def split(
     shot: ShotName,
     larva: Annotated[int, Argument(metavar="LARVA")],
-    points: Annotated[list[str], Argument(metavar="X,Y...")],
+    points: Annotated[list[str], Argument(metavar="X,Y")],
     stage: Stage = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,

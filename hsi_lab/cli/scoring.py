@@ -17,7 +17,7 @@ from hsi_lab.cli.summary import print_arrival, print_run
 @reads_shots
 def score(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Cubes, photos, or folders of them.", readable=False)
+        list[Path], Argument(metavar="PATH", help="Cubes, photos, or folders of them.", readable=False)
     ],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     model: Annotated[

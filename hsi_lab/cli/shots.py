@@ -16,9 +16,9 @@ from hsi_lab.cli.summary import tally
 if TYPE_CHECKING:
     from hsi_lab.results import ScoredShot
 
-app = Typer(no_args_is_help=True, help="Look at scored shots; record sample details, retakes and bursts.")
+app = Typer(no_args_is_help=True, help="Scored shots, their sample details, retakes and bursts.")
 
-ShotNames = Annotated[list[str], Argument(metavar="SHOT...")]
+ShotNames = Annotated[list[str], Argument(metavar="SHOT")]
 Detail = Annotated[str | None, Option(metavar="TEXT")]
 
 
