@@ -1,11 +1,11 @@
 """The tables as a workbook and as JSON Lines, and the outlines in COCO's format."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import cv2
+import orjson
 
 from acquisition.files import replacing
 from classifiers.model import UNKNOWN
@@ -14,6 +14,7 @@ from hsi_lab.parallel import Progress
 from hsi_lab.results import ScoredShot
 from hsi_lab.version import __version__
 from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.database import as_unicode
 
 EXCEL_ROWS = 1_048_576
 
@@ -22,7 +23,7 @@ def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> li
     """A sheet per table. Text is written as text, so nothing needs escaping."""
     import xlsxwriter
 
-    path, columns = folder / "results.xlsx", Columns.of(workspace)
+    path, columns = folder / "results.xlsx", Columns.of(workspace, as_unicode)
     with replacing(path) as staged:
         scratch = staged.with_name("scratch")
         scratch.mkdir()
@@ -78,18 +79,20 @@ class _Sheets:
 
 def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
     """One object per row of each table."""
-    paths, columns = [folder / "larvae.jsonl", folder / "shots.jsonl"], Columns.of(workspace)
-    larva_names, shot_names, encode = columns.larva_names, columns.shot_names, json.JSONEncoder().encode
+
+    def line(names: Sequence[str], row: Sequence[Any]) -> bytes:
+        return orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_APPEND_NEWLINE)
+
+    paths, columns = [folder / "larvae.jsonl", folder / "shots.jsonl"], Columns.of(workspace, as_unicode)
+    larva_names, shot_names = columns.larva_names, columns.shot_names
     with (
         replacing(paths[1]) as staged,
-        staged.with_name(paths[0].name).open("w", encoding="utf-8") as larvae,
-        staged.open("w", encoding="utf-8") as shots,
+        staged.with_name(paths[0].name).open("wb") as larvae,
+        staged.open("wb") as shots,
     ):
         for shot in workspace.shots.rows(progress=progress):
-            shots.write(encode(dict(zip(shot_names, columns.shot_row(shot), strict=True))) + "\n")
-            larvae.writelines(
-                encode(dict(zip(larva_names, row, strict=True))) + "\n" for row in columns.larva_rows(shot)
-            )
+            shots.write(line(shot_names, columns.shot_row(shot)))
+            larvae.writelines(line(larva_names, row) for row in columns.larva_rows(shot))
     return paths
 
 
@@ -100,14 +103,19 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
     categories = {
         name: number for number, name in enumerate((*Columns.of(workspace).stages, UNKNOWN), start=1)
     }
-    with replacing(path) as staged, staged.open("w", encoding="utf-8") as file:
-        file.write('{"annotations": [')
+    with replacing(path) as staged, staged.open("wb") as file:
+        file.write(b'{"annotations": [')
         written = 0
         for shot in workspace.shots.rows(progress=progress):
             if not isinstance(shot, ScoredShot):
                 continue
             height, width = shot.size_px
-            image = {"id": len(images) + 1, "file_name": str(shot.path), "width": width, "height": height}
+            image = {
+                "id": len(images) + 1,
+                "file_name": as_unicode(str(shot.path)),
+                "width": width,
+                "height": height,
+            }
             images.append(image | {"simulated": shot.simulated})
             for larva in shot.larvae:
                 written += 1
@@ -117,7 +125,7 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
                     "image_id": len(images),
                     "category_id": categories.setdefault(category, len(categories) + 1),
                     # COCO measures from pixel corners, and outlines run through pixel centres.
-                    "segmentation": [(larva.outline + 0.5).ravel().tolist()],
+                    "segmentation": [larva.outline.ravel() + 0.5],
                     "bbox": cv2.boundingRect(larva.outline),
                     "area": larva.area_px or cv2.contourArea(larva.outline),
                     "iscrowd": int(larva.kind == "clump"),
@@ -127,7 +135,9 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
                         "labelled_by": "person" if larva.label else "model",
                     },
                 }
-                file.write("," * (written > 1) + "\n" + json.dumps(annotation))
+                file.write(
+                    b"," * (written > 1) + b"\n" + orjson.dumps(annotation, option=orjson.OPT_SERIALIZE_NUMPY)
+                )
         rest = {
             "images": images,
             "categories": [{"id": number, "name": name} for name, number in categories.items()],
@@ -137,5 +147,5 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
             },
             "licenses": [],
         }
-        file.write("],\n" + json.dumps(rest)[1:] + "\n")
+        file.write(b"],\n" + orjson.dumps(rest)[1:] + b"\n")
     return [path]

@@ -26,7 +26,7 @@ from hsi_lab.workspace.models import Models
 ShotName: TypeAlias = AnyPath | ScoredShot
 """A shot's path; its file name, if that is unique; or the first 8 or more characters of its fingerprint."""
 
-_PAGE = 250  # shots per read transaction: a writer waits for one page at most
+_PAGE = 10  # shots per read transaction: so few that writers hardly wait, nor the garbage collector runs
 _MIN_FINGERPRINT_LENGTH = 8
 
 
