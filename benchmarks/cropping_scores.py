@@ -53,13 +53,12 @@ def _iou(one: Outline, other: Outline) -> float:
     return float((first & second).sum() / (first | second).sum())
 
 
-def otsu_components(planes: Floats, *, pale: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def to_grey(planes: Floats) -> np.ndarray:
+    return cv2.normalize(planes.mean(axis=0), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def otsu_labels(grey: np.ndarray, *, pale: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """A bare Otsu and connected-components pass: labels, and OpenCV's statistics of each."""
-    grey = cv2.normalize(planes.mean(axis=0), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    return label_grey(grey, pale=pale)
-
-
-def label_grey(grey: np.ndarray, *, pale: bool = False) -> tuple[np.ndarray, np.ndarray]:
     _, mask = cv2.threshold(
         grey, 0, 1, cv2.THRESH_OTSU | (cv2.THRESH_BINARY if pale else cv2.THRESH_BINARY_INV)
     )
@@ -69,7 +68,7 @@ def label_grey(grey: np.ndarray, *, pale: bool = False) -> tuple[np.ndarray, np.
 
 def published_splitter(planes: Floats, *, pale: bool = False) -> list[Outline]:
     """The bark beetle paper's: Otsu, drop what touches the edge, keep the larger of two size clusters."""
-    labels, statistics = otsu_components(planes, pale=pale)
+    labels, statistics = otsu_labels(to_grey(planes), pale=pale)
     at_edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     inner = np.setdiff1d(np.arange(1, len(statistics)), at_edge)
     areas = statistics[inner, cv2.CC_STAT_AREA]

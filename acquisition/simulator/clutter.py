@@ -25,7 +25,7 @@ def add_furniture(materials: Floats, rng: np.random.Generator) -> Mask:
         centre = (0.3 + 0.4 * np.array(divmod(quarter, 2)) + rng.uniform(-0.04, 0.04, 2)) * side_px
         transform[:, 2] += centre - (columns / 2, rows / 2)
         cv2.warpAffine(item, transform, tone.shape, tone, borderMode=cv2.BORDER_TRANSPARENT)
-        covered |= cv2.warpAffine(np.ones_like(item), transform, tone.shape)
+        covered[cv2.warpAffine(np.ones_like(item), transform, tone.shape) > 0] = 1
 
     # A round bowl a little wider than the frame, so that larvae can also be cut by the frame's edge.
     y, x = np.ogrid[:side_px, :side_px]

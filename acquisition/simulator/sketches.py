@@ -94,7 +94,7 @@ def against(host: Figure, guest: Figure, rng: np.random.Generator) -> Figure:
 
 
 def _densely(polygon: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    return np.linspace(polygon, np.roll(polygon, 1), 6).ravel()
+    return np.linspace(polygon, np.roll(polygon, 1), 6, dtype=np.complex128).ravel()
 
 
 def sketch(

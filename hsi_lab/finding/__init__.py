@@ -18,10 +18,13 @@ from hsi_lab.finding.tracing import find_marks
 from hsi_lab.finding.view import View, open_view
 
 _MAX_ROUGHNESS = 0.06
-_MAX_ROUGHNESS_IF_EMPTY = 0.04
+_MAX_PATCHINESS_IF_EMPTY = 0.055
 _MAX_ROUGHNESS_IF_DARK = 0.012
+_MAX_LIGHT_RANGE_IF_EMPTY = 3.0
 _MAX_NOISE = 0.2
 _MAX_NOISE_IF_EMPTY = 0.1
+_BENCH_THICKNESS_IN_TYPICALS = 1.7
+_BENCH_SOLIDITY = 0.8
 _PALER_THAN_GROUND = 1.35
 
 
@@ -55,26 +58,36 @@ def find_larvae(
     found = _dark_on_pale(view, cells, _MAX_ROUGHNESS)
     if found and not found.specimens and not _is_surely_bare(view, found.ground):
         found = None
-    pale = _pale_on_dark(view, cells, found)
-    return pale if pale and len(pale.specimens) > (len(found.specimens) if found else 0) else found
+    if (pale := _pale_on_dark(view, cells, found)) is None:
+        return found
+    # The ground between two pale things passes for a dark thing, but it is no darker than the rest.
+    centres = [planes[:, int(one.y_px), int(one.x_px)].max() for one in (found.specimens if found else ())]
+    really_dark = sum(level < pale.ground.paper_level / _PALER_THAN_GROUND for level in centres)
+    return pale if len(pale.specimens) > really_dark else found
 
 
 def _is_surely_bare(view: View, ground: Ground) -> bool:
     """Specimens show that a ground is a tray. Without them, only its evenness can."""
-    return ground.roughness <= _MAX_ROUGHNESS_IF_EMPTY and view.noise <= _MAX_NOISE_IF_EMPTY
+    return (
+        ground.patchiness <= _MAX_PATCHINESS_IF_EMPTY
+        and ground.light_range <= _MAX_LIGHT_RANGE_IF_EMPTY
+        and view.noise <= _MAX_NOISE_IF_EMPTY
+    )
 
 
 def _pale_on_dark(view: View, cells: Floats, found: Finding | None) -> Finding | None:
     """The search again on the negative, but only if something in view is clearly paler than the ground."""
     grey = cells.max(axis=0)
-    usual, brightest = quantile(grey, 0.35), float(grey.max())
+    usual, brightest = quantile(grey[found.ground.tray > 0] if found else grey, 0.35), float(grey.max())
     if brightest <= max(_PALER_THAN_GROUND * usual, 0):
         return None
     if found and found.ground.palest_spot() < _PALER_THAN_GROUND:
         return None
     negative = view.negative(brightest)
     pale = _dark_on_pale(negative, coarse(negative.planes), _MAX_ROUGHNESS_IF_DARK)
-    return pale and replace(pale, ground=replace(pale.ground, paper_level=usual))
+    if pale is None or (found and pale.ground.tray[found.ground.tray > 0].mean() < 0.5):
+        return None  # the bench around a tray is not a dark ground
+    return replace(pale, ground=replace(pale.ground, paper_level=usual))
 
 
 def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | None:
@@ -83,7 +96,8 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         return None
     marks = find_marks(view, ground, shortest_larva_px(view))
     if typical := typical_of(marks, view):
-        kept = without_lettering(without_cards(marks, typical), typical)
+        kept = [mark for mark in marks if not _is_bench(mark, view, ground, typical)]
+        kept = without_lettering(without_cards(kept, view, typical), view, typical)
         marks, typical = kept, typical if len(kept) == len(marks) else typical_of(kept, view)
     if typical is None:
         return Finding(ground, [])
@@ -95,6 +109,15 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         and (specimen := _in_frame(mark, view, typical))
     ]
     return Finding(ground, sorted(specimens, key=lambda larva: (round(larva.y_px), larva.x_px)))
+
+
+def _is_bench(mark: Mark, view: View, ground: Ground, typical: Typical) -> bool:
+    """A pocket of bench between the tray and something pale beside it is thick, hollow-sided and at the border."""
+    return (
+        mark.thickness_px > _BENCH_THICKNESS_IN_TYPICALS * typical.thickness_px
+        and mark.solidity < _BENCH_SOLIDITY
+        and ground.share_near_border(view, mark.outline, mark.thickness_px) > 0
+    )
 
 
 def _in_frame(mark: Mark, view: View, typical: Typical) -> Specimen | None:

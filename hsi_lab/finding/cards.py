@@ -10,6 +10,7 @@ from hsi_lab.finding.mark import Mark
 from hsi_lab.finding.neighbours import close_pairs, groups_of, hull_of, outside_px
 from hsi_lab.finding.shapes import rectangle_around
 from hsi_lab.finding.sieve import Typical
+from hsi_lab.finding.view import View
 
 # "Fill" is the share of its enclosing rectangle that a mark covers: 0.79 for any ellipse.
 _RECTANGLE_FILL = 0.88
@@ -21,18 +22,19 @@ _THINNEST_CHIP_PX = 10
 _FEWEST_CHIPS = 3
 _CARD_AREA_IN_TYPICALS = 3
 _LONE_CHIP_AREA_IN_TYPICALS = 1.5
+_LONE_CHIP_SHARE_OF_VIEW = 0.003
 _CARD_WIDTH_IN_THICKNESSES = 2.5
 _MIN_STRAIGHT_SHARE_EACH_WAY = 0.1
 _PARALLEL_COSINE = 0.93
 
 
-def without_cards(marks: Sequence[Mark], typical: Typical) -> list[Mark]:
+def without_cards(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark]:
     """Drop each card and all that lies in it.
 
     Pale chips look like paper, so the chips beyond them seem to lie beside a card that has no frame.
     """
     areas = []
-    for card in (mark for mark in marks if _is_card(mark, typical)):
+    for card in (mark for mark in marks if _is_card(mark, view, typical)):
         framed = _fill(card) > _RECTANGLE_FILL
         areas.append((hull_of([card]), 0 if framed else rectangle_around(card.outline)[0]))
     chips = [mark for mark in marks if _is_chip(mark)]
@@ -48,8 +50,10 @@ def _is_chip(mark: Mark) -> bool:
     )
 
 
-def _is_card(mark: Mark, typical: Typical) -> bool:
-    if mark.area_px > _LONE_CHIP_AREA_IN_TYPICALS * typical.area_px and _is_chip(mark):
+def _is_card(mark: Mark, view: View, typical: Typical) -> bool:
+    # On a tray with nothing else, a card is itself the typical mark.
+    large_px = min(_LONE_CHIP_AREA_IN_TYPICALS * typical.area_px, _LONE_CHIP_SHARE_OF_VIEW * view.side_px**2)
+    if mark.specimen.area_px > large_px and _is_chip(mark):
         return True
     return (
         mark.specimen.area_px > _CARD_AREA_IN_TYPICALS * typical.area_px

@@ -15,6 +15,7 @@ Ring: TypeAlias = NDArray[np.complex64]
 """An outline as x + iy, about a pixel apart, and wound as OpenCV winds an outer contour."""
 
 _SHALLOWEST_NOTCH_RAD = 0.25
+_CLEFT_RAD = 1.6
 _LOOSEST_CUT = 2.6
 _MOST_NOTCHES = 1000
 _ALONG_A_CUT = np.linspace(0.1, 0.9, 9)
@@ -61,8 +62,11 @@ def possible_cuts(
 ) -> list[Cut]:
     """The cuts between two notches that stay inside the ring, and leave `least_area_px` on both sides."""
     at, notches_rad = _notches(ring, arm_px)
-    if len(at) < 2 or notches_rad[0] + notches_rad[1] < least_notches_rad:
+    if notches_rad[:2].sum() < least_notches_rad:
         return []
+    if notches_rad[0] > _CLEFT_RAD and math.isinf(longest_px):
+        # Larvae whose ends lie flush leave one cleft and no notch to face it.
+        at, notches_rad = np.append(at, _opposite(ring, at[0], arm_px)), np.append(notches_rad, np.float32(0))
     ring = ring - ring[0]
     first, second = np.nonzero(
         (at[:, None] < at)
@@ -107,6 +111,13 @@ def opened(ring: Ring, holes: list[Ring], longest_px: float) -> Ring:
             break
         holes = out_of_reach
     return ring
+
+
+def _opposite(ring: Ring, cleft: int, arm_px: int) -> int:
+    """Where the ring is met by carrying a cleft straight on."""
+    behind, ahead = ring.take([cleft - 2 * arm_px, cleft + 2 * arm_px], mode="wrap")
+    onward = (ring - ring[cleft]) * (2 * ring[cleft] - behind - ahead).conjugate()
+    return int(np.where(onward.real > 0, np.abs(np.angle(onward)), np.inf).argmin())
 
 
 def _notches(ring: Ring, arm_px: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:

@@ -10,6 +10,8 @@ import numpy as np
 from hsi_lab.finding.cuts import Cut, Ring, as_points
 from hsi_lab.finding.specimen import principal_axis
 
+_SHORTEST_SHARE_OF_LARGER = 0.36
+
 
 @dataclass(frozen=True, slots=True)
 class Spindle:
@@ -63,18 +65,18 @@ class Evidence(NamedTuple):
 
 # Fitted to simulated larvae by `python -m benchmarks.cropping_weights`.
 _WEIGHTS = Evidence(
-    notch_sharpness=2.5,
-    looseness=-4.2,
-    misfit_removed=18.5,
-    misfit_left=-4.1,
-    misfit_of_smaller=-7.9,
-    width_removed=4.8,
-    slenderness_of_whole=-12.2,
-    slenderness_of_larger=15.8,
-    length_ratio=4.7,
-    width_ratio=-8.1,
-    shortfall=-7.3,
-    constant=-2.9,
+    notch_sharpness=2.7,
+    looseness=-3.8,
+    misfit_removed=17.7,
+    misfit_left=-4.7,
+    misfit_of_smaller=-7.4,
+    width_removed=4.9,
+    slenderness_of_whole=-10.0,
+    slenderness_of_larger=13.6,
+    length_ratio=4.2,
+    width_ratio=-7.3,
+    shortfall=-6.5,
+    constant=-3.7,
 )
 
 
@@ -94,5 +96,7 @@ def weigh(cut: Cut, ring: Ring, whole: Spindle, *, shortest_px: float, slenderne
         slenderness_of_larger=math.log(larger.slenderness / slenderness),
         length_ratio=math.log(smaller.length_px / larger.length_px),
         width_ratio=math.log(smaller.mean_width_px / larger.mean_width_px),
-        shortfall=max(math.log(shortest_px / smaller.length_px), 0),
+        shortfall=max(
+            math.log(max(shortest_px, _SHORTEST_SHARE_OF_LARGER * larger.length_px) / smaller.length_px), 0
+        ),
     )

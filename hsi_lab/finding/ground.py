@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import Mask, contours_of, disc, quantile
+from hsi_lab.finding.border import tray_cells
+from hsi_lab.finding.shapes import Mask, contours_of, quantile
 from hsi_lab.finding.specimen import Outline
 from hsi_lab.finding.view import View
 
@@ -18,10 +19,7 @@ _WIDEST_CLOSE_UP_CELLS = 51
 _LIT_PAPER_SHARE_OF_BRIGHTEST = 0.47
 _DIM_PAPER_SHARE_OF_BRIGHTEST = 0.12
 _STEP_TO_BENCH = 0.55
-_BENCH_SHADE = 0.47
-_NECK_CELLS = 7
-_MAX_SHARE_ON_BORDER = 0.15
-_AROUND_PX = 4 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None]
+_DIAGONALS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None]
 _MIN_TRAY_SHARE = 0.08
 
 
@@ -35,8 +33,12 @@ class Ground:
     """1 in the cells that lie on the tray."""
     paper_level: float
     """The typical value of bare paper."""
+    light_range: float
+    """How many times brighter the best lit paper is than the worst."""
     roughness: float
-    """By what share the barest parts of the tray fall short of their paper level."""
+    """The spread of the barest third of the tray, as a share of the paper level."""
+    patchiness: float
+    """The same over two thirds of it, which specimens would raise too."""
 
     def palest_spot(self) -> float:
         """The most by which something small on the tray outshines the ground on all sides of it."""
@@ -44,14 +46,13 @@ class Ground:
         around = cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((_WIDEST_OBJECT_CELLS,) * 2, np.uint8))
         return float((self.tray * level / around).max())
 
-    def is_off_tray(self, view: View, outline: Outline) -> bool:
-        """Whether much of an outline lies along the tray's border."""
+    def share_near_border(self, view: View, outline: Outline, reach_px: float) -> float:
+        """How much of an outline lies within about `reach_px` of the tray's border."""
         if self.tray.all():
-            return False
-        cells = (outline + _AROUND_PX) * np.divide(self.tray.shape, view.planes.shape[1:])[::-1]
+            return 0
+        cells = (outline + reach_px * _DIAGONALS) * np.divide(self.tray.shape, view.planes.shape[1:])[::-1]
         x, y = cells.astype(int).clip(0, np.subtract(self.tray.shape[::-1], 1)).T
-        on_border = 1 - self.tray[y, x].min(axis=1)
-        return bool(on_border.mean() > _MAX_SHARE_ON_BORDER)
+        return float(1 - self.tray[y, x].min(axis=1).mean())
 
     def shade(self, view: View, window: tuple[slice, slice]) -> Floats:
         """A window of the view relative to bare paper, in whichever band is darkest. Ignored areas are 1."""
@@ -98,15 +99,20 @@ def find_ground(view: View, cells: Floats) -> Ground | None:
     levels, paper = paper_levels(cells, view.side_px)
     level, grey = levels.mean(axis=0), cells.mean(axis=0)
     wanted = _wanted_cells(view, level.shape)
-    tray = paper if paper.all() else _tray(paper, grey, level, wanted)
+    tray = tray_cells(paper, grey, level, wanted)
     judged = (tray & wanted) > 0
     if not judged.any() or judged.sum() < _MIN_TRAY_SHARE * wanted.sum():
         return None
+    shades = np.sort(grey[judged] / level[judged])
+    dull, fair, bright = shades[np.multiply((0.35, 0.65, 0.92), shades.size).astype(int)].tolist()
+    dim, usual, lit = np.sort(level[judged])[np.multiply((0.05, 0.5, 0.95), shades.size).astype(int)].tolist()
     return Ground(
         levels=levels,
         tray=tray,
-        paper_level=quantile(level[judged], 0.5),
-        roughness=1 - quantile(grey[judged] / level[judged], 0.65),
+        paper_level=usual,
+        light_range=lit / dim,
+        roughness=max(bright, 1) - fair,
+        patchiness=max(bright, 1) - dull,
     )
 
 
@@ -160,29 +166,6 @@ def _encloses_something(paper: Mask) -> bool:
     enclosed = np.zeros_like(paper)
     cv2.fillPoly(enclosed, contours_of(paper), 1)
     return bool((enclosed > paper).sum() > _WIDEST_OBJECT_CELLS)
-
-
-def _tray(paper: Mask, grey: Floats, level: Floats, wanted: Mask) -> Mask:
-    """The region of paper that returns the most light, without the pale things that lie beside it."""
-    # Closing also covered the bench wherever it is narrow. It is dark there, and runs on into the rest.
-    nearby = np.ones((_WIDEST_OBJECT_CELLS,) * 2, np.uint8)
-    dark = (grey < _BENCH_SHADE * cv2.dilate(level, nearby)).view(np.uint8) | (1 - paper)
-    clear = 1 - _linked(dark, 1 - paper)
-    cores = cv2.erode(clear, disc(_NECK_CELLS))
-    _, labels = cv2.connectedComponents(cores)
-    # Squared, so that a small sheet outweighs a large dim bench.
-    totals = np.bincount(labels.ravel(), (cores * wanted * np.square(level, dtype=np.float64)).ravel())
-    return np.asarray(
-        clear & cv2.dilate(cores & (labels == totals.argmax()), disc(_NECK_CELLS + 3)), np.uint8
-    )
-
-
-def _linked(mask: Mask, seeds: Mask) -> Mask:
-    """The regions of a mask that hold a seed."""
-    count, labels = cv2.connectedComponents(mask)
-    seeded = np.zeros(count, np.uint8)
-    seeded[labels[seeds > 0]] = 1
-    return np.asarray(seeded[labels], np.uint8)
 
 
 def _wanted_cells(view: View, shape: tuple[int, ...]) -> Mask:

@@ -15,6 +15,7 @@ from hsi_lab.finding.view import View
 
 _ASPECTS = (2.0, 7.5)
 _STUMP_SHARE_OF_TYPICAL_SLENDERNESS = 0.7
+_PELLET_ASPECT = 1.25
 _BLUR_PX = 1.5
 
 # In thicknesses of the thicker part.
@@ -38,11 +39,17 @@ def join_parts(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark
         if first == second or first not in joined or second not in joined:
             continue
         parts = joined[first], joined[second]
-        if any(is_large_enough(part, view) for part in parts) and (faces := _faces(*parts, typical)):
-            if whole := _bridged(*parts, np.concatenate(faces)):
-                joined[first], moved_to[second] = whole, first
-                del joined[second]
+        faces = _faces(*parts, typical) if _may_be_parts(parts, view) else None
+        if faces and (whole := _bridged(*parts, np.concatenate(faces))):
+            joined[first], moved_to[second] = whole, first
+            del joined[second]
     return list(joined.values())
+
+
+def _may_be_parts(marks: Sequence[Mark], view: View) -> bool:
+    """Not frass: at least one must be large, and a small one must not be round."""
+    small = [mark for mark in marks if not is_large_enough(mark, view)]
+    return len(small) < len(marks) and all(mark.aspect > _PELLET_ASPECT for mark in small)
 
 
 def _faces(one: Mark, other: Mark, typical: Typical) -> tuple[Ring, Ring] | None:

@@ -9,6 +9,7 @@ from hsi_lab.finding.mark import Mark
 from hsi_lab.finding.neighbours import close_pairs, groups_of, hull_of, outside_px
 from hsi_lab.finding.shapes import rectangle_around
 from hsi_lab.finding.sieve import Typical
+from hsi_lab.finding.view import View
 
 _FRASS_STROKE_LENGTH = 1.8
 _GLYPH_STROKE_LENGTH = 3.3
@@ -16,43 +17,60 @@ _LETTER_SOLIDITY = 0.76
 _WEIGHT_RANGE = 1.9
 _LONE_WEIGHT_RANGE = 1.5
 _THIN_SHARE_OF_TYPICAL = 0.6
+_THIN_MM = 1.15
+_BOLD_WEIGHT_SPREAD = 0.25
 _FEWEST_GLYPHS = 3
 _FEWEST_BOLD_TICKS = 10
 _TICK_PARALLELISM = 0.9
 
 # In heights of a letter.
-_LETTER_GAP = 0.7
+_THIN_LETTER_GAP = 0.7
+_BOLD_LETTER_GAP = 0.4
 _WORD_GAP = 3.0
-_TALLEST_BOLD_TEXT = 3.0
+_BOLD_LINE_WANDER = 0.35
 
 
-def without_lettering(marks: Sequence[Mark], typical: Typical) -> list[Mark]:
+def without_lettering(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark]:
+    """Strokes as bold as the specimens need more proof than thin ones, since touching larvae are crooked too."""
     kept = list(marks)
     strokes = [mark for mark in marks if mark.stroke_length > _FRASS_STROKE_LENGTH]
     if sum(map(_is_long, strokes)) < 2:
         return kept
+    thin_px = _THIN_SHARE_OF_TYPICAL * typical.thickness_px
+    if view.mm_per_px is not None:
+        thin_px = _THIN_MM / view.mm_per_px
+    gaps = [_THIN_LETTER_GAP if mark.thickness_px < thin_px else _BOLD_LETTER_GAP for mark in strokes]
+    reaches_px = [gap / 2 * _height_px(mark) for gap, mark in zip(gaps, strokes, strict=True)]
     alike = [
         (one, other)
-        for one, other in close_pairs(strokes, [_LETTER_GAP / 2 * _height_px(mark) for mark in strokes])
+        for one, other in close_pairs(strokes, reaches_px)
         if 1 / _WEIGHT_RANGE < strokes[one].thickness_px / strokes[other].thickness_px < _WEIGHT_RANGE
     ]
     for group in groups_of(alike):
-        if _is_print(run := [strokes[index] for index in group], typical):
+        run = [strokes[index] for index in group]
+        thin = median(mark.thickness_px for mark in run) < thin_px
+        if len(run) >= _FEWEST_GLYPHS and (_is_text(run, thin) or _is_graduation(run, thin)):
             kept = _without_run(kept, run)
     return kept
 
 
-def _is_print(run: Sequence[Mark], typical: Typical) -> bool:
-    """Strokes as bold as the specimens need more proof, since touching larvae are crooked too."""
-    if len(run) < _FEWEST_GLYPHS:
-        return False
-    thin = median(mark.thickness_px for mark in run) < _THIN_SHARE_OF_TYPICAL * typical.thickness_px
-    long = list(filter(_is_long, run))
-    letters = sum(mark.solidity < _LETTER_SOLIDITY for mark in long)
-    if letters >= max(2, len(run) / (4 if thin else 2)):
-        return thin or rectangle_around(hull_of(run))[0] < _TALLEST_BOLD_TEXT * median(map(_height_px, run))
+def _is_text(run: Sequence[Mark], thin: bool) -> bool:
+    letters = sum(mark.solidity < _LETTER_SOLIDITY for mark in run)
+    if thin:
+        return letters >= max(2, len(run) / 4)
+    weights_px = np.array([mark.thickness_px for mark in run])
+    centres_px = np.array([(mark.specimen.x_px, mark.specimen.y_px) for mark in run], np.float32)
+    return bool(
+        len(run) > _FEWEST_GLYPHS
+        and letters >= len(run) / 2
+        and weights_px.std() < _BOLD_WEIGHT_SPREAD * weights_px.mean()
+        and rectangle_around(centres_px)[0] < _BOLD_LINE_WANDER * median(map(_height_px, run))
+    )
+
+
+def _is_graduation(run: Sequence[Mark], thin: bool) -> bool:
     parallel = abs(np.exp([2j * mark.specimen.angle_rad for mark in run]).mean()) > _TICK_PARALLELISM
-    return bool(parallel) and len(long) >= (_FEWEST_GLYPHS if thin else _FEWEST_BOLD_TICKS)
+    return bool(parallel) and sum(map(_is_long, run)) >= (_FEWEST_GLYPHS if thin else _FEWEST_BOLD_TICKS)
 
 
 def _without_run(marks: Sequence[Mark], run: Sequence[Mark]) -> list[Mark]:
@@ -62,7 +80,7 @@ def _without_run(marks: Sequence[Mark], run: Sequence[Mark]) -> list[Mark]:
 
     def belongs(mark: Mark) -> bool:
         heights_away, weight = outside_px(hull, mark) / height_px, mark.thickness_px / weight_px
-        if heights_away < _LETTER_GAP:
+        if heights_away < _THIN_LETTER_GAP:
             return weight < _WEIGHT_RANGE
         return (
             heights_away < _WORD_GAP

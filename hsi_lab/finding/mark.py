@@ -35,6 +35,8 @@ class Mark:
     """The diameter of the largest circle inside it."""
     contrast: float
     """Its mean darkness."""
+    solidity: float
+    """The share of its convex hull that it fills."""
     patch: Patch
     touching: bool = False
     """Whether it was cut from a larger mark."""
@@ -62,22 +64,18 @@ class Mark:
         """How many thicknesses long a line of its area is: 1 for a seed, 3 for a case, 8 for a letter S."""
         return self.area_px / self.thickness_px**2
 
-    @property
-    def solidity(self) -> float:
-        """The share of its convex hull that it fills."""
-        hull = cv2.convexHull(self.outline)
-        return self.area_px / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2)
-
 
 def make_mark(shape: Shape, patch: Patch, *, touching: bool = False) -> Mark | None:
     """None if the shape encloses nothing."""
     if (specimen := measure(shape[0])) is None:
         return None
     mask, corner = fill(shape)
+    area_px, hull = cv2.countNonZero(mask), cv2.convexHull(shape[0])
     return Mark(
         shape=shape,
         specimen=specimen,
-        area_px=cv2.countNonZero(mask),
+        area_px=area_px,
+        solidity=area_px / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2),
         thickness_px=2 * cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[1],
         contrast=patch.mean(mask, corner),
         patch=patch,

@@ -58,6 +58,10 @@ def disc(radius_px: int) -> Mask:
     return np.asarray(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius_px + 1,) * 2), np.uint8)
 
 
+def grown(mask: Mask, kernel: Mask) -> Mask:
+    return np.asarray(cv2.dilate(mask, kernel), np.uint8)
+
+
 def quantile(values: np.ndarray, share: float) -> float:
     """Several times faster than NumPy's, as it does not interpolate."""
     rank = int(share * (values.size - 1))

@@ -18,14 +18,16 @@ _MIN_LENGTH_MM = 1.7
 _MIN_THICKNESS_MM = 0.45
 _LINE_SLENDERNESS = 11
 _FOLD_SLENDERNESS = 6.3
+_ROUND_SOLIDITY = 0.88
+_SCRIBBLE_SOLIDITY = 0.72
 _ROUND_SLENDERNESS = 2.4
 _SINGLE_STROKE_LENGTH = 5.5
 
 # Shares of the typical specimen's.
 _MIN_REACH = 0.17
 _MIN_THICKNESS = 0.27
-_THIN = 0.45
-_MIN_CONTRAST = 0.5
+_THIN = 0.5
+_MIN_CONTRAST = 0.3
 _FAINT = 0.7
 _LARGE_AREA = 3
 
@@ -39,11 +41,12 @@ class Typical(NamedTuple):
     reach_px: float
     contrast: float
     slenderness: float
+    solidity: float
 
     @property
     def is_round(self) -> bool:
         """As seeds are, and larvae are not."""
-        return self.slenderness < _ROUND_SLENDERNESS
+        return self.slenderness < _ROUND_SLENDERNESS and self.solidity > _ROUND_SOLIDITY
 
 
 def typical_of(marks: Sequence[Mark], view: View) -> Typical | None:
@@ -60,6 +63,7 @@ def typical_of(marks: Sequence[Mark], view: View) -> Typical | None:
                 _reach_px(mark),
                 mark.contrast,
                 mark.slenderness,
+                mark.solidity,
             )
             for mark in singles
         ]
@@ -92,10 +96,12 @@ def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
     if not is_large_enough(mark, view) or mark.slenderness > _LINE_SLENDERNESS:
         return False
     at_edge, thin = view.is_at_edge(mark.outline), mark.thickness_px < _THIN * typical.thickness_px
+    if thin and mark.stroke_length > _SINGLE_STROKE_LENGTH and mark.solidity < _SCRIBBLE_SOLIDITY:
+        return False
     # A pale larva is as faint as a fold, a rim or a grey label, so it must look ordinary in all else.
     odd = (
         at_edge
-        or thin
+        or (thin and mark.touching)
         or mark.slenderness > _FOLD_SLENDERNESS
         or mark.area_px > _LARGE_AREA * typical.area_px
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 
-from hsi_lab.finding.clumps import count_in
+from hsi_lab.finding.clumps import is_heap, is_misshapen
 from hsi_lab.finding.cuts import Cut, Ring, as_outline, as_points, as_ring, opened, possible_cuts
 from hsi_lab.finding.evidence import Evidence, Spindle, weigh
 from hsi_lab.finding.mark import Mark, make_mark
@@ -21,10 +21,13 @@ _SHORTEST_USUAL_MM = 4.0
 _SHORTEST_USUAL_SHARE_OF_TYPICAL = 0.5
 _LEGGY_PERIMETER_IN_HULLS = 1.22
 _LEG_SHARE_OF_THICKNESS = 0.08
-_SMOOTHEST_PAIR_MISFIT = 0.13
+_PELLET_SLENDERNESS = 2.8
 _NECK_NOTCH_RAD = 0.6
-_PAIR_NOTCHES_RAD = 1.3
-_MOST_CUTS_WEIGHED = 8
+_PAIR_NOTCHES_RAD = 1.4
+_SMOOTH_PAIR_NOTCHES_RAD = 2.55
+_NOTCHES_RAD_PER_MISFIT = 3.0
+_MOST_CUTS_WEIGHED = 6
+_TIGHT_CUT = 0.4
 
 # In areas of the typical specimen.
 _SPOT = 0.01
@@ -61,8 +64,12 @@ class Splitter:
     def weighed_cuts(self, ring: Ring) -> list[tuple[Cut, Evidence]]:
         """The most promising ways to cut a ring; none, and at little cost, if it is plainly one body."""
         cuts = possible_cuts(ring, self.arm_px, self.shortest_px**2 / 20, math.inf, _PAIR_NOTCHES_RAD)
-        if not cuts or (whole := Spindle.around(ring)).misfit_px < _SMOOTHEST_PAIR_MISFIT * whole.area_px:
+        if not cuts:
             return []
+        whole = Spindle.around(ring)
+        # The better one spindle fits, the sharper the notches must be for a cut to be worth weighing.
+        least_rad = _SMOOTH_PAIR_NOTCHES_RAD - _NOTCHES_RAD_PER_MISFIT * whole.misfit_px / whole.area_px
+        cuts = [cut for cut in cuts if sum(cut.notches_rad) > least_rad]
         cuts.sort(key=lambda cut: cut.looseness - sum(cut.notches_rad))
         return [
             (cut, weigh(cut, ring, whole, shortest_px=self.shortest_px, slenderness=self.typical.slenderness))
@@ -83,11 +90,10 @@ class Splitter:
     def _pieces(self, body: Mark, rings: Sequence[Ring]) -> list[Mark]:
         shapes = (contours_of(*fill([as_outline(ring)]))[:1] for ring in rings)
         pieces = [piece for shape in shapes if (piece := make_mark(shape, body.patch, touching=True))]
-        heaped_px = sum(piece.area_px for piece in pieces if count_in(piece, self.view, self.typical) > 1)
-        # What sticks out of a heap is the ends of larvae, which must not be staged as small ones.
-        return (
-            [body] if heaped_px > body.area_px / 2 and count_in(body, self.view, self.typical) > 1 else pieces
-        )
+        # Cuts through a heap leave misshapen pieces and loose ends, which must not be staged as larvae.
+        misshapen_px = sum(piece.area_px for piece in pieces if is_misshapen(piece, self.typical))
+        heaped = misshapen_px > body.area_px / 3 and is_heap(body, self.view, self.typical)
+        return [body] if heaped else pieces
 
     def _bodies(self, mark: Mark) -> list[Mark]:
         """A mark without its legs, threads and thin bridges."""
@@ -115,7 +121,7 @@ class Splitter:
         area_px, typical = _area_px(ring), self.typical
         if area_px < self.shortest_px**2 / 4:  # pellets of frass in a row can be as long as an S1
             cuts = possible_cuts(ring, 2, area_px / 8, self.shortest_px / 4, 2 * _NECK_NOTCH_RAD)
-            cuts = [cut for cut in cuts if cut.length_px < 0.75 * math.sqrt(cut.smaller_area_px) + 1.5]
+            cuts = [cut for cut in cuts if _leaves_pellets(cut, ring)]
         elif typical.is_round or area_px > _CROWD * typical.area_px:
             widest_px = (0.9 if typical.is_round else 0.5) * typical.thickness_px
             cuts = possible_cuts(
@@ -130,9 +136,17 @@ class Splitter:
     def _likeliest_cut(self, ring: Ring) -> Cut | None:
         if not (weighed := self.weighed_cuts(ring)):
             return None
+        for cut, evidence in weighed:
+            if cut.looseness < _TIGHT_CUT and not evidence.shortfall:  # end to end: the shape tells nothing
+                return cut
         cut, evidence = max(weighed, key=lambda pair: pair[1].log_odds)
         self.odds_seen.append(evidence.log_odds)
         return cut if evidence.log_odds > self.least_odds else None
+
+
+def _leaves_pellets(cut: Cut, ring: Ring) -> bool:
+    narrow = cut.length_px < 0.75 * math.sqrt(cut.smaller_area_px) + 1.5
+    return narrow and all(Spindle.around(part).slenderness < _PELLET_SLENDERNESS for part in cut.parts(ring))
 
 
 def _area_px(ring: Ring) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from acquisition.cube import Floats
 from hsi_lab.finding.ground import Ground
 from hsi_lab.finding.mark import Mark, Patch, make_mark
-from hsi_lab.finding.shapes import Corner, Mask, disc, fill, quantile, shapes_of
+from hsi_lab.finding.shapes import Corner, Mask, disc, fill, grown, quantile, shapes_of
 from hsi_lab.finding.view import View
 
 _OVERVIEW_SIDE_PX = 400
@@ -21,7 +21,10 @@ _MOSTLY_SHADOW_SHARE = 0.4
 _MIN_CONTRAST = 0.17
 _EDGE_LEVEL = 0.48
 """How far an outline lies from the body's shade towards the paper's."""
-_MIN_SHARPNESS = 0.5
+_MIN_SHARPNESS = 0.45
+_MIN_SHARPNESS_IF_LARGE = 0.6
+_SOFT_THICKNESS_SHARE_OF_VIEW = 0.05
+_MAX_SHARE_ON_BORDER = 0.15
 _PAPER_RING = np.ones((9, 9), np.uint8)
 
 
@@ -31,7 +34,7 @@ def find_marks(view: View, ground: Ground, shortest_px: float) -> list[Mark]:
     tracer = _Tracer(view, ground, shortest_px, step)
     dark = (tracer.overview < _DARKER_THAN_PAPER).view(np.uint8)
     marks = tracer.search(dark, (0, 0), _DARKER_THAN_PAPER)
-    return [mark for mark in marks if not ground.is_off_tray(view, mark.outline)]
+    return [mark for mark in marks if ground.share_near_border(view, mark.outline, 4) < _MAX_SHARE_ON_BORDER]
 
 
 class _Tracer:
@@ -57,8 +60,8 @@ class _Tracer:
 
     def _trace(self, shade: Floats, rough: Mask, corner: Corner, *, first: bool) -> Iterator[Mark]:
         """Outline at half an object's contrast with the paper just around it, which leaves out its shadow."""
-        near = cv2.dilate(rough, disc(self.step))
-        around = shade[cv2.dilate(near, _PAPER_RING) > near]
+        near = grown(rough, disc(self.step))
+        around = shade[grown(near, _PAPER_RING) > near]
         paper = min(quantile(around, 0.6), 1) if around.size else 1
         values = np.sort(shade[rough > 0])
         body = float(values[values.searchsorted((values[0] + 2 * values[-1]) / 3) // 2])
@@ -74,11 +77,18 @@ class _Tracer:
             return
         patch = Patch(1 - shade / paper, corner)
         for shape in shapes:
-            if (mark := make_mark(shape, patch)) and (
-                mark.contrast > 1 - _DEEPEST_SHADOW
-                or (_is_sharp(mark, 1 - body / paper) and not _runs_on(mark, dark > near))
-            ):
-                yield mark
+            if (mark := make_mark(shape, patch)) is None:
+                continue
+            # Nothing but an object is both small and darker than any shadow, even if it is out of focus.
+            small = mark.thickness_px < _SOFT_THICKNESS_SHARE_OF_VIEW * self.view.side_px
+            deep = mark.contrast > 1 - _DEEPEST_SHADOW
+            if not (small and deep):
+                least = _MIN_SHARPNESS if small else _MIN_SHARPNESS_IF_LARGE
+                if _edge_step(mark) < least * (1 - body / paper) or (
+                    not deep and _runs_on(mark, dark > near)
+                ):
+                    continue
+            yield mark
 
     def _close_up(self, rough: Mask, corner: Corner, zoom: int) -> tuple[Floats, Mask, Corner]:
         """The shade around a rough mask, and that mask, both in the view's own pixels."""
@@ -93,12 +103,12 @@ class _Tracer:
         return shade, placed, (left, top)
 
 
-def _is_sharp(mark: Mark, full_contrast: float) -> bool:
-    """Whether most of its contrast is reached across its edge, as a shadow's or a stain's is not."""
-    across = disc(max(round(mark.thickness_px / 8), 2))
+def _edge_step(mark: Mark) -> float:
+    """The contrast right across its edge: nearly all for an object, and little for a shadow or a stain."""
+    across = disc(max(round(mark.thickness_px / 11), 2))
     x, y = (mark.outline - mark.patch.corner).T
     steps = cv2.morphologyEx(mark.patch.darkness, cv2.MORPH_GRADIENT, across)[y, x]
-    return quantile(steps, 0.5) > _MIN_SHARPNESS * full_contrast
+    return quantile(steps, 0.5)
 
 
 def _runs_on(mark: Mark, dark_beyond: np.ndarray) -> bool:

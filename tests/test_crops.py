@@ -1,0 +1,55 @@
+"""Crops keep their millimetres, and hold one larva on clean paper."""
+
+import numpy as np
+import pytest
+
+from acquisition.simulator.sketches import Figure, sketch
+from classifiers.card import Window
+from hsi_lab.crops import cut_crops
+from hsi_lab.finding import find_larvae
+
+WINDOW = Window(height_px=64, width_px=128, mm_per_px=0.14, aligned=True)
+HOST = Figure(centre_mm=40 + 30j, length_mm=10)
+
+
+def first_crop(figures, mm_per_px=0.14, **conditions):
+    """The crop of the topmost larva, cut without telling of any other."""
+    shape = (round(80 / mm_per_px),) * 2
+    planes, _ = sketch(figures, shape, mm_per_px, np.random.default_rng(0), **conditions)
+    specimens = find_larvae(planes, mm_per_px=mm_per_px).specimens
+    return cut_crops(planes, specimens[:1], WINDOW, mm_per_px)[0]
+
+
+@pytest.mark.parametrize("mm_per_px", [0.05, 0.14, 0.2])
+@pytest.mark.parametrize("heading_rad", [0, 1, 2.5])
+def test_a_crop_is_level_centred_and_to_scale(mm_per_px, heading_rad):
+    crop = first_crop([Figure(centre_mm=40 + 30j, length_mm=10, heading_rad=heading_rad)], mm_per_px)
+    rows, columns = np.nonzero(crop[0] < 0.6)
+    assert np.ptp(columns) + 1 == pytest.approx((10 + mm_per_px) / 0.14, abs=2)  # drawing adds a pixel
+    assert np.ptp(rows) + 1 == pytest.approx((10 / 3.6 + mm_per_px) / 0.14, abs=2)
+    assert (rows.mean(), columns.mean()) == pytest.approx((31.5, 63.5), abs=1)
+
+
+def test_a_crop_is_relative_to_the_paper_beside_it():
+    crop = first_crop([Figure(centre_mm=15 + 15j, length_mm=10)], vignetting=0.5, tone=0.3)
+    assert crop[:, 32, 64] == pytest.approx(0.3, abs=0.02)
+    assert (crop[:, :15] == 1).all()
+
+
+@pytest.mark.parametrize(
+    "neighbour",
+    [
+        Figure(centre_mm=41 + 32.65j, length_mm=10),
+        Figure(centre_mm=41 + 33j, length_mm=10),
+        Figure(centre_mm=40 + 34.1j, length_mm=5.9, heading_rad=np.pi / 2),
+    ],
+    ids=["side by side", "a hair apart", "tip to flank"],
+)
+def test_a_neighbour_does_not_leak_in(neighbour):
+    alone, crowded = first_crop([HOST])[0], first_crop([HOST, neighbour])[0]
+    assert np.count_nonzero(alone - crowded > 0.5) <= 5
+    assert (crowded < 0.6).sum() > 0.95 * (alone < 0.6).sum()
+
+
+def test_no_specimens_give_no_crops():
+    assert cut_crops(np.ones((2, 100, 100), np.float32), [], WINDOW, 0.14).shape == (0, 2, 64, 128)
