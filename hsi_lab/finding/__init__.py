@@ -112,7 +112,7 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
 
 
 def _is_bench(mark: Mark, view: View, ground: Ground, typical: Typical) -> bool:
-    """A pocket of bench between the tray and something pale beside it is thick, hollow-sided and at the border."""
+    """A pocket of bench beside the tray is thick, hollow-sided and at its border."""
     return (
         mark.thickness_px > _BENCH_THICKNESS_IN_TYPICALS * typical.thickness_px
         and mark.solidity < _BENCH_SOLIDITY

@@ -51,7 +51,7 @@ def _regions_holding(mask: Mask, seeds: Mask) -> Mask:
     labels = _labels(mask)
     seeded = np.zeros(labels.max() + 1, np.uint8)
     seeded[labels[seeds > 0]] = 1
-    return seeded[labels]
+    return seeded.take(labels)
 
 
 def _labels(mask: Mask) -> np.ndarray:

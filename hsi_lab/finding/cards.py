@@ -23,6 +23,7 @@ _FEWEST_CHIPS = 3
 _CARD_AREA_IN_TYPICALS = 3
 _LONE_CHIP_AREA_IN_TYPICALS = 1.5
 _LONE_CHIP_SHARE_OF_VIEW = 0.003
+_NARROWEST_CARD_MM = 7.0
 _CARD_WIDTH_IN_THICKNESSES = 2.5
 _MIN_STRAIGHT_SHARE_EACH_WAY = 0.1
 _PARALLEL_COSINE = 0.93
@@ -54,10 +55,11 @@ def _is_card(mark: Mark, view: View, typical: Typical) -> bool:
     # On a tray with nothing else, a card is itself the typical mark.
     large_px = min(_LONE_CHIP_AREA_IN_TYPICALS * typical.area_px, _LONE_CHIP_SHARE_OF_VIEW * view.side_px**2)
     if mark.specimen.area_px > large_px and _is_chip(mark):
-        return True
+        return _has_square_sides(mark, shortest_px=mark.specimen.width_px / 4)
     return (
         mark.specimen.area_px > _CARD_AREA_IN_TYPICALS * typical.area_px
         and mark.specimen.width_px > _CARD_WIDTH_IN_THICKNESSES * typical.thickness_px
+        and (view.mm_per_px is None or mark.specimen.width_px * view.mm_per_px > _NARROWEST_CARD_MM)
         and _fill(mark) > (_LONG_CARD_FILL if mark.aspect > _LONG_CARD_ASPECT else _RAGGED_CARD_FILL)
         and _has_square_sides(mark, shortest_px=0.7 * typical.thickness_px)
     )

@@ -20,6 +20,7 @@ _BLUR_PX = 1.5
 
 # In thicknesses of the thicker part.
 _WIDEST_BAND = 0.6
+_WIDEST_RAGGED_BAND = 0.45
 _WIDEST_LARVA = 1.75
 _USUAL_LENGTH = 5.2
 _NARROWEST_FACE = 0.45
@@ -78,7 +79,8 @@ def _faces(one: Mark, other: Mark, typical: Typical) -> tuple[Ring, Ring] | None
     stump = (
         min(one.slenderness, other.slenderness) < _STUMP_SHARE_OF_TYPICAL_SLENDERNESS * typical.slenderness
     )
-    ragged = stump and length_px < _USUAL_LENGTH * thicker_px and not typical.is_round
+    close = distances_px.min() < _WIDEST_RAGGED_BAND * thicker_px + 1
+    ragged = stump and close and length_px < _USUAL_LENGTH * thicker_px and not typical.is_round
     facing = distances_px < distances_px.min() + max(_BLUR_PX, (_RAGGED if ragged else _FLAT) * thicker_px)
     faces = ours[facing.any(axis=1)], theirs[facing.any(axis=0)]
     needed_px = max(

@@ -15,7 +15,7 @@ _FRASS_STROKE_LENGTH = 1.8
 _GLYPH_STROKE_LENGTH = 3.3
 _LETTER_SOLIDITY = 0.76
 _WEIGHT_RANGE = 1.9
-_LONE_WEIGHT_RANGE = 1.5
+_LONE_WEIGHT_RANGE = 1.3
 _THIN_SHARE_OF_TYPICAL = 0.6
 _THIN_MM = 1.15
 _BOLD_WEIGHT_SPREAD = 0.25
@@ -31,7 +31,7 @@ _BOLD_LINE_WANDER = 0.35
 
 
 def without_lettering(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark]:
-    """Strokes as bold as the specimens need more proof than thin ones, since touching larvae are crooked too."""
+    """Bold strokes need more proof than thin ones, since touching larvae are crooked too."""
     kept = list(marks)
     strokes = [mark for mark in marks if mark.stroke_length > _FRASS_STROKE_LENGTH]
     if sum(map(_is_long, strokes)) < 2:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import Corner, Mask, Shape, fill
+from hsi_lab.finding.shapes import Corner, Mask, Shape, fill, part_of
 from hsi_lab.finding.specimen import Outline, Specimen, measure
 
 
@@ -16,11 +16,9 @@ class Patch:
     darkness: Floats
     corner: Corner
 
-    def mean(self, mask: Mask, corner: Corner) -> float:
-        """Over a mask that starts at `corner`."""
-        rows, columns = mask.shape
-        centre = corner[0] - self.corner[0] + (columns - 1) / 2, corner[1] - self.corner[1] + (rows - 1) / 2
-        return cv2.mean(cv2.getRectSubPix(self.darkness, (columns, rows), centre), mask)[0]
+    def under(self, mask: Mask, corner: Corner) -> Floats:
+        """The darkness under a mask that starts at `corner`."""
+        return part_of(self.darkness, self.corner, mask.shape, corner)
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -77,7 +75,7 @@ def make_mark(shape: Shape, patch: Patch, *, touching: bool = False) -> Mark | N
         area_px=area_px,
         solidity=area_px / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2),
         thickness_px=2 * cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[1],
-        contrast=patch.mean(mask, corner),
+        contrast=cv2.mean(patch.under(mask, corner), mask)[0],
         patch=patch,
         touching=touching,
     )

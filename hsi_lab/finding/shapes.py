@@ -16,6 +16,8 @@ Corner: TypeAlias = tuple[int, int]
 Shape: TypeAlias = Sequence[Outline]
 """An outline, followed by those of its holes."""
 
+_PIXEL_DIAGONAL = 1.4
+
 
 def fill(shape: Shape, margin_px: int = 1) -> tuple[Mask, Corner]:
     """A patch that is 1 in the shape."""
@@ -26,6 +28,13 @@ def fill(shape: Shape, margin_px: int = 1) -> tuple[Mask, Corner]:
     return mask, (left, top)
 
 
+def part_of(patch: np.ndarray, origin: Corner, shape: tuple[int, ...], corner: Corner) -> np.ndarray:
+    """The part at `corner` of a patch that starts at `origin`. Beyond the patch, its edge is repeated."""
+    rows, columns = shape
+    centre = corner[0] - origin[0] + (columns - 1) / 2, corner[1] - origin[1] + (rows - 1) / 2
+    return cv2.getRectSubPix(patch, (columns, rows), centre)
+
+
 def contours_of(mask: Mask, corner: Corner = (0, 0)) -> list[Outline]:
     """The outermost outlines in a mask, with every pixel along them."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=corner)
@@ -33,14 +42,13 @@ def contours_of(mask: Mask, corner: Corner = (0, 0)) -> list[Outline]:
 
 
 def shapes_of(mask: Mask, corner: Corner, shortest_px: float) -> list[Shape]:
-    """Every shape whose box has a diagonal of `shortest_px` or more, those in the holes of others too."""
+    """Every shape that spans `shortest_px` or more, those in the holes of others too."""
     contours, hierarchy = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=corner)
     shapes: dict[int, list[Outline]] = {}
     parents = hierarchy[0, :, 3].tolist() if contours else []
     for index, (contour, parent) in enumerate(zip(contours, parents, strict=True)):
         if parent < 0:
-            _, _, width, height = cv2.boundingRect(contour)
-            if width**2 + height**2 >= shortest_px**2:
+            if 2 * cv2.minEnclosingCircle(contour)[1] + _PIXEL_DIAGONAL >= shortest_px:
                 shapes[index] = [np.asarray(contour[:, 0], np.int32)]
         elif parent in shapes:
             shapes[parent].append(np.asarray(contour[:, 0], np.int32))

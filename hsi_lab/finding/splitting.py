@@ -21,7 +21,8 @@ _SHORTEST_USUAL_MM = 4.0
 _SHORTEST_USUAL_SHARE_OF_TYPICAL = 0.5
 _LEGGY_PERIMETER_IN_HULLS = 1.22
 _LEG_SHARE_OF_THICKNESS = 0.08
-_PELLET_SLENDERNESS = 2.8
+_FRASS_CHAIN_SHARE_OF_SHORTEST = 0.72
+_BLUR_PX = 1.5
 _NECK_NOTCH_RAD = 0.6
 _PAIR_NOTCHES_RAD = 1.4
 _SMOOTH_PAIR_NOTCHES_RAD = 2.55
@@ -119,9 +120,10 @@ class Splitter:
     def _neck(self, ring: Ring) -> Cut | None:
         """Between round things, and in a crowd, any narrow place is a contact, whatever it leaves."""
         area_px, typical = _area_px(ring), self.typical
-        if area_px < self.shortest_px**2 / 4:  # pellets of frass in a row can be as long as an S1
+        # Pellets of frass in a row can be as long as an S1.
+        if 2 * cv2.minEnclosingCircle(as_points(ring))[1] < _FRASS_CHAIN_SHARE_OF_SHORTEST * self.shortest_px:
             cuts = possible_cuts(ring, 2, area_px / 8, self.shortest_px / 4, 2 * _NECK_NOTCH_RAD)
-            cuts = [cut for cut in cuts if _leaves_pellets(cut, ring)]
+            cuts = [cut for cut in cuts if cut.length_px < 0.75 * math.sqrt(cut.smaller_area_px) + _BLUR_PX]
         elif typical.is_round or area_px > _CROWD * typical.area_px:
             widest_px = (0.9 if typical.is_round else 0.5) * typical.thickness_px
             cuts = possible_cuts(
@@ -142,11 +144,6 @@ class Splitter:
         cut, evidence = max(weighed, key=lambda pair: pair[1].log_odds)
         self.odds_seen.append(evidence.log_odds)
         return cut if evidence.log_odds > self.least_odds else None
-
-
-def _leaves_pellets(cut: Cut, ring: Ring) -> bool:
-    narrow = cut.length_px < 0.75 * math.sqrt(cut.smaller_area_px) + 1.5
-    return narrow and all(Spindle.around(part).slenderness < _PELLET_SLENDERNESS for part in cut.parts(ring))
 
 
 def _area_px(ring: Ring) -> float:

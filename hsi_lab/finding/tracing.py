@@ -9,7 +9,7 @@ import numpy as np
 from acquisition.cube import Floats
 from hsi_lab.finding.ground import Ground
 from hsi_lab.finding.mark import Mark, Patch, make_mark
-from hsi_lab.finding.shapes import Corner, Mask, disc, fill, grown, quantile, shapes_of
+from hsi_lab.finding.shapes import Corner, Mask, disc, fill, grown, part_of, quantile, shapes_of
 from hsi_lab.finding.view import View
 
 _OVERVIEW_SIDE_PX = 400
@@ -75,7 +75,7 @@ class _Tracer:
             for shape in shapes:
                 yield from self._trace(*self._close_up(*fill(shape, margin_px=0), 1), first=False)
             return
-        patch = Patch(1 - shade / paper, corner)
+        patch, beyond = Patch(1 - shade / paper, corner), dark - mask
         for shape in shapes:
             if (mark := make_mark(shape, patch)) is None:
                 continue
@@ -84,9 +84,7 @@ class _Tracer:
             deep = mark.contrast > 1 - _DEEPEST_SHADOW
             if not (small and deep):
                 least = _MIN_SHARPNESS if small else _MIN_SHARPNESS_IF_LARGE
-                if _edge_step(mark) < least * (1 - body / paper) or (
-                    not deep and _runs_on(mark, dark > near)
-                ):
+                if _edge_step(mark) < least * (1 - body / paper) or (not deep and _runs_on(mark, beyond)):
                     continue
             yield mark
 
@@ -105,16 +103,15 @@ class _Tracer:
 
 def _edge_step(mark: Mark) -> float:
     """The contrast right across its edge: nearly all for an object, and little for a shadow or a stain."""
-    across = disc(max(round(mark.thickness_px / 11), 2))
-    x, y = (mark.outline - mark.patch.corner).T
-    steps = cv2.morphologyEx(mark.patch.darkness, cv2.MORPH_GRADIENT, across)[y, x]
-    return quantile(steps, 0.5)
+    reach_px = max(round(mark.thickness_px / 11), 2)
+    mask, corner = fill(mark.shape, reach_px)
+    steps = cv2.morphologyEx(mark.patch.under(mask, corner), cv2.MORPH_GRADIENT, disc(reach_px))
+    x, y = (mark.outline - corner).T
+    return quantile(steps[y, x], 0.5)
 
 
-def _runs_on(mark: Mark, dark_beyond: np.ndarray) -> bool:
+def _runs_on(mark: Mark, dark_beyond: Mask) -> bool:
     """Whether it is only the darkest stretch of a fold or a rim, which goes on at much the same width."""
-    if not dark_beyond.any():
-        return False
-    border = np.zeros(dark_beyond.shape, np.uint8)
-    cv2.polylines(border, [mark.outline - mark.patch.corner], True, 1, thickness=3)
-    return bool(np.count_nonzero(border & dark_beyond) > 1.5 * mark.thickness_px)
+    mask, corner = fill(mark.shape, margin_px=2)
+    touched = grown(mask, disc(2)) & part_of(dark_beyond, mark.patch.corner, mask.shape, corner)
+    return cv2.countNonZero(touched) > 1.5 * mark.thickness_px
