@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import Corner, Mask, Shape, fill
+from hsi_lab.finding.shapes import Corner, Mask, Shape, fill, part_of
 from hsi_lab.finding.specimen import Outline, Specimen, measure
 
 
@@ -16,11 +16,9 @@ class Patch:
     darkness: Floats
     corner: Corner
 
-    def mean(self, mask: Mask, corner: Corner) -> float:
-        """Over a mask that starts at `corner`."""
-        rows, columns = mask.shape
-        centre = corner[0] - self.corner[0] + (columns - 1) / 2, corner[1] - self.corner[1] + (rows - 1) / 2
-        return cv2.mean(cv2.getRectSubPix(self.darkness, (columns, rows), centre), mask)[0]
+    def under(self, mask: Mask, corner: Corner) -> Floats:
+        """The darkness under a mask that starts at `corner`."""
+        return part_of(self.darkness, self.corner, mask.shape, corner)
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -35,6 +33,8 @@ class Mark:
     """The diameter of the largest circle inside it."""
     contrast: float
     """Its mean darkness."""
+    solidity: float
+    """The share of its convex hull that it fills."""
     patch: Patch
     touching: bool = False
     """Whether it was cut from a larger mark."""
@@ -62,24 +62,20 @@ class Mark:
         """How many thicknesses long a line of its area is: 1 for a seed, 3 for a case, 8 for a letter S."""
         return self.area_px / self.thickness_px**2
 
-    @property
-    def solidity(self) -> float:
-        """The share of its convex hull that it fills."""
-        hull = cv2.convexHull(self.outline)
-        return self.area_px / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2)
-
 
 def make_mark(shape: Shape, patch: Patch, *, touching: bool = False) -> Mark | None:
     """None if the shape encloses nothing."""
     if (specimen := measure(shape[0])) is None:
         return None
     mask, corner = fill(shape)
+    area_px, hull = cv2.countNonZero(mask), cv2.convexHull(shape[0])
     return Mark(
         shape=shape,
         specimen=specimen,
-        area_px=cv2.countNonZero(mask),
+        area_px=area_px,
+        solidity=area_px / (cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2),
         thickness_px=2 * cv2.minMaxLoc(cv2.distanceTransform(mask, cv2.DIST_L2, 3))[1],
-        contrast=patch.mean(mask, corner),
+        contrast=cv2.mean(patch.under(mask, corner), mask)[0],
         patch=patch,
         touching=touching,
     )
