@@ -51,7 +51,9 @@ def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tup
         body = patch[tuple((axis + 2 * int(axis.mean())) // 3 for axis in along)]
         contrast = abs(_median(patch[::2, ::2]) - _median(body))  # most of the patch is ground
         contrasts.append(contrast)
-        blurs_px.append(contrast / (math.sqrt(2 * math.pi) * max(_median(slope), 1e-30)))
+        # Its sharper edges show the optics; the others are softened by shadows and rounded flanks.
+        steep = float(np.sort(slope)[len(slope) * 4 // 5])
+        blurs_px.append(contrast / (math.sqrt(2 * math.pi) * max(steep, 1e-30)))
     return _median(np.array(contrasts)), _median(np.array(blurs_px))
 
 

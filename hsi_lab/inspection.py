@@ -16,7 +16,7 @@ from hsi_lab.reading import Developer
 _SATURATED_SHARE = (0.005, 0.25)
 _CONTRAST_TO_NOISE = (15, 6)
 _BLUR_MM = (0.3, 0.45)
-_SHARP_EDGE_PX = 1.6  # what a sharp edge measures through pixels and the slope's own filter
+_SHARP_EDGE_PX = 1.0  # what a sharp edge measures through pixels and the slope's own filter
 _STALE_AFTER = timedelta(hours=4)
 _EDGES_MEASURED = 4
 _DIMMEST_PAPER = 0.2

@@ -30,6 +30,8 @@ def simulate(
     trays: int = 20,
     larvae: int = 10,
     mixed: bool = False,
+    touching: float = 0.0,
+    hard: bool = False,
     layout: str = "cue",
     rig: int = 0,
     mm_per_px: float | None = None,
@@ -42,6 +44,10 @@ def simulate(
     ----------
     mixed
         Mix the stages on each tray. By default a tray holds one stage and goes in that stage's folder.
+    touching
+        The share of the larvae that lie against another.
+    hard
+        Add creases, shadows, a rim, a label, a ruler, a colour card, pale bands and larvae cut by the edge.
     layout
         ``"cue"`` is Cubert's 50×50 cube and pan image (1 MB a shot); ``"envi"`` and ``"hdf5"`` are
         sharpened to 1000×1000×125 (250 MB before compression).
@@ -52,6 +58,8 @@ def simulate(
         raise UsageError(f"--layout is {layout}. Give one of {', '.join(LAYOUTS)}.")
     if trays < 1 or min(larvae, rig, seed) < 0:
         raise UsageError("--trays must be at least 1, and --larvae, --rig and --seed at least 0.")
+    if not 0 <= touching <= 1:
+        raise UsageError("--touching is a share of the larvae. Give 0 to 1.")
     bench = numbered_rig(rig)
     if mm_per_px is not None:
         if not _MM_PER_PX_RANGE[0] <= mm_per_px <= _MM_PER_PX_RANGE[1]:
@@ -68,7 +76,7 @@ def simulate(
     def write(index: int) -> None:
         rng = np.random.default_rng([seed, rig, index, mixed])
         stages = rng.choice(names, larvae).tolist() if mixed else [paths[index].parent.name] * larvae
-        tray = lay_tray(stages, bench, rng)
+        tray = lay_tray(stages, bench, rng, touching=touching, hard=hard)
         write_shot(paths[index], tray, bench, expose(tray, bench, rng))
 
     for done, _ in enumerate(in_parallel(write, range(trays)), start=1):
