@@ -92,14 +92,14 @@ class Cube:
         """Several planes in one pass over the file, as `(bands, rows, columns)`."""
         return self.read(self.band_indices(wavelengths_nm), ALL_ROWS)
 
-    def tiles(self) -> Iterator[tuple[range, slice]]:
-        """Bands and rows that cover the cube in parts of about 24 MB, in the order its file reads fastest."""
-        rows, columns, bands = self.shape
-        row_step = min(max(_TILE_VALUES // (columns if self.by_band else columns * bands), 1), rows)
+    def tiles(self, within: range | None = None) -> Iterator[tuple[range, slice]]:
+        """Bands and rows that cover the cube, or some rows of it, in parts of about 24 MB that read fast."""
+        (_, columns, bands), rows = self.shape, within or range(self.shape[0])
+        row_step = min(max(_TILE_VALUES // (columns if self.by_band else columns * bands), 1), len(rows))
         band_step = max(_TILE_VALUES // (row_step * columns), 1)
         for first in range(0, bands, band_step):
-            for top in range(0, rows, row_step):
-                yield range(bands)[first : first + band_step], slice(top, min(top + row_step, rows))
+            for top in rows[::row_step]:
+                yield range(bands)[first : first + band_step], slice(top, min(top + row_step, rows.stop))
 
     def band_indices(self, wavelengths_nm: Sequence[float]) -> list[int]:
         """The nearest good band to each wavelength, which must lie within one band spacing of it."""

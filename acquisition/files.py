@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -63,6 +63,20 @@ def replacing(path: Path) -> Iterator[Path]:
         yield stage / path.name
         for written in sorted(stage.iterdir(), key=lambda file: file.name == path.name):
             written.replace(path.parent / written.name)
+
+
+def flush_to_disk(paths: Sequence[Path]) -> None:
+    """Return only once these files of one folder, and their names, would survive a power cut."""
+    with writing(paths[0]):
+        for path in paths:
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+        if os.name == "posix":  # elsewhere a folder cannot be opened, and need not be
+            folder = os.open(paths[0].parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
 
 def check_writable(folder: Path) -> None:

@@ -22,11 +22,22 @@ def sample(planes: np.ndarray) -> np.ndarray:
 
 def saturated_share(planes: Floats, value_per_count: float) -> float:
     """The share of pixels at the sensor's ceiling, in the worst of `(bands, rows, columns)` planes."""
-    values = sample(planes)
-    top = float(np.fmax.reduce(values, axis=None))
-    if not np.isfinite(top) or round(top / value_per_count) not in _CEILINGS:
-        return 0.0
-    return float((values == top).mean(axis=(1, 2)).max())
+    mask = saturated(sample(planes), value_per_count)
+    return 0.0 if mask is None else float(mask.mean(axis=(1, 2)).max())
+
+
+def saturated(planes: Floats, value_per_count: float) -> np.ndarray | None:
+    """True where a value is at the sensor's ceiling; None if none is."""
+    top = float(np.fmax.reduce(planes, axis=None))
+    return np.equal(planes, top) if np.isfinite(top) and round(top / value_per_count) in _CEILINGS else None
+
+
+def sharpness(plane: Floats) -> float:
+    """The steepest steps between neighbours, as a share of the brightest level. It peaks at best focus."""
+    lines = plane[:: max(len(plane) // 250, 1)]
+    steps = np.abs(lines[:, 1:] - lines[:, :-1]).ravel()
+    few = max(steps.size // 2000, 1)
+    return float(np.partition(steps, -few)[-few:].mean() / max(sample(plane).max(), 1e-30))
 
 
 def noise_level(plane: Floats) -> float:

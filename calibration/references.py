@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +12,9 @@ import numpy as np
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.panel import PERFECT_WHITE, Panel
+
+STALE_AFTER = timedelta(hours=4)
+"""A lamp drifts as it warms and ages."""
 
 _SAME_BAND_NM = 0.5
 _MAX_PLAUSIBLE_REFLECTANCE = 2.0

@@ -23,6 +23,15 @@ def digest_of(network: bytes) -> str:
     return xxhash.xxh3_64_hexdigest(network)
 
 
+def load_runtime() -> Any:
+    """The `onnxruntime` module, with its usage reporting off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it is imported
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
 class Network(Model):
     """A trained network. Each call uses one core, since shots side by side use the cores better."""
 
@@ -59,10 +68,7 @@ class Network(Model):
         return np.concatenate([self._session.run(OUTPUTS[:1], {INPUT: batch})[0] for batch in batches])
 
     def _new_session(self) -> Any:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime is imported
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = load_runtime()
         self.read_network()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

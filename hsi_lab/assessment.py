@@ -23,6 +23,8 @@ class Assessment:
     """By the published lengths; None for classes that have none."""
     fitted_length_rule: Metrics
     """By the mean lengths of the model's training larvae."""
+    rival: tuple[ModelCard, Metrics] | None = None
+    """Another model, on the same larvae."""
     simulated: bool
     left_out: int
     """Larvae that are cut by the frame's edge or lie in a clump."""
@@ -47,6 +49,7 @@ class Assessment:
             **asdict(self.metrics),
             "length_rule_accuracy": self.length_rule and self.length_rule.accuracy,
             "fitted_length_rule_accuracy": self.fitted_length_rule.accuracy,
+            "rival_accuracy": self.rival and self.rival[1].accuracy,
             "larvae_left_out": self.left_out,
             "training_shots": self.training_shots,
             "includes_training_shots": self.includes_training_shots,

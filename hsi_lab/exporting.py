@@ -15,6 +15,7 @@ _FROM_DATABASE = {
     "csv": tables.write_tables,
     "xlsx": documents.write_workbook,
     "jsonl": documents.write_json_lines,
+    "register": documents.write_register,
     "coco": documents.write_coco,
 }
 _FROM_CUBES = {
@@ -39,7 +40,7 @@ def export(
     out: AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> Export:
-    """Write ``csv``, ``xlsx``, ``jsonl``, ``coco``, ``spectra``, ``crops`` or ``pictures``.
+    """Write ``csv``, ``xlsx``, ``jsonl``, ``register``, ``coco``, ``spectra``, ``crops`` or ``pictures``.
 
     The files go into the folder `out`, by default the workspace itself.
     """

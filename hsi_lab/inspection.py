@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from acquisition.errors import HsiLabError
 from calibration.quality import edge_contrast_and_blur, noise_level, sample
+from calibration.references import STALE_AFTER
 from calibration.scale import Scale
 from hsi_lab.finding import Finding
 from hsi_lab.finding.specimen import Specimen
@@ -17,7 +17,6 @@ _SATURATED_SHARE = (0.005, 0.25)
 _CONTRAST_TO_NOISE = (15, 6)
 _BLUR_MM = (0.3, 0.45)
 _SHARP_EDGE_PX = 1.0  # what a sharp edge measures through pixels and the slope's own filter
-_STALE_AFTER = timedelta(hours=4)
 _EDGES_MEASURED = 4
 _DIMMEST_PAPER = 0.2
 _DIMMEST_PAPER_COUNTS = 400  # above the dark level of 12 and 14-bit sensors
@@ -81,7 +80,7 @@ def faults_of(
         )
     if developer.references is not None:
         taken, references_taken = frame.cube.capture.time, developer.references.frames[0].capture.time
-        if taken and references_taken and abs(taken - references_taken) > _STALE_AFTER:
+        if taken and references_taken and abs(taken - references_taken) > STALE_AFTER:
             faults.append(
                 Fault("stale_references", "The references are over 4 hours from the shot; record new ones.")
             )

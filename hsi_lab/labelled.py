@@ -185,7 +185,7 @@ def _peoples_labels(shot: ScoredShot) -> dict[Specimen, str]:
     labelled = (
         (larva.specimen(), larva.label)
         for larva in shot.larvae
-        if larva.label not in ("", UNKNOWN) and not larva.state
+        if larva.label not in ("", UNKNOWN) and not larva.is_set_aside
     )
     return {
         specimen: label for specimen, label in labelled if specimen is not None and specimen.can_be_staged

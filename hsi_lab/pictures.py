@@ -47,7 +47,7 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
     outlines = [(larva.outline + 0.5) * zoom + (0, _HEADER_PX) for larva in scored.larvae]
     taken: list[Box] = [(*outline.min(axis=0), *outline.max(axis=0)) for outline in outlines]
     for index, (larva, outline) in enumerate(zip(scored.larvae, outlines, strict=True)):
-        colour = _UNCOUNTED_COLOUR if larva.state else _colour(larva.stage, scored.model.classes)
+        colour = larva_colour(larva, scored.model.classes)
         draw.line([*outline.ravel(), *outline[0]], fill=colour, width=2)
         label = _label(larva) if len(outlines) <= 60 else f"{larva.number} {larva.stage}".strip()
         box = _place(taken[index], _font().getlength(label) + 6, taken, picture.size)
@@ -62,16 +62,21 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
     return encoded.getvalue()
 
 
-def _colour(stage: str, classes: Sequence[str]) -> str:
+def larva_colour(larva: Larva, classes: Sequence[str]) -> str:
+    return _UNCOUNTED_COLOUR if larva.is_set_aside else stage_colour(larva.stage, classes)
+
+
+def stage_colour(stage: str, classes: Sequence[str]) -> str:
     return CLASS_COLOURS[classes.index(stage) % len(CLASS_COLOURS)] if stage in classes else _UNSTAGED_COLOUR
 
 
 def _label(larva: Larva) -> str:
     parts = [
         f"#{larva.number}",
-        larva.state or (f"clump ×{larva.count}" if larva.kind == "clump" else larva.stage),
+        f"clump ×{larva.count}" if larva.kind == "clump" else "" if larva.is_set_aside else larva.stage,
+        larva.state,
     ]
-    if larva.confidence is not None and not larva.label and not larva.state:
+    if larva.confidence is not None and not larva.label and not larva.is_set_aside:
         parts.append(f"{larva.confidence:.0%}")
     if larva.length_px is not None:
         parts.append(f"{larva.length_px:.0f} px" if larva.length_mm is None else f"{larva.length_mm:.1f} mm")
@@ -108,7 +113,7 @@ def _header(draw: ImageDraw.ImageDraw, scored: ScoredShot) -> None:
     x = 10.0
     counts = scored.stage_counts
     for stage in (*scored.model.classes, *sorted(set(counts) - set(scored.model.classes), reverse=True)):
-        draw.rectangle((x, 33, x + 11, 44), _colour(stage, scored.model.classes))
+        draw.rectangle((x, 33, x + 11, 44), stage_colour(stage, scored.model.classes))
         text = f"{stage or 'not staged'}: {counts[stage]}"
         draw.text((x + 16, 30), text, "white", _font())
         x += _font().getlength(text) + 36

@@ -124,6 +124,10 @@ class Reader:
         stored = open_cube(_only_shot(Path(path)), self.settings)
         if time is not None:
             stored = replace(stored, capture=replace(stored.capture, time=time))
+        return self.developer(stored)
+
+    def developer(self, stored: Cube, pan: Floats | None = None) -> Developer:
+        """For a cube that is open already, or that a camera has just taken."""
         references, number = self.named, None
         if references is None and not stored.is_reflectance:
             references = self._references(stored.white_paths, stored.dark_paths, lines=True)
@@ -133,8 +137,8 @@ class Reader:
                 references, number = self._kept(kept), kept.number
         if references is not None and not references.are_needed_by(stored):
             note = "The cube is reflectance already, so the references were not applied."
-            return Developer(replace(stored, notes=(*stored.notes, note)))
-        return Developer(stored, references, calibration=number)
+            return Developer(replace(stored, notes=(*stored.notes, note)), pan=pan)
+        return Developer(stored, references, pan=pan, calibration=number)
 
     def for_other_machines(self, wavelengths_nm: Sequence[float]) -> Self:
         """A copy that needs no file but the shots, as long as only these wavelengths are read."""

@@ -14,8 +14,8 @@ from calibration.stored import Setup
 from classifiers.card import ModelCard
 from hsi_lab.finding.specimen import Kind, Outline, Specimen, measure
 
-State: TypeAlias = Literal["", "dead", "pupa", "empty_case", "debris"]
-"""What a person marked an object as. Only unmarked ones count as larvae."""
+State: TypeAlias = Literal["", "alive", "dead", "pupa", "empty_case", "debris"]
+"""Empty until it is assessed. Stillness alone never makes a larva dead."""
 
 _OUTLINE_TOLERANCE_PX = 0.5
 _SUBPIXELS = 8  # `measure` takes whole numbers
@@ -48,6 +48,11 @@ class Larva:
     def stage(self) -> str:
         """A person's label wins over the model's."""
         return self.label or self.predicted
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether it is marked as something that a census does not count."""
+        return self.state not in ("", "alive")
 
     @classmethod
     def of(cls, number: int, specimen: Specimen, scale: Scale | None) -> Self:

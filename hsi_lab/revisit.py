@@ -11,9 +11,10 @@ from acquisition.cube import Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.quality import sample
 from calibration.stored import Calibration
+from hsi_lab.finding.specimen import Outline
 from hsi_lab.frame import Frame, read_frame
-from hsi_lab.reading import Reader
-from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.reading import Developer, Reader
+from hsi_lab.results import ScoredShot
 from hsi_lab.settings import Settings
 
 # Roughly a colour camera's red, green and blue channels.
@@ -35,39 +36,48 @@ class Spectra:
 
 def revisit(shot: ScoredShot, calibrations: Sequence[Calibration], bands_nm: Sequence[float] = ()) -> Frame:
     """The shot's frame, developed as it was for its result."""
+    return reopen(shot, calibrations, bands_nm)[1]
+
+
+def reopen(
+    shot: ScoredShot, calibrations: Sequence[Calibration], bands_nm: Sequence[float] = ()
+) -> tuple[Developer, Frame]:
+    """`revisit`, for a caller that wants other bands too."""
     used = [each for each in calibrations if shot.references == f"calibration {each.number}"]
-    frame = read_frame(Reader(Settings.of(**shot.settings), used).open(shot.path, shot.setup.time), bands_nm)
+    developer = Reader(Settings.of(**shot.settings), used).open(shot.path, shot.setup.time)
+    frame = read_frame(developer, bands_nm)
     if frame.fingerprint != shot.fingerprint:
         raise HsiLabError(
             f"{shot.path} has changed since it was scored. Score it again, or restore the file."
         )
-    return frame
+    return developer, frame
 
 
-def read_spectra(cube: Cube, larvae: Sequence[Larva]) -> Spectra:
-    """Average every band inside each outline, in one pass over the cube and without its blurred rim."""
+def read_spectra(cube: Cube, outlines: Sequence[Outline], *, with_colours: bool = True) -> Spectra:
+    """Average every band inside each outline, without its blurred rim, in one pass over the cube."""
     owners = np.zeros(cube.shape[:2], np.int32)
-    for index, larva in enumerate(larvae, start=1):
-        x, y, width, height = cv2.boundingRect(larva.outline.clip(0))
+    for index, outline in enumerate(outlines, start=1):
+        x, y, width, height = cv2.boundingRect(outline.clip(0))
         box = owners[y : y + height, x : x + width]
-        mask = cv2.fillPoly(np.zeros(box.shape, np.uint8), [larva.outline], 1, offset=(-x, -y))
+        mask = cv2.fillPoly(np.zeros(box.shape, np.uint8), [outline], 1, offset=(-x, -y))
         core = cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=0)
         box[(core if core.any() else mask) > 0] = index
-    # Owner 0 is an even sample of the ground, which sets the white for the colours.
     taken = owners > 0
-    sample(taken)[:] = True
-    sums, counts = np.zeros((2, cube.shape[2], len(larvae) + 1))
-    for bands, rows in cube.tiles():
+    if with_colours:  # owner 0 is then an even sample of the ground, which sets their white
+        sample(taken)[:] = True
+    first_row, last_row = np.flatnonzero(taken.any(axis=1))[[0, -1]].tolist()
+    sums, counts = np.zeros((2, cube.shape[2], len(outlines) + 1))
+    for bands, rows in cube.tiles(range(first_row, last_row + 1)):
         where = np.flatnonzero(taken[rows])
         owner = owners[rows].ravel()[where]
-        for band, plane in zip(bands, cube.read(bands, rows), strict=True):
-            values = plane.ravel()[where]
+        for band, values in zip(bands, cube.read(bands, rows).reshape(len(bands), -1)[:, where], strict=True):
             known = np.isfinite(values)
-            sums[band] += np.bincount(owner[known], values[known], len(larvae) + 1)
-            counts[band] += np.bincount(owner[known], minlength=len(larvae) + 1)
+            sums[band] += np.bincount(owner[known], values[known], len(outlines) + 1)
+            counts[band] += np.bincount(owner[known], minlength=len(outlines) + 1)
     means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).T
     means[:, list(cube.bad_bands)] = np.nan
-    return Spectra(cube.wavelengths_nm, means[1:].astype(np.float32), _colours(cube, means[1:], means[0]))
+    colours = _colours(cube, means[1:], means[0]) if with_colours else []
+    return Spectra(cube.wavelengths_nm, means[1:].astype(np.float32), colours)
 
 
 def _colours(cube: Cube, spectra: np.ndarray, ground: np.ndarray) -> list[str]:

@@ -5,12 +5,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
 from acquisition.formats.cubert import PAN_ENDINGS
-from acquisition.formats.writing import as_counts, write_cube
+from acquisition.formats.writing import as_counts, write_cube, write_with_pan
 from acquisition.simulator.camera import Exposure, expose
 from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import Rig, numbered_rig
@@ -94,13 +93,10 @@ def write_shot(path: Path, tray: Tray, rig: Rig, exposure: Exposure) -> None:
     }
     with replacing(path.with_suffix(TRUTH_SUFFIX)) as staged:
         staged.write_text(json.dumps(truth, separators=(",", ":")) + "\n", encoding="utf-8")
-    cube = exposure.spectra
     if path.suffix == ".cue":
-        with replacing(path.with_name(path.stem + PAN_ENDINGS[0])) as staged:
-            Image.fromarray(exposure.pan).save(staged, compression="tiff_lzw")
+        write_with_pan(as_counts(exposure.spectra), exposure.pan, path)
     else:
-        cube = Developer(cube, pan=exposure.pan.astype(np.float32)).cube
-    write_cube(as_counts(cube), path)
+        write_cube(as_counts(Developer(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube), path)
 
 
 def _check_not_real(path: Path) -> None:

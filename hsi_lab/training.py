@@ -11,9 +11,11 @@ import numpy as np
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable
 from classifiers.card import PUBLISHED_BANDS_NM, STAGED_LENGTHS_MM, ModelCard, Window
-from classifiers.model import decide
+from classifiers.dataset import CropSet
+from classifiers.metrics import Metrics, measure
+from classifiers.model import Model, decide
 from classifiers.recipe import PRESETS, Recipe
-from classifiers.store import saving_model
+from classifiers.store import load_model, saving_model
 from hsi_lab.assessment import Assessment, compare
 from hsi_lab.labelled import Labelled, LabelledSource
 from hsi_lab.parallel import Progress, no_progress
@@ -38,6 +40,7 @@ def train(
     seed: int = 0,
     device: str | None = None,
     mix_simulated: bool = False,
+    compare_with: AnyPath | Model | None = None,
     progress: Progress = no_progress,
     **options: Unpack[ShotOptions],
 ) -> Assessment:
@@ -59,7 +62,9 @@ def train(
         raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
     folder = absolute(Path(out))
     check_writable(folder)
-    labelled, crop_window = _read_trays(Path(data), recipe, settings, mix_simulated, progress)
+    rival = None if compare_with is None else load_model(compare_with)
+    source = LabelledSource(Path(data), settings)
+    labelled, crop_window = _read_trays(source, recipe, mix_simulated, progress)
     larvae = labelled.larvae
 
     progress("Loading the pretrained network", 0, 1)
@@ -113,6 +118,7 @@ def train(
             metrics=metrics,
             length_rule=length_rule,
             fitted_length_rule=fitted,
+            rival=(rival.card, _on_the_same_larvae(rival, source, held_out, progress)) if rival else None,
             simulated=card.simulated,
             left_out=labelled.left_out,
             failures=labelled.failures,
@@ -124,10 +130,9 @@ def train(
 
 
 def _read_trays(
-    data: Path, recipe: Recipe, settings: Settings, mix_simulated: bool, progress: Progress
+    source: LabelledSource, recipe: Recipe, mix_simulated: bool, progress: Progress
 ) -> tuple[Labelled, Window]:
-    source = LabelledSource(data, settings)
-    classes = source.classes
+    data, classes = source.root, source.classes
     if len(classes) < 2:
         raise HsiLabError(f"{data} has shots of only one class, {classes[0]}. Add trays of each stage.")
 
@@ -154,6 +159,14 @@ def _read_trays(
     if (wider := recipe.window(float(np.quantile(labelled.larvae.lengths_mm, 0.98)))) != window:
         return read(wider), wider
     return labelled, window
+
+
+def _on_the_same_larvae(
+    rival: Model, source: LabelledSource, held_out: CropSet, progress: Progress
+) -> Metrics:
+    larvae = source.read(held_out.classes, rival.card.crop_bands_nm, rival.card.window, progress).larvae
+    larvae = larvae.subset(np.isin(larvae.shots, held_out.shots))
+    return measure(larvae, [each.stage for each in rival.predict(larvae.crops, larvae.lengths_mm.tolist())])
 
 
 def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:

@@ -50,7 +50,7 @@ def test_undo_steps_back_and_the_trail_keeps_everything(workspace):
     states.append(summary(corrections.merge("tray", [2, 4], "S5")))
     states.append(summary(corrections.mark("tray", "pupa", [3])))
     assert states[-1] == [(2, "S5", "", 1), (3, "S4", "pupa", 0)]
-    assert summary(corrections.mark("tray", "alive", [3])) == states[-2]
+    assert summary(corrections.mark("tray", "unassessed", [3])) == states[-2]
     for state in reversed(states):
         corrections.undo()
         assert summary(workspace.shots["tray"]) == state

@@ -16,7 +16,7 @@ PAN_ENDINGS = ("_PAN.tiff", "_PAN.tif", "_PAN.png", "_PAN.jpg", ".jpg", ".jpeg")
 """Lossless files come first."""
 
 HIGH_RESOLUTION_ENDING = "_highres"
-_COARSE_SIDE_PX = 128
+COARSE_SIDE_PX = 128
 _SERIAL = re.compile(r"Serial: *(\w+)")
 # The export follows Windows' locale. Only the American form, with A or P, says which number is the month.
 _AMERICAN_TIME = re.compile(r"Date: *([\d/]+),\s*Time: *([\d:]+)[.\d]* ([AP])")
@@ -24,7 +24,7 @@ _AMERICAN_TIME = re.compile(r"Date: *([\d/]+),\s*Time: *([\d:]+)[.\d]* ([AP])")
 
 def is_coarse(data_path: Path, shape: Shape) -> bool:
     """Whether a cube is at the spectral sensor's own resolution, where a larva is one or two pixels."""
-    return data_path.suffix.casefold() == ".cue" and max(shape[:2]) <= _COARSE_SIDE_PX
+    return data_path.suffix.casefold() == ".cue" and max(shape[:2]) <= COARSE_SIDE_PX
 
 
 def pan_of(data_path: Path) -> Path | None:

@@ -27,29 +27,36 @@ _one_at_a_time = threading.Lock()  # the SDK promises nothing about threads
 def open_cuvis_files(path: Path, options: ReadOptions) -> Cube:
     """Open a measurement. In a session of several, `options.dataset` is the number of one, from 0."""
     with _one_at_a_time:
-        try:
-            cuvis = _sdk()
-        except (ImportError, OSError, SystemExit, NotImplementedError) as error:
-            raise HsiLabError(
-                f"{path} can only be read with Cubert's cuvis SDK, which did not load. "
-                "Install the SDK, set the "
-                'CUVIS variable to its folder and run pip install ".[cuvis]"; or export the file as ENVI.'
-            ) from error
+        cuvis = load_sdk(f"{path} can only be read with", "; or export the file as ENVI")
         with reading(path, cuvis.cuvis_aux.SDKException, ValueError):
-            measurement = _measurement(cuvis, path, options)
-            image = measurement.cube
-            # A copy, since the SDK frees its buffer with the measurement.
-            values = np.array(image.array)
-            described = {
-                "wavelength": image.wavelength or [],
-                fields.EXPOSURE_FIELD: measurement.integration_time,
-                fields.CAMERA_FIELD: measurement.serial_number,
-                fields.TIME_FIELD: measurement.capture_time.replace(tzinfo=UTC).isoformat(),
-            }
-            if measurement.processing_mode == cuvis.ProcessingMode.Reflectance:
-                described[fields.SCALE_FACTOR_FIELD] = _REFLECTANCE_COUNTS
+            return cube_of(cuvis, _measurement(cuvis, path, options), path)
+
+
+def cube_of(cuvis: Any, measurement: Any, path: Path) -> Cube:
+    """A processed measurement's cube. It is a copy, since the SDK frees its buffer with the measurement."""
+    image = measurement.cube
+    values = np.array(image.array)
+    described = {
+        "wavelength": image.wavelength or [],
+        fields.EXPOSURE_FIELD: measurement.integration_time,
+        fields.CAMERA_FIELD: measurement.serial_number,
+        fields.TIME_FIELD: measurement.capture_time.replace(tzinfo=UTC).isoformat(),
+    }
+    if measurement.processing_mode == cuvis.ProcessingMode.Reflectance:
+        described[fields.SCALE_FACTOR_FIELD] = _REFLECTANCE_COUNTS
     array = arrays.Array.viewed(values.shape, values.view, band_axis=2)
-    return arrays.cube_from_array(path, "cuvis", array, described, options)
+    return arrays.cube_from_array(path, "cuvis", array, described, ReadOptions())
+
+
+def load_sdk(needed_by: str, alternative: str = "") -> Any:
+    """The `cuvis` module, started. The arguments begin and end the message if it cannot be had."""
+    try:
+        return _sdk()
+    except (ImportError, OSError, SystemExit, NotImplementedError) as error:
+        raise HsiLabError(
+            f"{needed_by} Cubert's cuvis SDK, which did not load. Install the SDK, set the CUVIS variable "
+            f'to its folder and run pip install ".[cuvis]"{alternative}.'
+        ) from error
 
 
 @cache

@@ -15,6 +15,7 @@ from acquisition.errors import UsageError
 from acquisition.files import replacing
 from acquisition.formats import HDF5_SUFFIXES, fields
 from acquisition.formats.arrays import BAND_AXIS_FIELD
+from acquisition.formats.cubert import PAN_ENDINGS
 from acquisition.formats.envi_header import write_header
 from acquisition.storage import Storage
 
@@ -55,6 +56,17 @@ def write_cube(cube: Cube, path: Path, on_tile: Callable[[int, int], None] | Non
             _write_envi(cube, tiles, stored_type, staged, staged.with_name(data_files[0].name))
         else:
             _write_hdf5(cube, tiles, stored_type, staged)
+
+
+def write_with_pan(cube: Cube, pan: NDArray[Any], path: Path) -> list[Path]:
+    """Write a coarse cube and its pan image as Cubert exports them, at a path that ends in `.cue`."""
+    from PIL import Image
+
+    pan_path = path.with_name(path.stem + PAN_ENDINGS[0])
+    with replacing(pan_path) as staged:
+        Image.fromarray(pan).save(staged, compression="tiff_lzw")
+    write_cube(cube, path)
+    return [*files_written(path), pan_path]
 
 
 def as_counts(cube: Cube) -> Cube:

@@ -1,16 +1,18 @@
 """`score` and `watch`: files and folders into the workspace."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from acquisition.arrivals import Arrivals
 from acquisition.errors import HsiLabError
 from acquisition.files import absolute
 from acquisition.scan import ShotFiles
 from classifiers.model import Model
-from hsi_lab.batch.arrivals import Arrivals
 from hsi_lab.batch.runner import ScoreRun, open_runner, shots_under
+from hsi_lab.exports.tables import update_tables
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.results import Failure
 from hsi_lab.settings import AnyPath, Settings, ShotOptions, path_list
@@ -51,6 +53,7 @@ def score(
         )
     with open_runner(workspace, model, settings, pictures, scheduler) as runner:
         run = runner.run(shots, progress, force=force)
+        run.notes.extend(update_tables(runner.workspace, progress))
     run.failures.extend(empty)
     return run
 
@@ -82,11 +85,15 @@ def watch(
     arrivals = Arrivals(settle_s, patience_s)
     with open_runner(workspace, model, settings, pictures, scheduler) as runner:
         while True:
+            time.sleep(arrivals.wait_s)
             # A share that has dropped out is waited for.
             ready = arrivals.settled(
                 lambda: shots_under([path for path in inputs if os.path.isdir(path)], settings)
             )
-            yield runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
+            run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
+            if ready:
+                run.notes.extend(update_tables(runner.workspace, progress))
+            yield run
 
 
 def _folders_without_shots(inputs: Sequence[Path], shots: Sequence[ShotFiles]) -> list[Failure]:

@@ -15,7 +15,6 @@ from acquisition.scan import ShotFiles, find_shots
 from classifiers.model import Model
 from classifiers.runtime import Network
 from hsi_lab.batch.job import Job, Outcome, Task
-from hsi_lab.exports.tables import update_tables
 from hsi_lab.parallel import Progress, core_count, in_parallel
 from hsi_lab.reading import Reader
 from hsi_lab.results import Failure, ScoredShot
@@ -67,19 +66,24 @@ def shots_under(inputs: Sequence[Path], settings: Settings) -> list[ShotFiles]:
     return find_shots(inputs, exclude=(*settings.white, *settings.dark))
 
 
+def new_job(
+    workspace: Workspace, model: AnyPath | Model | None, settings: Settings, *, pictures: bool
+) -> Job:
+    named = None if model is None else workspace.models.load(model)
+    models = ModelChoice(named, None if named else workspace.models.current())
+    # A damaged model is one error now, not one for each shot.
+    if isinstance(chosen := models.named or models.current, Network):
+        chosen.read_network()
+    return Job(Reader(settings, workspace.calibrations.all()), models, pictures)
+
+
 @contextmanager
 def open_runner(
     folder: AnyPath, model: AnyPath | Model | None, settings: Settings, pictures: bool, scheduler: str | None
 ) -> Iterator["Runner"]:
-    reader = Reader(settings)
     with ExitStack() as stack:
         workspace = stack.enter_context(Workspace(folder, create=True))
-        reader.calibrations = workspace.calibrations.all()
-        named = None if model is None else workspace.models.load(model)
-        job = Job(reader, ModelChoice(named, None if named else workspace.models.current()), pictures)
-        # A damaged model is one error now, not one for each shot.
-        if isinstance(chosen := job.models.named or job.models.current, Network):
-            chosen.read_network()
+        job = new_job(workspace, model, settings, pictures=pictures)
         scorer: Scorer = partial(in_parallel, job.score, spare_threads=1)
         if scheduler is not None:
             if find_spec("distributed") is None:
@@ -151,8 +155,6 @@ class Runner:
         found = [shot_id for shot_id in ids.values() if shot_id is not None]
         run.shot_ids = list(dict.fromkeys(found))
         run.copies = len(found) - len(run.shot_ids)
-        if shots:
-            run.notes.extend(update_tables(self.workspace, progress))
         return run
 
     def _is_current(self, known: KnownShot) -> bool:

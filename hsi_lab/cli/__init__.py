@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from acquisition.errors import HsiLabError, UsageError
-from hsi_lab.cli import calibrate, correct, cubes, models, scoring, shots, training
+from hsi_lab.cli import calibrate, correct, cubes, models, scoring, shots, station, training
 from hsi_lab.version import __version__
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     scoring.score,
+    station.station,
     scoring.export,
     training.train,
     training.evaluate,

@@ -52,7 +52,7 @@ def mark(
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,
 ) -> None:
-    """Mark objects as dead, pupa, empty-case, debris or alive."""
+    """Mark objects as dead, pupa, empty-case, debris, alive or unassessed."""
     _correct(workspace, by, lambda corrections: corrections.mark(shot, state, larvae))
 
 

@@ -64,7 +64,9 @@ def simulate(
         bool, Option("--mixed", help="Mix the stages on each tray, instead of a folder per stage.")
     ] = False,
     touching: Annotated[float, Option(metavar="X", help="The share of larvae that lie against another.")] = 0,
-    hard: Annotated[bool, Option("--hard", help="Add creases, shadows, a rim, a label, a ruler and more.")] = False,
+    hard: Annotated[
+        bool, Option("--hard", help="Add creases, shadows, a rim, a label, a ruler and more.")
+    ] = False,
     layout: Annotated[
         str,
         Option(

@@ -58,7 +58,10 @@ def score(
 def export(
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     format: Annotated[
-        str, Option(metavar="NAME", help="csv, xlsx, jsonl, coco (outlines), spectra, crops or pictures.")
+        str,
+        Option(
+            metavar="NAME", help="csv, xlsx, jsonl, register, coco (outlines), spectra, crops or pictures."
+        ),
     ] = "csv",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write. By default the workspace.")

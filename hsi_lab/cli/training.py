@@ -43,6 +43,9 @@ def train(
     mix_simulated: Annotated[
         bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")
     ] = False,
+    compare_with: Annotated[
+        str | None, Option(metavar="M", help="Also score this model on the held-out shots.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Train DenseNet121 on your own trays."""
@@ -60,6 +63,7 @@ def train(
             seed=seed,
             device=device,
             mix_simulated=mix_simulated,
+            compare_with=compare_with,
             progress=progress,
             **options,
         )
@@ -102,6 +106,8 @@ def _window_px(text: str) -> tuple[int, int]:
 def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path) -> None:
     metrics = assessment.metrics
     results = [(assessment.model.name, metrics)]
+    if assessment.rival:
+        results.append((assessment.rival[0].name, assessment.rival[1]))
     if assessment.model.window:
         results.append(("length rule", assessment.length_rule or assessment.fitted_length_rule))
     rows = [

@@ -11,7 +11,13 @@ from classifiers.model import UNKNOWN
 from hsi_lab.results import Failure, Sample, ScoredShot, State
 from hsi_lab.workspace import Workspace
 
-_STATES: dict[str, State] = {"dead": "dead", "pupae": "pupa", "empty_cases": "empty_case", "debris": "debris"}
+_STATES: dict[str, State] = {
+    "alive": "alive",
+    "dead": "dead",
+    "pupae": "pupa",
+    "empty_cases": "empty_case",
+    "debris": "debris",
+}
 _SAMPLE = tuple(each.name for each in fields(Sample))
 _BEFORE_STAGES = ("shot", "status", "larvae")
 _AFTER_STAGES = (

@@ -1,6 +1,8 @@
-"""The tables as a workbook and as JSON Lines, and the outlines in COCO's format."""
+"""The tables as a workbook and as JSON Lines, the register, and the outlines in COCO's format."""
 
+import csv
 from collections.abc import Sequence
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,9 @@ import orjson
 from acquisition.files import replacing
 from classifiers.model import UNKNOWN
 from hsi_lab.exports.columns import Columns
+from hsi_lab.exports.tables import as_text
 from hsi_lab.parallel import Progress
-from hsi_lab.results import ScoredShot
+from hsi_lab.results import Sample, ScoredShot
 from hsi_lab.version import __version__
 from hsi_lab.workspace import Workspace
 from hsi_lab.workspace.database import as_unicode
@@ -94,6 +97,24 @@ def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> 
             shots.write(line(shot_names, columns.shot_row(shot)))
             larvae.writelines(line(larva_names, row) for row in columns.larva_rows(shot))
     return paths
+
+
+def write_register(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
+    """A row per tray with sample details, and per frond that had no larvae."""
+    path = folder / "register.csv"
+    with replacing(path) as staged, staged.open("w", encoding="utf-8", newline="", errors="replace") as file:
+        table = csv.writer(file)
+        table.writerow([*asdict(Sample()), "shot", "larvae", "simulated"])
+
+        def write(sample: Sample, shot: str, larvae: int | None, simulated: bool) -> None:
+            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, "yes" if simulated else "no"])
+
+        for shot in workspace.shots.rows(progress=progress):
+            if isinstance(shot, ScoredShot) and shot.sample != Sample():
+                write(shot.sample, str(shot.path), None, shot.simulated)
+        for frond in workspace.fronds.empty():
+            write(frond.sample, "", 0, frond.simulated)
+    return [path]
 
 
 def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:

@@ -36,7 +36,12 @@ def write_spectra(
     """A row per larva with its colour and a column per wavelength; a file for each band grid."""
     paths: dict[tuple[float, ...], Path] = {}
     with replacing(folder / "spectra.csv") as staged:
-        made = _each(workspace, lambda shot, frame: read_spectra(frame.cube, shot.larvae), progress, failures)
+        made = _each(
+            workspace,
+            lambda shot, frame: read_spectra(frame.cube, [larva.outline for larva in shot.larvae]),
+            progress,
+            failures,
+        )
         for shot, spectra in made:
             grid = tuple(spectra.wavelengths_nm.tolist())
             is_new = grid not in paths
@@ -136,7 +141,7 @@ def _crops(shot: ScoredShot, frame: Frame) -> dict[Path, bytes]:
     crops = cut_crops(frame.planes, [specimen for _, specimen in larvae], window, mm_per_px)
     for (larva, _), crop in zip(larvae, crops, strict=True):
         shown = np.moveaxis(crop, 0, 2) if frame.cube.is_photo else np.sqrt(crop.mean(axis=0).clip(0))
-        kind = larva.state or ("clump" if larva.kind == "clump" else larva.stage or "unstaged")
+        kind = larva.state if larva.is_set_aside else "clump" if larva.kind == "clump" else larva.stage
         name = Path(
             Path(kind).name or "unstaged", f"{shot.path.stem[:60]}-{shot.fingerprint[:8]}-{larva.number}.png"
         )

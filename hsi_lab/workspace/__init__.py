@@ -11,6 +11,7 @@ from hsi_lab.workspace.calibrations import Calibrations
 from hsi_lab.workspace.corrections import Corrections
 from hsi_lab.workspace.database import DATABASE_FILE, Database
 from hsi_lab.workspace.files import Files
+from hsi_lab.workspace.fronds import Fronds
 from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import ShotName, Shots
 
@@ -27,6 +28,8 @@ class Workspace:
         Results with their corrections applied; sample details, retakes and bursts.
     corrections
         What people changed, with undo and an audit trail.
+    fronds
+        Those examined and found empty, and the larvae on each frond of a block.
     models, calibrations
         Those kept in the workspace.
     """
@@ -44,6 +47,7 @@ class Workspace:
         self.calibrations = Calibrations(self.database)
         self.files = Files(self.database, self.models)
         self.shots = Shots(self.database, self.models)
+        self.fronds = Fronds(self.database, self.shots)
         self.corrections = Corrections(self.database, self.shots)
 
     def __enter__(self) -> Self:
@@ -58,7 +62,10 @@ class Workspace:
     def spectra(self, shot: ShotName) -> Spectra:
         """The mean spectrum and colour of each of a shot's larvae, read from its file now."""
         scored = self.shots[shot]
-        return read_spectra(revisit(scored, self.calibrations.all(withdrawn=True)).cube, scored.larvae)
+        return read_spectra(
+            revisit(scored, self.calibrations.all(withdrawn=True)).cube,
+            [larva.outline for larva in scored.larvae],
+        )
 
     def picture_path(self, shot_path: AnyPath, fingerprint: str) -> Path:
         """The fingerprint keeps apart two shots with one name."""

@@ -15,7 +15,8 @@ from hsi_lab.workspace.database import Database, as_unicode
 from hsi_lab.workspace.edits import Edit, Piece
 from hsi_lab.workspace.shots import ShotName, Shots
 
-MARKS: dict[str, State] = {state or "alive": state for state in get_args(State)}
+MARKS: dict[str, State] = {state or "unassessed": state for state in get_args(State)}
+_MOVEMENT = "(seen to move)"
 _INSTARS = tuple(f"S{number}" for number in range(1, 8))
 
 
@@ -69,7 +70,7 @@ class Corrections:
         return self._correct(shot, change)
 
     def mark(self, shot: ShotName, mark: str, larvae: Sequence[int]) -> ScoredShot:
-        """Mark objects as dead, pupa, empty_case or debris, none of which count; or as alive."""
+        """Mark as dead, pupa, empty_case or debris, none of which count; or as alive or unassessed."""
         name = re.sub(r"[\s-]+", "_", mark.strip().casefold())
         if name not in MARKS:
             raise UsageError(f"'{mark}' is not a mark. Give one of {', '.join(MARKS)}.")
@@ -81,6 +82,17 @@ class Corrections:
             ]
 
         return self._correct(shot, change)
+
+    def note_movement(self, shot: ShotName, larvae: Sequence[int]) -> ScoredShot:
+        """Mark larvae that were seen to move as alive. No person did it, so `undo` passes over it."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            chosen = _chosen(scored, larvae)
+            return f"{_listed(chosen)} moved", [
+                Edit([Piece.of(each)], state="alive", flag="moved") for each in chosen
+            ]
+
+        return self._correct(shot, change, by=_MOVEMENT)
 
     def delete(self, shot: ShotName, larvae: Sequence[int]) -> ScoredShot:
         """Remove what is not an object at all, such as a shadow."""
@@ -145,8 +157,9 @@ class Corrections:
             undone = self._database.execute(
                 "UPDATE corrections SET undone_by = ?, undone_at = ? WHERE id = (SELECT max(id) FROM "
                 "corrections "
-                "WHERE undone_at IS NULL AND shot_id = coalesce(?, shot_id)) RETURNING id, shot_id",
-                *(self._operator(), now(), shot and self._shots.id_of(shot)),
+                "WHERE undone_at IS NULL AND made_by != ? AND shot_id = coalesce(?, shot_id)) RETURNING id, "
+                "shot_id",
+                *(self._operator(), now(), _MOVEMENT, shot and self._shots.id_of(shot)),
             )
             if not undone:
                 raise HsiLabError(
@@ -176,14 +189,23 @@ class Corrections:
             LogEntry(number, path and self._database.full_path(path), *rest) for number, path, *rest in rows
         ]
 
-    def _correct(self, shot: ShotName, change: Callable[[ScoredShot], tuple[str, list[Edit]]]) -> ScoredShot:
+    def _correct(
+        self, shot: ShotName, change: Callable[[ScoredShot], tuple[str, list[Edit]]], by: str = ""
+    ) -> ScoredShot:
         # In one transaction, so that a batch run cannot renumber the larvae in between.
         with self._database.transaction():
             shot_id = self._shots.id_of(shot)
             summary, made = change(self._shots[shot])
             self._database.execute(
                 "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)",
-                *(shot_id, summary, made[0].label or "", edits.edits_to_json(made), self._operator(), now()),
+                *(
+                    shot_id,
+                    summary,
+                    made[0].label or "",
+                    edits.edits_to_json(made),
+                    by or self._operator(),
+                    now(),
+                ),
             )
             self._database.touch("shot_id", shot_id)
             return self._shots[shot]

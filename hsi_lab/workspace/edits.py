@@ -60,6 +60,7 @@ class Edit:
     becomes: list[Piece] | None = None
     label: str | None = None
     state: State | None = None
+    flag: str = "corrected"
 
 
 def edits_to_json(edits: Sequence[Edit]) -> str:
@@ -73,6 +74,7 @@ def edits_from_json(text: str) -> list[Edit]:
             edit["becomes"] and [Piece(**piece) for piece in edit["becomes"]],
             edit["label"],
             edit["state"],
+            edit["flag"],
         )
         for edit in json.loads(text)
     ]
@@ -102,7 +104,7 @@ def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | No
         for larva in there:
             larva.label = larva.label if edit.label is None else edit.label
             larva.state = larva.state if edit.state is None else edit.state
-            larva.flags = tuple(dict.fromkeys((*larva.flags, "corrected")))
+            larva.flags = tuple(dict.fromkeys((*larva.flags, edit.flag)))
     return [_counted(larvae[number]) for number in sorted(larvae) if larvae[number].count]
 
 
@@ -154,7 +156,7 @@ def _take_from_clump(near: Sequence[Larva], place: Piece) -> None:
 
 
 def _counted(larva: Larva) -> Larva:
-    if larva.state:
+    if larva.is_set_aside:
         larva.count = 0
         larva.kind = larva.kind if larva.state == "dead" else "other"
     return larva

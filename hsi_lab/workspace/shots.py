@@ -90,6 +90,22 @@ class Shots:
         )
         return self.by_id(shot_id for (shot_id,) in rows)
 
+    def last_id(self) -> int:
+        """Any shot with a higher id is newer."""
+        return self._database.value("SELECT max(id) FROM shots") or 0
+
+    def beside(self, shot: ShotName | None, step: int) -> ScoredShot | None:
+        """The next shot that counts (`step` 1) or the one before (-1); without a shot, the last."""
+        query = "SELECT id FROM files WHERE shot_id = ? AND listed"
+        start = 2**62 if shot is None else self._database.value(query, self.id_of(shot))
+        sign, order = (">", "ASC") if shot is not None and step > 0 else ("<", "DESC")
+        rows = self._database.execute(
+            "SELECT shot_id FROM files JOIN shots ON shots.id = shot_id "
+            f"WHERE listed AND counted AND files.id {sign} ? ORDER BY files.id {order} LIMIT 1",
+            start,
+        )
+        return next(self.by_id(shot_id for (shot_id,) in rows), None)
+
     def scored_by_both(self, model_id: int, other_model_id: int) -> list[int]:
         query = (
             "SELECT shots.id FROM shots JOIN files ON shot_id = shots.id WHERE listed AND counted AND "

@@ -43,6 +43,7 @@ CREATE TABLE shots (
     counted INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX shots_by_tray ON shots (tray);
+CREATE INDEX shots_by_sample ON shots (json_extract(sample, '$.block'), json_extract(sample, '$.date'));
 
 -- Every file that was tried. The listed ones, in this order, are the rows of shots.csv.
 CREATE TABLE files (
@@ -94,6 +95,15 @@ CREATE TABLE larvae (
     probabilities BLOB NOT NULL,  -- little-endian float64, in the order of the model's classes
     PRIMARY KEY (result_id, number)
 ) WITHOUT ROWID;
+
+-- A frond with no larvae gives no shot, but counts in a census.
+CREATE TABLE empty_fronds (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    sample TEXT NOT NULL,
+    simulated INTEGER NOT NULL,  -- recorded while practising on the simulator
+    recorded_at TEXT NOT NULL,
+    withdrawn INTEGER NOT NULL DEFAULT 0
+);
 
 -- What people did. Rows are never deleted, and scoring never touches them.
 CREATE TABLE corrections (

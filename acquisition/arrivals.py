@@ -28,20 +28,25 @@ class Arrivals:
         self._seen: dict[str, _Seen] = {}
         self._next_look_s = 0.0
 
+    @property
+    def wait_s(self) -> float:
+        """How long until the next look is worth making."""
+        return max(self._next_look_s - time.monotonic(), 0)
+
     def settled(self, look: Callable[[], Sequence[ShotFiles]]) -> list[ShotFiles]:
-        """Wait for the next look, and return the shots that are due."""
-        time.sleep(max(self._next_look_s - time.monotonic(), 0))
+        """Look, and return the shots that are due."""
         started_s = time.monotonic()
-        earlier, self._seen, due = self._seen, {}, []
+        present, due = {}, []
         for shot in look():
             signature, now_s = shot.signature(), time.monotonic()
-            seen = earlier.get(shot.path)
+            seen = self._seen.get(shot.path)
             if seen is None or seen.signature != signature:
                 seen = _Seen(signature, now_s, now_s + self._settle_s)
             elif seen.due_s is not None and seen.due_s <= now_s:
                 seen.due_s = None
                 due.append(shot)
-            self._seen[shot.path] = seen
+            present[shot.path] = seen
+        self._seen = present
         looked_s = time.monotonic() - started_s
         self._next_look_s = started_s + max(self._settle_s / 4, looked_s / (1 - _IDLE_SHARE), 0.02)
         return due
@@ -52,7 +57,9 @@ class Arrivals:
         It is tried again even after that, ever more rarely: filling a preallocated file may change
         neither its size nor its time.
         """
-        seen, now_s = self._seen[shot.path], time.monotonic()
+        seen, now_s = self._seen.get(shot.path), time.monotonic()
+        if seen is None:  # it has been moved away
+            return True
         waited_s = now_s - seen.since_s
         seen.due_s = now_s + (self._settle_s if waited_s < self._patience_s else waited_s)
         return waited_s < self._patience_s

@@ -1,0 +1,185 @@
+"""A simulated S185 that gives raw counts of a tray on which most larvae move."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from acquisition.cameras.protocol import CameraFrame, Pacer
+from acquisition.cube import Cube, Floats
+from acquisition.errors import HsiLabError
+from acquisition.formats import arrays, fields
+from acquisition.formats.options import ReadOptions
+from acquisition.simulator.camera import SPECTRAL_SIDE_PX, WAVELENGTHS_NM, expose
+from acquisition.simulator.cases import STAGES
+from acquisition.simulator.materials import Material
+from acquisition.simulator.rig import Rig
+from acquisition.simulator.tray import SIDE_PX, Tray, TrueLarva, lay_tray
+
+Fault: TypeAlias = Literal["saturation", "dropped frames", "disconnection", "blank frames"]
+
+_GOOD_EXPOSURE_MS = 10.0
+_FULL_SCALE, _DARK_LEVEL, _WHITE_COUNTS = 4095, 100, 3400
+_WHITE_PANEL = 1.18  # times the paper
+_RESTING_SHARE = 0.25
+_SWAY_PX = 3.0
+_NOISE_PLANES = 4
+
+
+@dataclass(frozen=True)
+class _Mover:
+    """A larva whose front end sways from side to side."""
+
+    window: tuple[slice, slice]
+    grid: Floats
+    sway: Floats
+    """`(rows, columns, 2)`: how far each pixel of the window moves at the end of a sway."""
+    period_s: float
+    phase_rad: float
+
+
+class SimulatedCamera:
+    """`show` and `fail` stand in for the operator's hands, and may be called from any thread."""
+
+    name = "simulator"
+    streams = True
+    exposure_range_ms: tuple[float, float] | None = (0.5, 100.0)
+
+    def __init__(
+        self, *, seed: int | None = None, larvae: int | None = None, frames_per_s: float = 25
+    ) -> None:
+        self.rig = replace(Rig(), noise=0.0)
+        self.truth: list[TrueLarva] = []
+        self.moving: list[TrueLarva] = []
+        self._rng, self._larvae, self._pacer = np.random.default_rng(seed), larvae, Pacer(frames_per_s)
+        self._noise = Rig().noise * self._rng.standard_normal(
+            (SIDE_PX + _NOISE_PLANES * 16, SIDE_PX), np.float32
+        )
+        self._exposure_ms, self._automatic = _GOOD_EXPOSURE_MS, False
+        self._is_open, self._number = False, 0
+        self._faults_end_s: dict[Fault, float] = {}
+        self._wanted: Floats | str | None = "tray"
+        self._scene: tuple[Floats, Floats, list[_Mover]]
+
+    def open(self) -> None:
+        self._check_connected()
+        self._is_open = True
+
+    def close(self) -> None:
+        self._is_open = False
+
+    def set_exposure(self, exposure_ms: float | None) -> None:
+        self._automatic = exposure_ms is None
+        self._exposure_ms = exposure_ms or self._exposure_ms
+
+    def show(self, what: Literal["tray", "dark", "white"] | Floats) -> None:
+        """Show it a new tray, the lens cap, the white panel or a 1000×1000 print, where 1 is paper."""
+        self._wanted = what
+
+    def fail(self, fault: Fault, duration_s: float = 3) -> None:
+        self._faults_end_s[fault] = time.monotonic() + duration_s
+
+    def grab(self, timeout_s: float) -> CameraFrame | None:
+        self._check_connected()
+        if not self._is_open:
+            raise HsiLabError("The simulator is closed. Open it first.")
+        if (wanted := self._wanted) is not None:
+            self._wanted, self._scene = None, self._arrange(wanted)
+        if not self._pacer.wait(timeout_s):
+            return None
+        self._number += 1 + 3 * self._has("dropped frames")
+        spectra, pan, movers = self._scene
+        gain = self._exposure_ms / _GOOD_EXPOSURE_MS * (3 if self._has("saturation") else 1)
+        gain *= not self._has("blank frames")
+        pan_counts = self._pan_counts(_moved(pan, movers), gain)
+        counts = (
+            spectra * (gain * _WHITE_COUNTS)
+            + _DARK_LEVEL
+            + 6 * self._rng.standard_normal(spectra.shape, np.float32)
+        )
+        cube = self._cube(counts.clip(0, _FULL_SCALE).astype(np.uint16))
+        if self._automatic:
+            brightest = max(float(pan_counts[::20, ::20].max()), 8)
+            step = 0.6 if brightest >= 255 else (215 / brightest) ** 0.5
+            self._exposure_ms = float(np.clip(round(self._exposure_ms * step, 2), 0.5, 100))
+        return CameraFrame(number=self._number, cube=cube, pan=pan_counts)
+
+    def _has(self, fault: Fault) -> bool:
+        return time.monotonic() < self._faults_end_s.get(fault, 0)
+
+    def _check_connected(self) -> None:
+        if self._has("disconnection"):
+            raise HsiLabError("The simulated camera is unplugged. It will be back in a moment.")
+
+    def _arrange(self, what: Floats | str) -> tuple[Floats, Floats, list[_Mover]]:
+        if isinstance(what, str) and what == "tray":
+            count = int(self._rng.integers(5, 15)) if self._larvae is None else self._larvae
+            tray = lay_tray(self._rng.choice(list(STAGES), count).tolist(), self.rig, self._rng)
+        else:
+            tray = Tray(np.zeros((SIDE_PX, SIDE_PX, len(Material)), np.float32), [])
+            tray.materials[..., Material.PAPER] = (
+                {"dark": 0, "white": _WHITE_PANEL}[what] if isinstance(what, str) else what
+            )
+        exposure = expose(tray, self.rig, self._rng)
+        self.truth = tray.larvae
+        self.moving = [larva for larva in tray.larvae if self._rng.random() > _RESTING_SHARE]
+        spectra = exposure.spectra.read(range(len(WAVELENGTHS_NM)), slice(None))
+        return spectra, exposure.pan.astype(np.float32), [_mover(larva, self._rng) for larva in self.moving]
+
+    def _pan_counts(self, pan: Floats, gain: float) -> np.ndarray:
+        # Drawing a million normal values would take longer than scoring the frame.
+        top = int(self._rng.integers(len(self._noise) - SIDE_PX))
+        return cv2.addWeighted(
+            pan, gain, self._noise[top : top + SIDE_PX], 200 * max(gain, 0.05) ** 0.5, 0, dtype=cv2.CV_8U
+        )
+
+    def _cube(self, counts: np.ndarray) -> Cube:
+        described = {
+            "wavelength": WAVELENGTHS_NM,
+            fields.SIMULATED_FIELD: "true",
+            fields.MM_PER_PX_FIELD: self.rig.mm_per_px * SIDE_PX / SPECTRAL_SIDE_PX,
+            fields.EXPOSURE_FIELD: self._exposure_ms,
+            fields.TIME_FIELD: datetime.now().astimezone().isoformat(),
+        }
+        array = arrays.Array.viewed(counts.shape, counts.view, band_axis=0)
+        return replace(
+            arrays.cube_from_array(Path("The frame"), "simulated", array, described, ReadOptions()),
+            needs_pan=True,
+        )
+
+
+def _mover(larva: TrueLarva, rng: np.random.Generator) -> _Mover:
+    outline = np.array(larva.outline_px, np.int32)
+    x, y, width, height = cv2.boundingRect(outline)
+    left, top = max(x - 12, 0), max(y - 12, 0)
+    right, bottom = min(x + width + 12, SIDE_PX), min(y + height + 12, SIDE_PX)
+    grid = np.dstack(np.meshgrid(np.arange(right - left), np.arange(bottom - top))).astype(np.float32)
+    body = cv2.fillPoly(np.zeros(grid.shape[:2], np.uint8), [outline - (left, top)], 1)
+    # Whole near the case, and gone before it could reach a neighbour.
+    hold = (2 - cv2.distanceTransform(1 - body, cv2.DIST_L2, 3) / 4).clip(0, 1)
+    centre = np.array([larva.x_px - left, larva.y_px - top])
+    tail = max(outline - (left, top), key=lambda point: float(np.linalg.norm(point - centre)))
+    arm = grid - tail
+    sway = arm[..., ::-1] * (-1, 1) * hold[..., None] * _SWAY_PX / max(width, height)
+    return _Mover(
+        (slice(top, bottom), slice(left, right)),
+        grid,
+        sway.astype(np.float32),
+        rng.uniform(1, 2),
+        rng.uniform(0, 6),
+    )
+
+
+def _moved(pan: Floats, movers: list[_Mover]) -> Floats:
+    moved, now_s = pan.copy(), time.monotonic()
+    for mover in movers:
+        share = np.float32(np.sin(2 * np.pi * now_s / mover.period_s + mover.phase_rad))
+        source = moved[mover.window]
+        source[:] = cv2.remap(
+            source, mover.grid + share * mover.sway, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+    return moved

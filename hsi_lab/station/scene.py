@@ -1,0 +1,169 @@
+"""What the window shows of one frame, prepared off its thread."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.cameras.protocol import CameraFrame
+from acquisition.cube import ALL_ROWS, Floats
+from acquisition.errors import HsiLabError
+from calibration.quality import sample, saturated, sharpness
+from hsi_lab.batch.job import Job
+from hsi_lab.facts import shown_bands
+from hsi_lab.reading import Developer, Reader
+from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.revisit import read_spectra
+from hsi_lab.staging import measure_shot, stage
+
+Picture: TypeAlias = NDArray[np.uint8]
+"""Grey `(rows, columns)`, or RGB."""
+
+THUMBNAIL_PX = (96, 48)
+_MAX_SIDE_PX = 1600
+_COMPOSITE_NM = (630, 545, 470)
+_SATURATION_COLOUR = (255, 40, 40)
+_GAMMA = np.rint(255 * np.sqrt(np.linspace(0, 1, 256))).astype(np.uint8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Look:
+    """How a frame is drawn. `black` and `white` are shares of its own automatic range."""
+
+    kind: Literal["band", "colour", "ratio"] = "band"
+    band_nm: float = 538
+    black: float = 0.0
+    white: float = 1.0
+    show_saturation: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """A frame as drawn, with its larvae or else the reason why it has none."""
+
+    developer: Developer | None = field(default=None, repr=False)
+    picture: Picture | None = field(default=None, repr=False)
+    shot: ScoredShot | None = None
+    problem: str = ""
+    sharpness: float = 0.0
+    source: CameraFrame | None = field(default=None, repr=False)
+    """The camera's frame; None for a stored shot."""
+
+
+def open_frame(reader: Reader, frame: CameraFrame) -> Developer:
+    if frame.cube is not None:
+        return reader.developer(frame.cube, None if frame.pan is None else frame.pan.astype(np.float32))
+    assert frame.files is not None
+    return reader.open(frame.files.path)
+
+
+def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
+    """Score a camera's frame. One that cannot be scored is still drawn, so that the operator sees why."""
+    scene = Scene(source=frame)
+    try:
+        developer = open_frame(job.reader, frame)
+        scene = drawn(replace(scene, developer=developer), look)
+        planes, measured = measure_shot(job.reader, developer, job.models)
+        stage([measured])
+    except HsiLabError as error:
+        return replace(scene, problem=str(error))
+    return replace(scene, shot=measured.result, sharpness=sharpness(planes.planes[-1]))
+
+
+def drawn(scene: Scene, look: Look) -> Scene:
+    """The scene with its picture made afresh."""
+    if scene.developer is None:
+        return scene
+    developer, cube = scene.developer, scene.developer.cube
+    indices = _bands_for(developer, look)
+    stored_planes = developer.stored.read(indices, ALL_ROWS)
+    clipped = _saturation(developer, stored_planes) if look.show_saturation else None
+    step = math.ceil(max(cube.shape[:2]) / _MAX_SIDE_PX)
+    planes = developer.develop(indices, stored_planes)[:, ::step, ::step]
+    picture: np.ndarray
+    if look.kind == "ratio" and len(planes) == 2:
+        picture = _ratio(planes, look)
+    else:
+        picture = (
+            np.dstack([_levelled(plane, look, cube.is_photo) for plane in planes])
+            if len(planes) > 1
+            else _levelled(planes[0], look, cube.is_photo)
+        )
+    if clipped is not None:
+        picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
+        mask = cv2.resize(clipped, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        picture = cv2.copyTo(
+            np.full_like(picture, 255) & np.array(_SATURATION_COLOUR, np.uint8), mask, picture
+        )
+    return replace(scene, picture=np.asarray(picture, np.uint8))
+
+
+def thumbnail(scene: Scene, larva: Larva, longest_px: float) -> Picture:
+    """A larva lying level. All of a tray's share one scale, so that their sizes can be compared."""
+    assert scene.picture is not None
+    assert scene.shot is not None
+    zoom = scene.picture.shape[1] / scene.shot.size_px[1]
+    (x, y), (width, height), angle_deg = cv2.minAreaRect(larva.outline)
+    scale = 0.92 * THUMBNAIL_PX[0] / (longest_px * zoom)
+    transform = cv2.getRotationMatrix2D((x * zoom, y * zoom), angle_deg + 90 * (height > width), scale)
+    transform[:, 2] += np.divide(THUMBNAIL_PX, 2) - (x * zoom, y * zoom)
+    return np.asarray(
+        cv2.warpAffine(scene.picture, transform, THUMBNAIL_PX, borderMode=cv2.BORDER_REPLICATE), np.uint8
+    )
+
+
+def spectrum_at(developer: Developer, x_px: float, y_px: float, larva: Larva | None) -> Floats:
+    """The mean over a larva, or else one pixel's. A sharpened cube's comes from its spectral pixels."""
+    cube, outline = developer.cube, np.array([[x_px, y_px]]) if larva is None else larva.outline
+    if developer.pan is not None:
+        cube = Developer(replace(developer.stored, pan_path=None), developer.references).cube
+        outline = (outline - developer.registered_pan.offset_px) * cube.shape[1] / developer.cube.shape[1]
+    inside = outline.clip(0, (cube.shape[1] - 1, cube.shape[0] - 1)).astype(np.int32)
+    values: Floats = read_spectra(cube, [inside], with_colours=False).values[0]
+    return values
+
+
+def _bands_for(developer: Developer, look: Look) -> list[int]:
+    cube = developer.cube
+    if cube.is_photo:
+        return shown_bands(cube)[::-1]
+    try:
+        if look.kind != "ratio":
+            return cube.band_indices(_COMPOSITE_NM if look.kind == "colour" else [look.band_nm])
+    except HsiLabError:
+        return shown_bands(cube)[-1:]
+    return shown_bands(cube)
+
+
+def _saturation(developer: Developer, stored_planes: Floats) -> Picture | None:
+    if not developer.saturated_share(stored_planes):
+        return None
+    mask = None if developer.pan is None else saturated(developer.pan[None], 1)
+    mask = saturated(stored_planes, developer.stored.value_per_count) if mask is None else mask
+    return None if mask is None else np.asarray(mask.any(axis=0), np.uint8)
+
+
+def _levelled(plane: Floats, look: Look, is_photo: bool) -> Picture:
+    """Reflectance is linear, and without a gamma the cases would show as black."""
+    top = 1.0 if is_photo else 1.08 * float(np.percentile(np.nan_to_num(sample(plane), posinf=0), 99)) or 1.0
+    levelled = _stretched(plane, look.black * top, look.white * top)
+    return levelled if is_photo else np.asarray(cv2.LUT(levelled, _GAMMA), np.uint8)
+
+
+def _ratio(planes: Floats, look: Look) -> Picture:
+    ratio = cv2.divide(planes[0], planes[1])
+    low, high = np.percentile(
+        np.nan_to_num(sample(np.asarray(ratio)), posinf=0, neginf=0), (0.1, 99.9)
+    ).tolist()
+    levelled = _stretched(ratio, low + look.black * (high - low), low + look.white * (high - low))
+    return np.asarray(
+        cv2.cvtColor(cv2.applyColorMap(levelled, cv2.COLORMAP_CIVIDIS), cv2.COLOR_BGR2RGB), np.uint8
+    )
+
+
+def _stretched(plane: np.ndarray, black: float, white: float) -> Picture:
+    gain = 255 / max(white - black, 1e-6 * abs(white), 1e-30)
+    return np.asarray(cv2.addWeighted(plane, gain, plane, 0, -black * gain, dtype=cv2.CV_8U), np.uint8)

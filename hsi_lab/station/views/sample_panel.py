@@ -1,0 +1,134 @@
+"""The frond being examined, the three keys of the shift, and the block's tally."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+from PyQt5.QtCore import QRectF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt5.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QVBoxLayout, QWidget
+
+from hsi_lab.station.controller import Station
+from hsi_lab.station.entry import Advance, scanned
+from hsi_lab.station.views import theme
+from hsi_lab.workspace.fronds import Tally
+
+FIELDS = ("estate", "block", "palm", "frond", "operator")
+DEFAULT_THRESHOLD = 10
+
+
+class SamplePanel(QWidget):
+    """`done_typing` gives the keyboard back to the station's own keys."""
+
+    def __init__(self, station: Station, done_typing: Callable[[], None]) -> None:
+        super().__init__()
+        self._station, self._done_typing = station, done_typing
+        self.fields = {name: QLineEdit() for name in FIELDS}
+        form = QFormLayout()
+        for name, field in self.fields.items():
+            field.setMaxLength(200)
+            field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            field.textEdited.connect(partial(self._typed, name))
+            field.editingFinished.connect(lambda: station.set_sample(station.sample))
+            field.returnPressed.connect(partial(self._entered, name))
+            form.addRow(name.capitalize(), field)
+        self.advance = QComboBox()
+        self.advance.addItems(["the next palm", "the next frond", "the same frond"])
+        self.advance.currentIndexChanged.connect(
+            lambda index: setattr(station, "advance", get_args(Advance)[index])
+        )
+        theme.keep_keys_away(self.advance)
+        form.addRow("Then", self.advance)
+
+        self.capture = theme.button("", station.capture, "main")
+        others = QHBoxLayout()
+        others.addWidget(theme.button("No larvae (N)", station.record_empty_frond))
+        others.addWidget(theme.button("Retake (R)", station.retake))
+        layout = QVBoxLayout(self)
+        layout.addLayout(form)
+        layout.addWidget(self.capture)
+        layout.addLayout(others)
+        self.capture.setVisible(station.camera.streams)
+
+    def refresh(self) -> None:
+        self.capture.setText("Capture (Space)" if self._station.is_live else "Next tray (Space)")
+        for name, field in self.fields.items():
+            if field.text().strip() != (value := getattr(self._station.sample, name)):
+                field.setText(value)
+
+    def _typed(self, name: str, text: str) -> None:
+        self._station.sample = replace(self._station.sample, **{name: text.strip()})
+
+    def _entered(self, name: str) -> None:
+        """A scanner that types into a field ends with Enter. Only a code of three or more parts is one."""
+        text = self.fields[name].text()
+        if sum(map(text.count, "/|;")) >= 2:
+            self._station.set_sample(scanned(replace(self._station.sample, **{name: ""}), text, name))
+        self._done_typing()
+
+
+class TallyPanel(QWidget):
+    """Larvae per frond in today's block, against the threshold."""
+
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._station = station
+        self.mean, self.detail = theme.Text(), theme.Text(wraps=True)
+        font = self.mean.font()
+        font.setPointSizeF(1.9 * font.pointSizeF())
+        self.mean.setFont(font)
+        self.threshold = QSpinBox()
+        self.threshold.setRange(1, 999)
+        self.threshold.setValue(DEFAULT_THRESHOLD)
+        self.threshold.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._bars = _FrondBars()
+        form = QFormLayout()
+        form.addRow("Threshold", self.threshold)
+        layout = QVBoxLayout(self)
+        for widget in (self.mean, self.detail):
+            layout.addWidget(widget)
+        layout.addWidget(self._bars, 1)
+        layout.addLayout(form)
+
+    def refresh(self) -> None:
+        tally, threshold = self._station.tally, self.threshold.value()
+        self._bars.show_tally(tally, threshold)
+        if tally.mean is None:
+            self.mean.set("– per frond", "quiet")
+            self.detail.set(f"No frond of block {self._station.sample.block} yet today.", "quiet")
+            return
+        side = "over" if tally.mean > threshold else "under" if tally.mean < threshold else "at"
+        stages = ", ".join(f"{count} {stage or 'unstaged'}" for stage, count in tally.stages)
+        fronds = f"{len(tally.larvae_per_frond)} frond" + "s" * (len(tally.larvae_per_frond) > 1)
+        self.mean.set(f"{tally.mean:.1f} per frond", "good" if side == "under" else "warning")
+        self.detail.set(f"So far {side} the threshold, from {fronds}.\n{stages}".strip(), "quiet")
+
+
+class _FrondBars(QWidget):
+    """A bar for each frond, and a line at the threshold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: tuple[int, ...] = ()
+        self._threshold = DEFAULT_THRESHOLD
+        self.setMinimumHeight(40)
+
+    def show_tally(self, tally: Tally, threshold: int) -> None:
+        if (tally.larvae_per_frond, threshold) != (self._counts, self._threshold):
+            self._counts, self._threshold = tally.larvae_per_frond, threshold
+            self.update()
+
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        height, step = self.height(), self.width() / max(len(self._counts), 10)
+        px_per_larva = (height - 4) / max(1.5 * self._threshold, *self._counts, 1)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
+            for index, count in enumerate(self._counts):
+                tall = max(count * px_per_larva, 2)
+                painter.fillRect(
+                    QRectF((index + 0.1) * step, height - tall, 0.8 * step, tall), QColor(theme.ACCENT)
+                )
+            painter.setPen(QPen(QColor(theme.WARNING), 1, Qt.PenStyle.DashLine))
+            line_y = round(height - self._threshold * px_per_larva)
+            painter.drawLine(0, line_y, self.width(), line_y)
