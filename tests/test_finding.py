@@ -230,3 +230,18 @@ def test_a_24_megapixel_frame_is_measured_in_its_own_pixels():
     specimens = find(planes[:1], None)
     assert [specimen.length_px for specimen in specimens] == pytest.approx([450] * 4, abs=4)
     assert sorted(specimen.x_px for specimen in specimens) == pytest.approx([1000, 2000, 3000, 4000], abs=1)
+
+
+def test_a_crowd_of_like_seeds_is_not_cut_off_by_the_size_of_frass():
+    lengths_mm = np.linspace(1.9, 2.3, 60).tolist()
+    figures = in_a_grid(lengths_mm, (84, 112), "ellipse", 0, np.random.default_rng(0))
+    seeds = [replace(figure, slenderness=1.2 + 0.3 * (at % 2)) for at, figure in enumerate(figures)]
+    assert len(find(draw(seeds), None)) == 60
+
+
+def test_seeds_that_touch_in_circles_are_parted():
+    ink = np.full(SHAPE, 255, np.uint8)
+    packed = [(200 + 40 * column + 20 * (row % 2), 150 + 35 * row) for row, column in np.ndindex(4, 5)]
+    for centre in [*packed, *((100 * column, 500) for column in range(1, 7))]:
+        cv2.circle(ink, centre, 20, 50, cv2.FILLED)
+    assert [seed.count for seed in find(printed(draw([]), ink), None)] == [1] * 26

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from acquisition.cube import Floats
+from hsi_lab.finding.bench import without_bench
 from hsi_lab.finding.cards import without_cards
 from hsi_lab.finding.clumps import count_in
 from hsi_lab.finding.ground import Ground, coarse, find_ground
@@ -23,8 +24,6 @@ _MAX_ROUGHNESS_IF_DARK = 0.012
 _MAX_LIGHT_RANGE_IF_EMPTY = 3.0
 _MAX_NOISE = 0.2
 _MAX_NOISE_IF_EMPTY = 0.1
-_BENCH_THICKNESS_IN_TYPICALS = 1.7
-_BENCH_SOLIDITY = 0.8
 _PALER_THAN_GROUND = 1.35
 
 
@@ -96,7 +95,7 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         return None
     marks = find_marks(view, ground, shortest_larva_px(view))
     if typical := typical_of(marks, view):
-        kept = [mark for mark in marks if not _is_bench(mark, view, ground, typical)]
+        kept = without_bench(marks, view, ground, typical)
         kept = without_lettering(without_cards(kept, view, typical), view, typical)
         marks, typical = kept, typical if len(kept) == len(marks) else typical_of(kept, view)
     if typical is None:
@@ -109,15 +108,6 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         and (specimen := _in_frame(mark, view, typical))
     ]
     return Finding(ground, sorted(specimens, key=lambda larva: (round(larva.y_px), larva.x_px)))
-
-
-def _is_bench(mark: Mark, view: View, ground: Ground, typical: Typical) -> bool:
-    """A pocket of bench beside the tray is thick, hollow-sided and at its border."""
-    return (
-        mark.thickness_px > _BENCH_THICKNESS_IN_TYPICALS * typical.thickness_px
-        and mark.solidity < _BENCH_SOLIDITY
-        and ground.share_near_border(view, mark.outline, mark.thickness_px) > 0
-    )
 
 
 def _in_frame(mark: Mark, view: View, typical: Typical) -> Specimen | None:

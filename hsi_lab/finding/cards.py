@@ -12,7 +12,6 @@ from hsi_lab.finding.shapes import rectangle_around
 from hsi_lab.finding.sieve import Typical
 from hsi_lab.finding.view import View
 
-# "Fill" is the share of its enclosing rectangle that a mark covers: 0.79 for any ellipse.
 _RECTANGLE_FILL = 0.88
 _LONG_CARD_FILL = 0.8
 _RAGGED_CARD_FILL = 0.58
@@ -36,7 +35,7 @@ def without_cards(marks: Sequence[Mark], view: View, typical: Typical) -> list[M
     """
     areas = []
     for card in (mark for mark in marks if _is_card(mark, view, typical)):
-        framed = _fill(card) > _RECTANGLE_FILL
+        framed = card.rectangle_fill > _RECTANGLE_FILL
         areas.append((hull_of([card]), 0 if framed else rectangle_around(card.outline)[0]))
     chips = [mark for mark in marks if _is_chip(mark)]
     for group in groups_of(close_pairs(chips, [chip.thickness_px for chip in chips])):
@@ -47,7 +46,9 @@ def without_cards(marks: Sequence[Mark], view: View, typical: Typical) -> list[M
 
 def _is_chip(mark: Mark) -> bool:
     return (
-        mark.aspect < _CHIP_ASPECT and mark.thickness_px > _THINNEST_CHIP_PX and _fill(mark) > _RECTANGLE_FILL
+        mark.aspect < _CHIP_ASPECT
+        and mark.thickness_px > _THINNEST_CHIP_PX
+        and mark.rectangle_fill > _RECTANGLE_FILL
     )
 
 
@@ -60,7 +61,7 @@ def _is_card(mark: Mark, view: View, typical: Typical) -> bool:
         mark.specimen.area_px > _CARD_AREA_IN_TYPICALS * typical.area_px
         and mark.specimen.width_px > _CARD_WIDTH_IN_THICKNESSES * typical.thickness_px
         and (view.mm_per_px is None or mark.specimen.width_px * view.mm_per_px > _NARROWEST_CARD_MM)
-        and _fill(mark) > (_LONG_CARD_FILL if mark.aspect > _LONG_CARD_ASPECT else _RAGGED_CARD_FILL)
+        and mark.rectangle_fill > (_LONG_CARD_FILL if mark.aspect > _LONG_CARD_ASPECT else _RAGGED_CARD_FILL)
         and _has_square_sides(mark, shortest_px=0.7 * typical.thickness_px)
     )
 
@@ -76,8 +77,3 @@ def _has_square_sides(mark: Mark, shortest_px: float) -> bool:
     straight_px = min(np.abs(long[way * agreement > _PARALLEL_COSINE]).sum() for way in (1, -1))
     # The short sides of a long card are little of its outline, so they are held against its width.
     return bool(straight_px > _MIN_STRAIGHT_SHARE_EACH_WAY * np.abs(sides).sum() / max(mark.aspect / 2, 1))
-
-
-def _fill(mark: Mark) -> float:
-    width_px, length_px = rectangle_around(mark.outline)
-    return cv2.contourArea(mark.outline) / max(width_px * length_px, 1)

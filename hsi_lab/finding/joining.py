@@ -40,15 +40,17 @@ def join_parts(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark
         if first == second or first not in joined or second not in joined:
             continue
         parts = joined[first], joined[second]
-        faces = _faces(*parts, typical) if _may_be_parts(parts, view) else None
+        faces = _faces(*parts, typical) if _may_be_parts(parts, view, typical) else None
         if faces and (whole := _bridged(*parts, np.concatenate(faces))):
             joined[first], moved_to[second] = whole, first
             del joined[second]
     return list(joined.values())
 
 
-def _may_be_parts(marks: Sequence[Mark], view: View) -> bool:
-    """Not frass: at least one must be large, and a small one must not be round."""
+def _may_be_parts(marks: Sequence[Mark], view: View, typical: Typical) -> bool:
+    """Neither whole specimens nor frass: one must be large, and a small one must not be round."""
+    if all(map(typical.vouches_for, marks)):
+        return False
     small = [mark for mark in marks if not is_large_enough(mark, view)]
     return len(small) < len(marks) and all(mark.aspect > _PELLET_ASPECT for mark in small)
 

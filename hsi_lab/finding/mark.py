@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import Corner, Mask, Shape, fill, part_of
+from hsi_lab.finding.shapes import Corner, Mask, Shape, fill, part_of, rectangle_around
 from hsi_lab.finding.specimen import Outline, Specimen, measure
 
 
@@ -56,6 +56,12 @@ class Mark:
     def slenderness(self) -> float:
         """Length over mean width: 1.3 for a disc, 3 to 6 for a case."""
         return self.specimen.length_px**2 / self.area_px
+
+    @property
+    def rectangle_fill(self) -> float:
+        """The share of its enclosing rectangle that it covers: 0.79 for any ellipse."""
+        width_px, length_px = rectangle_around(self.outline)
+        return cv2.contourArea(self.outline) / max(width_px * length_px, 1)
 
     @property
     def stroke_length(self) -> float:

@@ -21,6 +21,7 @@ _FOLD_SLENDERNESS = 6.3
 _ROUND_SOLIDITY = 0.88
 _SCRIBBLE_SOLIDITY = 0.72
 _ROUND_SLENDERNESS = 2.4
+_MANY = 12
 _SINGLE_STROKE_LENGTH = 5.5
 
 # Shares of the typical specimen's.
@@ -29,6 +30,7 @@ _MIN_THICKNESS = 0.27
 _THIN = 0.5
 _MIN_CONTRAST = 0.3
 _FAINT = 0.7
+_ALIKE = 0.7
 _LARGE_AREA = 3
 
 
@@ -42,11 +44,18 @@ class Typical(NamedTuple):
     contrast: float
     slenderness: float
     solidity: float
+    is_common: bool
+    """Whether it is drawn from so many marks that anything like it is a specimen too."""
 
     @property
     def is_round(self) -> bool:
         """As seeds are, and larvae are not."""
         return self.slenderness < _ROUND_SLENDERNESS and self.solidity > _ROUND_SOLIDITY
+
+    def vouches_for(self, mark: Mark) -> bool:
+        """Whether a mark is of the size and build of many others, and so is neither a speck nor a part."""
+        ratios = mark.area_px / self.area_px, mark.slenderness / self.slenderness
+        return self.is_common and all(_ALIKE < ratio < 1 / _ALIKE for ratio in ratios)
 
 
 def typical_of(marks: Sequence[Mark], view: View) -> Typical | None:
@@ -72,7 +81,10 @@ def typical_of(marks: Sequence[Mark], view: View) -> Typical | None:
     weights = sizes[:, 1] ** 2
     weights = np.minimum(weights, max(np.sort(weights)[-4:][0], weights.max() / 8))
     middle = (weights[sizes.argsort(axis=0)].cumsum(axis=0) >= weights.sum() / 2).argmax(axis=0)
-    return Typical(*np.sort(sizes, axis=0)[middle, range(len(middle))].tolist())
+    length, thickness, area, reach, contrast, slenderness, solidity = np.sort(sizes, axis=0)[
+        middle, range(len(middle))
+    ].tolist()
+    return Typical(length, thickness, area, reach, contrast, slenderness, solidity, len(singles) >= _MANY)
 
 
 def shortest_larva_px(view: View) -> float:
@@ -93,7 +105,8 @@ def is_large_enough(mark: Mark, view: View) -> bool:
 
 def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
     """Whether a mark counts beside the typical specimen."""
-    if not is_large_enough(mark, view) or mark.slenderness > _LINE_SLENDERNESS:
+    sized = is_large_enough(mark, view) or (view.mm_per_px is None and typical.vouches_for(mark))
+    if not sized or mark.slenderness > _LINE_SLENDERNESS:
         return False
     at_edge, thin = view.is_at_edge(mark.outline), mark.thickness_px < _THIN * typical.thickness_px
     if thin and mark.stroke_length > _SINGLE_STROKE_LENGTH and mark.solidity < _SCRIBBLE_SOLIDITY:
