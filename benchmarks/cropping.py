@@ -23,7 +23,7 @@ from hsi_lab.finding.specimen import Specimen
 
 _PHOTO_COUNTS = {"isopods": 20, "beans": 10}
 # Seeds that were used neither to fit the weights nor to set any threshold.
-_SEED = 2000
+_SEED = 4000
 
 
 def report(name: str, figure: str, target: str = "", met: bool | None = None, baseline: str = "") -> None:
@@ -102,19 +102,26 @@ def crowded(name: str, scenes: Iterable[Scene], target: float | None = None) -> 
 
 
 def speed() -> None:
-    """The bare pass is given a ready 8-bit picture, and finds each component's box and area."""
+    """The bare passes are given a ready 8-bit picture. Labels alone do not yet say where anything is."""
     times_ms = []
     for seed in range(10):
         scene = simulated(0, _SEED + seed, larvae=10)
-        runs = partial(specimens_in, scene), partial(otsu_labels, to_grey(scene.planes))
+        grey = to_grey(scene.planes)
+        runs = partial(specimens_in, scene), partial(otsu_labels, grey), partial(_labels_alone, grey)
         times_ms.append([median(_time_ms(run) for _ in range(31)) for run in runs])
-    ours, bare = np.mean(times_ms, axis=0).tolist()
+    ours, bare, labels = np.mean(times_ms, axis=0).tolist()
+    report(f"clean 1000×1000 tray, {cv2.getNumThreads()} threads", f"{ours:.1f} ms")
     report(
-        "clean 1000×1000 tray, time over a bare Otsu pass", f"{ours / bare:.2f}×", "≤ 2×", ours <= 2 * bare
+        f"  over Otsu, components and their boxes ({bare:.1f} ms)",
+        f"{ours / bare:.2f}×",
+        "≤ 2×",
+        ours <= 2 * bare,
     )
-    report(
-        f"  finder and bare pass, {cv2.getNumThreads()} threads", f"{ours:.1f} ms", baseline=f"{bare:.1f} ms"
-    )
+    report(f"  over Otsu and labels alone ({labels:.1f} ms)", f"{ours / labels:.2f}×")
+
+
+def _labels_alone(grey: np.ndarray) -> None:
+    cv2.connectedComponents(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU | cv2.THRESH_BINARY_INV)[1])
 
 
 def _time_ms(run: Callable[[], object]) -> float:

@@ -245,3 +245,17 @@ def test_seeds_that_touch_in_circles_are_parted():
     for centre in [*packed, *((100 * column, 500) for column in range(1, 7))]:
         cv2.circle(ink, centre, 20, 50, cv2.FILLED)
     assert [seed.count for seed in find(printed(draw([]), ink), None)] == [1] * 26
+
+
+def test_a_small_dish_on_a_dark_bench_needs_a_region():
+    ink = cv2.circle(np.full(SHAPE, 20, np.uint8), (286, 500), 80, 255, cv2.FILLED)
+    planes = printed(draw(ROW[1:2]), ink)
+    assert find_larvae(planes) is None
+    assert_finds_only(ROW[1:2], find(planes, region=box(206, 420, 366, 580)))
+
+
+def test_a_cable_across_the_tray_hides_neither_side():
+    planes = draw(ROW)
+    planes[:, :, 205:225] *= 0.1
+    planes[:, :, :205] *= 0.7
+    assert_finds_only(ROW, find(planes))

@@ -24,6 +24,7 @@ _MAX_ROUGHNESS_IF_DARK = 0.012
 _MAX_LIGHT_RANGE_IF_EMPTY = 3.0
 _MAX_NOISE = 0.2
 _MAX_NOISE_IF_EMPTY = 0.1
+_DISH_SHARE_OF_VIEW = 0.02
 _PALER_THAN_GROUND = 1.35
 
 
@@ -86,7 +87,14 @@ def _pale_on_dark(view: View, cells: Floats, found: Finding | None) -> Finding |
     pale = _dark_on_pale(negative, coarse(negative.planes), _MAX_ROUGHNESS_IF_DARK)
     if pale is None or (found and pale.ground.tray[found.ground.tray > 0].mean() < 0.5):
         return None  # the bench around a tray is not a dark ground
+    if any(_is_dish(specimen, view) for specimen in pale.specimens):
+        return None  # nor is a dish that is too small in the frame a pale specimen
     return replace(pale, ground=replace(pale.ground, paper_level=usual))
+
+
+def _is_dish(specimen: Specimen, view: View) -> bool:
+    large = specimen.area_px > _DISH_SHARE_OF_VIEW * (view.side_px * view.zoom) ** 2
+    return large and specimen.kind == "larva" and specimen.length_px < 2 * specimen.width_px
 
 
 def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | None:

@@ -9,7 +9,7 @@ from hsi_lab.finding.shapes import Mask, disc, grown, shapes_of
 _BENCH_SHADE = 0.47
 _NEARBY = np.ones((19, 19), np.uint8)
 _NECK_CELLS = 7
-_MIN_SHARE_OF_LARGEST_PART = 0.3
+_MIN_SIZE_OF_A_PART = 0.12
 _SHORTEST_RIM_CELLS = 50
 _SMOOTH_STRETCH_CELLS = 20
 _MIN_RIM_SLENDERNESS = 12
@@ -28,10 +28,12 @@ def tray_cells(paper: Mask, grey: Floats, level: Floats, wanted: Mask) -> Mask:
     blocked = _regions_holding(dark | outside, outside)
     cores = 1 - grown(blocked, disc(_NECK_CELLS))
     labels = _labels(cores)
-    # Squared, so that a small sheet outweighs a large dim bench. A cable or a shadow may halve the tray.
-    light = np.bincount(labels.ravel(), (cores * wanted * np.square(level, dtype=np.float64)).ravel())
-    main = (light > _MIN_SHARE_OF_LARGEST_PART * light.max()).view(np.uint8)
-    return (1 - blocked) & grown(main[labels], disc(_NECK_CELLS + 3))
+    sizes = np.bincount(labels.ravel(), (cores * wanted).ravel())
+    levels = np.bincount(labels.ravel(), (cores * wanted * level).ravel()) / np.maximum(sizes, 1)
+    largest = (sizes * levels**2).argmax()  # squared, so that a small sheet outweighs a large dim bench
+    # A cable or a deep shadow may cut the tray in two.
+    main = (sizes > _MIN_SIZE_OF_A_PART * sizes[largest]) & (levels > _BENCH_SHADE * levels[largest])
+    return (1 - blocked) & grown(main[labels].view(np.uint8), disc(_NECK_CELLS + 3))
 
 
 def _rims(dark: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """The paper under the larvae: whether there is any, where it is, and how brightly it is lit."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -66,30 +67,26 @@ class Ground:
             ]
         )
         size, flags = patches.shape[:0:-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        shade = None
-        for patch, level in zip(patches, self.levels, strict=True):
-            paper = cv2.warpAffine(level, to_cells, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-            shade = patch / paper if shade is None else np.minimum(shade, patch / paper)
-        assert shade is not None
+        papers = (
+            cv2.warpAffine(level, to_cells, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+            for level in self.levels
+        )
+        shade = _darkest_ratio(patches, papers)
         for outline in view.ignored:
             cv2.fillPoly(shade, [outline], 1, offset=(-columns.start, -rows.start))
-        return np.asarray(shade, np.float32)
+        return shade
 
     def overview(self, view: View, step: int) -> Floats:
         """`shade` for every `step`th pixel of the whole view. What is off the tray is 1."""
         rows, columns = view.planes.shape[1:]
         size = (columns // step, rows // step)
-        shade = None
-        for plane, level in zip(view.planes, self.levels, strict=True):
-            ratio = cv2.resize(plane[: size[1] * step, : size[0] * step], size)
-            ratio /= cv2.resize(level, size)
-            shade = ratio if shade is None else np.minimum(shade, ratio, out=shade)
-        assert shade is not None
+        reduced = (cv2.resize(plane[: size[1] * step, : size[0] * step], size) for plane in view.planes)
+        shade = _darkest_ratio(reduced, (cv2.resize(level, size) for level in self.levels))
         for outline in view.ignored:
             cv2.fillPoly(shade, [outline // step], 1)
         if not self.tray.all():
             shade[cv2.resize(self.tray, size, interpolation=cv2.INTER_NEAREST_EXACT) == 0] = 1
-        return np.asarray(shade, np.float32)
+        return shade
 
 
 def find_ground(view: View, cells: Floats) -> Ground | None:
@@ -137,6 +134,16 @@ def paper_levels(cells: Floats, side_px: float) -> tuple[Floats, Mask]:
         levels = _closed(cells, _WIDEST_CLOSE_UP_CELLS)
         paper = _paper(levels.mean(axis=0))
     return levels, paper
+
+
+def _darkest_ratio(planes: Iterable[np.ndarray], papers: Iterable[np.ndarray]) -> Floats:
+    """The papers are overwritten, to save on large arrays."""
+    darkest, *others = (
+        np.divide(plane, paper, out=paper) for plane, paper in zip(planes, papers, strict=True)
+    )
+    for ratio in others:
+        np.minimum(darkest, ratio, out=darkest)
+    return np.asarray(darkest, np.float32)
 
 
 def _closed(cells: Floats, reach: int) -> Floats:

@@ -19,7 +19,7 @@ _PELLET_ASPECT = 1.25
 _BLUR_PX = 1.5
 
 # In thicknesses of the thicker part.
-_WIDEST_BAND = 0.6
+_WIDEST_BAND = 0.48
 _WIDEST_RAGGED_BAND = 0.45
 _WIDEST_LARVA = 1.75
 _USUAL_LENGTH = 5.2

@@ -16,6 +16,10 @@ _MIN_REACH_SHARE_OF_VIEW = 0.024
 _MIN_REACH_PX = 18
 _MIN_LENGTH_MM = 1.7
 _MIN_THICKNESS_MM = 0.45
+_BOLDEST_STROKE_MM = 0.85
+_S1_SLENDERNESS = 5.2
+_S1_SOLIDITY = 0.8
+_S1_FILL = 0.84
 _LINE_SLENDERNESS = 11
 _FOLD_SLENDERNESS = 6.3
 _ROUND_SOLIDITY = 0.88
@@ -31,6 +35,7 @@ _THIN = 0.5
 _MIN_CONTRAST = 0.3
 _FAINT = 0.7
 _ALIKE = 0.7
+_SMALL_AREA = 0.3
 _LARGE_AREA = 3
 
 
@@ -111,10 +116,12 @@ def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
     at_edge, thin = view.is_at_edge(mark.outline), mark.thickness_px < _THIN * typical.thickness_px
     if thin and mark.stroke_length > _SINGLE_STROKE_LENGTH and mark.solidity < _SCRIBBLE_SOLIDITY:
         return False
+    if view.mm_per_px is not None and _is_stroke(mark, view.mm_per_px):
+        return False
     # A pale larva is as faint as a fold, a rim or a grey label, so it must look ordinary in all else.
     odd = (
         at_edge
-        or (thin and mark.touching)
+        or (mark.touching and (thin or mark.area_px < _SMALL_AREA * typical.area_px))
         or mark.slenderness > _FOLD_SLENDERNESS
         or mark.area_px > _LARGE_AREA * typical.area_px
     )
@@ -123,6 +130,13 @@ def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
     return view.mm_per_px is not None or (
         _reach_px(mark) > _MIN_REACH * typical.reach_px
         and mark.thickness_px > (_THIN if at_edge else _MIN_THICKNESS) * typical.thickness_px
+    )
+
+
+def _is_stroke(mark: Mark, mm_per_px: float) -> bool:
+    """An S1 is as fine as a stray tick or letter, but it tapers, and is neither long nor crooked."""
+    return mark.thickness_px * mm_per_px < _BOLDEST_STROKE_MM and (
+        mark.slenderness > _S1_SLENDERNESS or mark.solidity < _S1_SOLIDITY or mark.rectangle_fill > _S1_FILL
     )
 
 

@@ -29,6 +29,13 @@ _SMOOTH_PAIR_NOTCHES_RAD = 2.55
 _NOTCHES_RAD_PER_MISFIT = 3.0
 _MOST_CUTS_WEIGHED = 6
 _TIGHT_CUT = 0.4
+_TIGHT_FRASS_CUT = 0.75
+
+# In thicknesses of the typical specimen.
+_WIDEST_NECK = 0.5
+_WIDEST_NECK_IF_ROUND = 0.9
+_LONGEST_SLIT = 0.7
+_THICKEST_WITH_LEGS = 1.5
 
 # In areas of the typical specimen.
 _SPOT = 0.01
@@ -48,8 +55,10 @@ class Splitter:
         self.arm_px = max(round(typical.thickness_px / 4), 3)
         self.least_odds = _SURE
         self.odds_seen: list[float] = []
+        """Of the best cut at each step through the current mark."""
 
     def split_all(self, marks: Sequence[Mark]) -> list[Mark]:
+        """The sure cuts first; then, if there were any, the likely ones."""
         parts, doubtful, others_touch = {}, [], False
         for mark in marks:
             self.odds_seen.clear()
@@ -83,7 +92,7 @@ class Splitter:
             outline, *holes = map(as_ring, body.shape)
             if body.area_px > _MAY_ENCLOSE_PAPER * self.typical.area_px:
                 gaps = [hole for hole in holes if _area_px(hole) > _SPOT * self.typical.area_px]
-                outline = opened(outline, gaps, longest_px=0.7 * self.typical.thickness_px)
+                outline = opened(outline, gaps, longest_px=_LONGEST_SLIT * self.typical.thickness_px)
             rings = list(self._cut_up(outline))
             parts += self._pieces(body, rings) if len(rings) > 1 else [body]
         return parts
@@ -99,7 +108,8 @@ class Splitter:
     def _bodies(self, mark: Mark) -> list[Mark]:
         """A mark without its legs, threads and thin bridges."""
         hull_px = cv2.arcLength(cv2.convexHull(mark.outline), closed=True)
-        leg_px = int(_LEG_SHARE_OF_THICKNESS * min(mark.thickness_px, 1.5 * self.typical.thickness_px) + 0.3)
+        thickness_px = min(mark.thickness_px, _THICKEST_WITH_LEGS * self.typical.thickness_px)
+        leg_px = int(_LEG_SHARE_OF_THICKNESS * thickness_px + 0.3)
         if not leg_px or cv2.arcLength(mark.outline, closed=True) < _LEGGY_PERIMETER_IN_HULLS * hull_px:
             return [mark]
         spot_px = _SPOT * self.typical.area_px
@@ -123,9 +133,13 @@ class Splitter:
         # Pellets of frass in a row can be as long as an S1.
         if 2 * cv2.minEnclosingCircle(as_points(ring))[1] < _FRASS_CHAIN_SHARE_OF_SHORTEST * self.shortest_px:
             cuts = possible_cuts(ring, 2, area_px / 8, self.shortest_px / 4, 2 * _NECK_NOTCH_RAD)
-            cuts = [cut for cut in cuts if cut.length_px < 0.75 * math.sqrt(cut.smaller_area_px) + _BLUR_PX]
+            cuts = [
+                cut
+                for cut in cuts
+                if cut.length_px < _TIGHT_FRASS_CUT * math.sqrt(cut.smaller_area_px) + _BLUR_PX
+            ]
         elif typical.is_round or area_px > _CROWD * typical.area_px:
-            widest_px = (0.9 if typical.is_round else 0.5) * typical.thickness_px
+            widest_px = (_WIDEST_NECK_IF_ROUND if typical.is_round else _WIDEST_NECK) * typical.thickness_px
             cuts = possible_cuts(
                 ring, self.arm_px, _NECK_LEAVES * typical.area_px, widest_px, 3 * _NECK_NOTCH_RAD
             )
