@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from acquisition.cube import Floats
+from hsi_lab.finding.bench import without_bench
 from hsi_lab.finding.cards import without_cards
 from hsi_lab.finding.clumps import count_in
 from hsi_lab.finding.ground import Ground, coarse, find_ground
@@ -23,8 +24,7 @@ _MAX_ROUGHNESS_IF_DARK = 0.012
 _MAX_LIGHT_RANGE_IF_EMPTY = 3.0
 _MAX_NOISE = 0.2
 _MAX_NOISE_IF_EMPTY = 0.1
-_BENCH_THICKNESS_IN_TYPICALS = 1.7
-_BENCH_SOLIDITY = 0.8
+_DISH_SHARE_OF_VIEW = 0.02
 _PALER_THAN_GROUND = 1.35
 
 
@@ -87,7 +87,14 @@ def _pale_on_dark(view: View, cells: Floats, found: Finding | None) -> Finding |
     pale = _dark_on_pale(negative, coarse(negative.planes), _MAX_ROUGHNESS_IF_DARK)
     if pale is None or (found and pale.ground.tray[found.ground.tray > 0].mean() < 0.5):
         return None  # the bench around a tray is not a dark ground
+    if any(_is_dish(specimen, view) for specimen in pale.specimens):
+        return None  # nor is a dish that is too small in the frame a pale specimen
     return replace(pale, ground=replace(pale.ground, paper_level=usual))
+
+
+def _is_dish(specimen: Specimen, view: View) -> bool:
+    large = specimen.area_px > _DISH_SHARE_OF_VIEW * (view.side_px * view.zoom) ** 2
+    return large and specimen.kind == "larva" and specimen.length_px < 2 * specimen.width_px
 
 
 def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | None:
@@ -96,7 +103,7 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         return None
     marks = find_marks(view, ground, shortest_larva_px(view))
     if typical := typical_of(marks, view):
-        kept = [mark for mark in marks if not _is_bench(mark, view, ground, typical)]
+        kept = without_bench(marks, view, ground, typical)
         kept = without_lettering(without_cards(kept, view, typical), view, typical)
         marks, typical = kept, typical if len(kept) == len(marks) else typical_of(kept, view)
     if typical is None:
@@ -109,15 +116,6 @@ def _dark_on_pale(view: View, cells: Floats, max_roughness: float) -> Finding | 
         and (specimen := _in_frame(mark, view, typical))
     ]
     return Finding(ground, sorted(specimens, key=lambda larva: (round(larva.y_px), larva.x_px)))
-
-
-def _is_bench(mark: Mark, view: View, ground: Ground, typical: Typical) -> bool:
-    """A pocket of bench beside the tray is thick, hollow-sided and at its border."""
-    return (
-        mark.thickness_px > _BENCH_THICKNESS_IN_TYPICALS * typical.thickness_px
-        and mark.solidity < _BENCH_SOLIDITY
-        and ground.share_near_border(view, mark.outline, mark.thickness_px) > 0
-    )
 
 
 def _in_frame(mark: Mark, view: View, typical: Typical) -> Specimen | None:
