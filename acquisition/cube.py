@@ -49,8 +49,8 @@ class Cube:
         Whether the cube is too coarse to use alone, and its pan image if one was found.
     white_paths, dark_paths
         References that were recorded with the cube.
-    storage
-        The unscaled values; None once the cube is calibrated or sharpened.
+    storage, decode
+        The unscaled values, and what scales them in place. None once the cube is calibrated or sharpened.
     notes
         What was assumed in reading it.
     """
@@ -75,6 +75,7 @@ class Cube:
     capture: Capture = Capture()
     metadata: Mapping[str, Any] = field(default_factory=dict, repr=False)
     storage: Storage | None = field(default=None, repr=False)
+    decode: Callable[[Sequence[int], Floats], Floats] = field(default=lambda _, planes: planes, repr=False)
     by_band: bool = True
     notes: tuple[str, ...] = ()
 

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +13,16 @@ from acquisition.errors import writing
 
 # Some file systems keep times to the nearest two seconds, so a younger listing may miss a change.
 _LISTING_SETTLES_S = 2.5
+_LARGE_FOLDER = 500
+_LARGE_LISTING_KEPT_S = 5
+
+
+@dataclass
+class _Listing:
+    names: dict[str, list[str]] = field(default_factory=dict)
+    """By their lower-case forms."""
+    changed_s: float | None = None
+    made_s: float = 0.0
 
 
 def absolute(path: Path) -> Path:
@@ -20,26 +31,33 @@ def absolute(path: Path) -> Path:
 
 
 def siblings(folder: Path, names: Iterable[str]) -> list[Path]:
-    """The files in `folder` that have one of `names` in any letter case, in the order of `names`."""
-    changed_s = folder.stat().st_mtime
-    now_s = time.time()
-    settled = abs(now_s - changed_s) > _LISTING_SETTLES_S
-    listing = _listing(folder.absolute(), changed_s, settled)
-    wanted = list(dict.fromkeys(name.casefold() for name in names))
-    if not settled and not any(name in listing for name in wanted):
-        listing = _listing(folder.absolute(), changed_s, now_s)
-    return [folder / found for name in wanted for found in listing.get(name, ())]
+    """The files in `folder` that have one of `names` in any letter case, in the order of `names`.
+
+    Listing a large folder for every shot would take quadratic time. So while one is being written to,
+    a listing is kept for some seconds, and the names are also tried as they are spelt.
+    """
+    listing, changed_s, now_s = _listing_of(folder.absolute()), folder.stat().st_mtime, time.time()
+    is_exact = listing.changed_s == changed_s and abs(listing.made_s - changed_s) > _LISTING_SETTLES_S
+    if not is_exact and (
+        len(listing.names) < _LARGE_FOLDER or now_s - listing.made_s > _LARGE_LISTING_KEPT_S
+    ):
+        found: dict[str, list[str]] = {}
+        with os.scandir(folder) as entries:
+            for name in (entry.name for entry in entries if entry.is_file()):
+                found.setdefault(name.casefold(), []).append(name)
+        listing.names, listing.changed_s, listing.made_s, is_exact = found, changed_s, now_s, True
+    wanted = {name.casefold(): name for name in names}
+    paths = [
+        folder / name
+        for key, spelt in wanted.items()
+        for name in listing.names.get(key, () if is_exact else [spelt])
+    ]
+    return paths if is_exact else list(filter(os.path.isfile, paths))
 
 
 @lru_cache(maxsize=16)
-def _listing(folder: Path, *_cache_key: float) -> dict[str, list[str]]:
-    # Cached because listing an archive folder once per shot would take quadratic time.
-    listing: dict[str, list[str]] = {}
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_file():
-                listing.setdefault(entry.name.casefold(), []).append(entry.name)
-    return listing
+def _listing_of(_folder: Path) -> _Listing:
+    return _Listing()
 
 
 @contextmanager

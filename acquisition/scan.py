@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from os.path import abspath, isdir, join, split, splitext
+from pathlib import Path
 
 import xxhash
 
@@ -17,19 +18,28 @@ from acquisition.formats import FORMATS, SUFFIXES_WITH_SIDECARS, cubert, envi, s
 OUTPUT_MARKERS = frozenset({"workspace.sqlite", "model.json", "metrics.json"})
 """A folder that holds one of these is hsi-lab's own output."""
 
-_OUTPUT_FOLDERS = ("pictures", "references", "models", "crops")
-_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
-# "white_reference_crop", "DARKREF_7", "a_whiteref" and "white2" are references; "white_tray" is not.
+EXPORT_MARKER = ".made-by-hsi-lab"
+"""A folder that holds this is an export of pictures, which are not shots."""
+
+_OUTPUT_FOLDERS = ("pictures", "references", "models")
+_PICTURES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")  # the best copy of a picture first
+# "white_reference_crop", "DARKREF_7", "a_whiteref" and "white_10ms" are references; "white_tray" is not.
 _REFERENCE = re.compile(
-    r"(.*[-_ ])?(white|dark|whitedark)[-_ ]?ref(erence)?(?![a-z]).*|(white|dark)[-_ ]?[0-9]*"
+    r"(.*[-_ ])?(white|dark|whitedark)[-_ ]?ref(erence)?(?![a-z]).*"
+    r"|(white|dark|wr)([-_ 0-9]|ms|panel|tile|board|current|frame|cal(ib(ration)?)?)*"
 )
 _PREFIXES = "|".join((specim.WHITE_PREFIX, *specim.DARK_PREFIXES)).casefold()
 _SUFFIXES = "|".join(suffix[1:] for suffix in (*FORMATS, ".truth", ".json", ".cub", ".xml", ".log"))
 _SHARED_NAME = re.compile(
-    rf"(?:{_PREFIXES})?(.+?)(?:_pan|{cubert.HIGH_RESOLUTION_ENDING})?(?:\.(?:{_SUFFIXES}))*",
+    rf"(?:{_PREFIXES})?(.+?)"
+    rf"(?:_pan|{cubert.HIGH_RESOLUTION_ENDING}|[-_](?:rgb|preview|thumb|thumbnail)(?=\.(?:png|jpe?g|tiff?)$))?"
+    rf"(?:\.(?:{_SUFFIXES}))*",
     re.DOTALL,
 )
-_BAND_FILE = re.compile(r"(.*?)(?:[-_][0-9]{1,3})?[-_]([0-9]{3,4})(?:nm)?\.tiff?")
+_NAMED_BAND_FILE = re.compile(
+    r"(.*?)(?:(?:band|channel|ch)[-_]?([0-9]+)|([0-9]+(?:\.[0-9]+)?) ?nm)\.(?:tiff?|png)"
+)
+_NUMBERED_BAND_FILE = re.compile(r"(.*?)(?:[-_][0-9]{1,3})?[-_]([0-9]{3,4})\.tiff?")
 _MIN_BAND_FILES = 16
 
 
@@ -58,25 +68,29 @@ class ShotFiles:
 
 
 def find_shots(
-    paths: Iterable[str | os.PathLike[str]], *, exclude: Collection[str | os.PathLike[str]] = ()
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    exclude: Collection[str | os.PathLike[str]] = (),
+    references: list[str] | None = None,
 ) -> list[ShotFiles]:
     """Search folders to any depth, in natural order, leaving out references, pan images and previews.
 
     A file that is named outright is kept even if it is missing or of no known format, so that opening it
     explains what is wrong; but not if it belongs to another of the shots, as after ``score folder/*``.
+    The files that a search took for references by their names are added to `references`.
     """
     given = list(map(abspath, paths))
     families: dict[str, dict[str, list[str]]] = {}
     found: list[ShotFiles] = []
     for path in given:
         if isdir(path):
-            found.extend(_walk(path))
+            found.extend(_walk(path, [] if references is None else references))
             continue
         folder, name = split(path)
         if folder not in families:
             families[folder] = _families(_names_in(folder))
         if len(given) == 1 or not _is_reference(name):
-            found.append(_named(folder, name, families[folder].get(_shared_name(name), [])))
+            found.append(_named(folder, name, families[folder].get(shared_name(name), [])))
     shots = {shot.path: shot for shot in found}
     dropped = {_named(*split(abspath(path)), _family_on_disk(abspath(path))).path for path in exclude}
     if families:
@@ -90,26 +104,35 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _walk(root: str) -> Iterator[ShotFiles]:
+def _walk(root: str, references: list[str]) -> Iterator[ShotFiles]:
     unreadable: list[OSError] = []
     seen = set()
     for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen:
+        if real in seen or (EXPORT_MARKER in names and folder != root):
             subfolders.clear()
             continue
         seen.add(real)
-        skipped = _OUTPUT_FOLDERS if OUTPUT_MARKERS.intersection(names) else ()
+        skipped: tuple[str, ...] = _OUTPUT_FOLDERS if OUTPUT_MARKERS.intersection(names) else ()
+        if specim.CAPTURE_FOLDER in subfolders:
+            # Beside a capture are its preview, and the same cube again as reflectance.
+            captured = _families(_names_in(join(folder, specim.CAPTURE_FOLDER)))
+            names = [
+                name for name in names if _suffix(name) not in _PICTURES or shared_name(name) not in captured
+            ]
+            skipped += specim.derived_folders(_names_in(join(folder, specim.RESULTS_FOLDER)))
         subfolders[:] = sorted(
             (name for name in subfolders if name[0] != "." and name not in skipped), key=natural_order
         )
-        if specim.CAPTURE_FOLDER in subfolders and _is_specim_capture(folder):
-            # Beside it are previews and the same cube again as reflectance.
-            subfolders[:] = [specim.CAPTURE_FOLDER]
-            continue
         band_files, shots = _band_files(folder, names)
         for family in _families(name for name in names if name not in band_files).values():
-            shots.extend(_shots_of(folder, family))
+            found = _shots_of(folder, family)
+            shots.extend(found)
+            references.extend(
+                join(folder, name)
+                for name in family[:1]
+                if not found and _is_reference(name) and _suffix(name) in FORMATS
+            )
         yield from sorted(shots, key=lambda shot: (natural_order(shot.path[len(folder) :]), shot.path))
     for error in unreadable:
         yield ShotFiles(error.filename, (), f"{error.filename} cannot be listed. Check its permissions.")
@@ -123,32 +146,33 @@ def _names_in(folder: str) -> list[str]:
         return []
 
 
-def _is_specim_capture(folder: str) -> bool:
-    names = _names_in(join(folder, specim.CAPTURE_FOLDER))
-    return any(name.upper().startswith((specim.WHITE_PREFIX, *specim.DARK_PREFIXES)) for name in names)
-
-
 def _band_files(folder: str, names: list[str]) -> tuple[set[str], list[ShotFiles]]:
-    """TIFFs that are one band each of a cube, which would pass for a hundred photos of one tray."""
-    series: dict[str, dict[int, str]] = {}
-    for name in names:
-        if name[-1] in "fF" and (match := _BAND_FILE.fullmatch(name.casefold())):
-            series.setdefault(match[1], {})[int(match[2])] = name
-    members: set[str] = set()
-    shots = []
-    for by_nm in series.values():
+    """Pictures that are one band each of a cube, which would pass for a hundred photos of one tray."""
+    named: dict[str, list[str]] = {}
+    numbered: dict[str, dict[int, str]] = {}
+    for name in (name for name in names if _suffix(name) in _PICTURES):
+        if match := _NAMED_BAND_FILE.fullmatch(name.casefold()):
+            named.setdefault(match[1].rstrip("0123456789-_"), []).append(name)
+        elif match := _NUMBERED_BAND_FILE.fullmatch(name.casefold()):
+            numbered.setdefault(match[1], {})[int(match[2])] = name
+    series = list(named.values())
+    for by_nm in numbered.values():
+        # A camera's photos are numbered one by one; wavelengths rise in even steps of more.
         steps_nm = [higher - lower for lower, higher in pairwise(sorted(by_nm))]
-        if len(by_nm) >= _MIN_BAND_FILES and min(by_nm) >= 350 and 2 <= min(steps_nm) >= max(steps_nm) - 1:
-            members.update(by_nm.values())
-            path = join(folder, by_nm[min(by_nm)])
-            problem = (
-                f"{path} is one of {len(by_nm)} files of one band each. Export one multi-band TIFF, or ENVI."
-            )
-            shots.append(ShotFiles(path, tuple(sorted(by_nm.values())), problem))
-    return members, shots
+        if steps_nm and min(by_nm) >= 350 and 2 <= min(steps_nm) >= max(steps_nm) - 1:
+            series.append(list(by_nm.values()))
+    shots = []
+    for members in (sorted(each) for each in series if len(each) >= _MIN_BAND_FILES):
+        path = join(folder, members[0])
+        problem = (
+            f"{path} is one of {len(members)} files of one band each. Export one multi-band TIFF, or ENVI."
+        )
+        shots.append(ShotFiles(path, tuple(members), problem))
+    return {name for shot in shots for name in shot.members}, shots
 
 
-def _shared_name(name: str) -> str:
+def shared_name(name: str) -> str:
+    """What the names of one shot's files have in common."""
     match = _SHARED_NAME.fullmatch(name.casefold())
     return match[1] if match else name
 
@@ -157,20 +181,17 @@ def _families(names: Iterable[str]) -> dict[str, list[str]]:
     families: dict[str, list[str]] = {}
     for name in sorted(names):
         if name[0] != ".":
-            families.setdefault(_shared_name(name), []).append(name)
+            families.setdefault(shared_name(name), []).append(name)
     return families
 
 
 def _family_on_disk(path: str) -> list[str]:
     folder, name = split(path)
-    return _families(_names_in(folder)).get(_shared_name(name), [])
+    return _families(_names_in(folder)).get(shared_name(name), [])
 
 
 def _is_reference(name: str) -> bool:
-    folded = name.casefold()
-    return ("white" in folded or "dark" in folded) and _REFERENCE.fullmatch(
-        folded.partition(".")[0]
-    ) is not None
+    return _REFERENCE.fullmatch(name.casefold().partition(".")[0]) is not None
 
 
 def _data_files(header: str, family: list[str]) -> list[str]:
@@ -198,21 +219,34 @@ def _shots_of(folder: str, family: list[str]) -> list[ShotFiles]:
     ]
     if len(cubes) > 1:  # an export at both resolutions is one shot
         cubes = [name for name in cubes if cubert.HIGH_RESOLUTION_ENDING in name.casefold()] or cubes
+    pictures = sorted(
+        (name for name in names if _suffix(name) in _PICTURES),
+        key=lambda name: (len(splitext(name)[0]), _PICTURES.index(_suffix(name))),
+    )
+    pans = list(filter(_is_pan, pictures))
+    tiffs = [name for name in pictures if _suffix(name) in SUFFIXES_WITH_SIDECARS and name not in pans]
     if cubes:
+        cubes += [name for name in tiffs if _is_multiband(join(folder, name))]
         companions = [name for name in family if name not in cubes]
         return [ShotFiles(join(folder, name), (name, *companions)) for name in cubes]
-    pictures = [name for name in names if _suffix(name) in _PICTURES]
-    tiffs = [name for name in pictures if _suffix(name) in SUFFIXES_WITH_SIDECARS and not _is_pan(name)]
-    if tiffs or headers:
-        name, problem = (tiffs or list(headers))[0], ""
-    elif pans := list(filter(_is_pan, pictures)):
-        name = pans[0]
-        problem = (
-            f"{join(folder, name)} is a pan image without its cube. Put the .cue and .hdr files beside it."
+    if not names:
+        return []
+    name = (tiffs or list(headers) or pans or pictures)[0]
+    problem = f"{join(folder, name)} is a pan image without its cube. Put the .cue and .hdr files beside it."
+    return [
+        ShotFiles(
+            join(folder, name),
+            (name, *(other for other in family if other != name)),
+            problem * (name in pans),
         )
-    else:
-        return [ShotFiles(join(folder, name), (name,)) for name in pictures]
-    return [ShotFiles(join(folder, name), (name, *(other for other in family if other != name)), problem)]
+    ]
+
+
+def _is_multiband(path: str) -> bool:
+    """Only its content tells a TIFF cube from another cube's preview."""
+    from acquisition.formats.tiff import is_picture
+
+    return not is_picture(Path(path))
 
 
 def _is_pan(name: str) -> bool:

@@ -12,6 +12,9 @@ Shape: TypeAlias = tuple[int, int, int]
 Copier: TypeAlias = Callable[[Sequence[int], range, NDArray[Any]], None]
 """Copies the stored values of some bands and rows into a `(bands, rows, columns)` array of any type."""
 
+SENSOR_CEILINGS = (1023, 4095, 16383, 32767, 65535)
+"""The largest counts of 10 to 16-bit sensors."""
+
 _MAPPED_AT_ONCE_BYTES = 32 * 2**20
 
 
@@ -24,6 +27,14 @@ class Storage:
     copy: Copier
     by_band: bool
     """Whether a whole band is cheaper to read than all bands of a few rows."""
+
+    def planes(self, indices: Sequence[int], rows: slice) -> NDArray[np.float32]:
+        """`(bands, rows, columns)`. Values past float32 become infinite, which counts as missing."""
+        wanted = range(self.shape[0])[rows]
+        planes = np.empty((len(indices), len(wanted), self.shape[1]), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.copy(indices, wanted, planes)
+        return planes
 
 
 def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
+from acquisition.storage import SENSOR_CEILINGS
 
 _SAMPLES_PER_SIDE = 100
-# The largest counts of 8 to 16-bit sensors, also where 10 to 14 bits are shifted to the top of 16.
-_CEILINGS = frozenset({255, 1023, 4095, 16383, 32767, 65535, 65472, 65520, 65532})
+_CEILING_REACH = 0.06  # a sensor may stop short of its bit depth, or have its dark level taken off
 _NEIGHBOURHOOD_PX = (5, 5)
 
 
@@ -29,7 +29,12 @@ def saturated_share(planes: Floats, value_per_count: float) -> float:
 def saturated(planes: Floats, value_per_count: float) -> np.ndarray | None:
     """True where a value is at the sensor's ceiling; None if none is."""
     top = float(np.fmax.reduce(planes, axis=None))
-    return np.equal(planes, top) if np.isfinite(top) and round(top / value_per_count) in _CEILINGS else None
+    counts = top / value_per_count
+    reach = _CEILING_REACH if value_per_count == 1 else 0
+    at_ceiling = abs(counts - 255) < 0.5 or any(
+        (1 - reach) * most - 0.5 < counts < most + 0.5 for most in SENSOR_CEILINGS
+    )
+    return np.equal(planes, top) if at_ceiling else None
 
 
 def sharpness(plane: Floats) -> float:
@@ -69,12 +74,9 @@ def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tup
 
 
 def ends_blank(planes: Floats) -> bool:
-    """Whether the last rows are zeros and the first are not, as in a file that is still being copied."""
+    """Whether the data starts with values and a plane ends in zeros, as in a file still being copied."""
     last_rows = planes[:, -max(planes.shape[1] * 3 // 100, 1) :]
-    return any(
-        not end[-1].any() and not end.any() and first.any()
-        for end, first in zip(last_rows, planes[:, 0], strict=True)
-    )
+    return bool(planes[:, 0].any()) and any(not rows[-1].any() and not rows.any() for rows in last_rows)
 
 
 def _median(values: np.ndarray) -> float:

@@ -9,13 +9,14 @@ from typing import Unpack
 from acquisition.cube import ALL_ROWS, Cube
 from acquisition.errors import HsiLabError, UsageError, writing
 from acquisition.files import replacing
+from acquisition.formats.envi import data_files_of
 from acquisition.formats.writing import files_written, write_cube
 from acquisition.scan import find_shots
 from calibration.quality import sample, saturated_share
 from calibration.scale import check_mm_per_px, mm_per_px_between
 from calibration.stored import Calibration
 from calibration.target import MATS, find_target
-from hsi_lab.frame import finding_bands, read_frame
+from hsi_lab.frame import finding_bands, read_frame, with_lineage
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.reading import Reader
 from hsi_lab.settings import AnyPath, CubeOptions, Settings
@@ -57,7 +58,15 @@ def convert(
         with writing(output):
             if output.exists() and not overwrite:
                 raise HsiLabError(f"{output} exists. Give another name, or replace it with --overwrite.")
-    write_cube(developer.cube, Path(target), partial(progress, "Writing"))
+    if (
+        len(outputs) > 1
+        and Path(target).parent.is_dir()
+        and (others := set(data_files_of(outputs[0])) - {outputs[1]})
+    ):
+        raise HsiLabError(
+            f"{outputs[0]} would also describe {min(others)}. Give the copy another name or folder."
+        )
+    write_cube(with_lineage(developer), Path(target), partial(progress, "Writing"))
     return developer.cube
 
 

@@ -1,8 +1,9 @@
 """A shot's planes in memory: the two that larvae are found in, and a model's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import xxhash
 
 from acquisition.cube import ALL_ROWS, Cube, Floats
@@ -11,6 +12,7 @@ from calibration.quality import ends_blank, fill_gaps
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.reading import Developer
 
+_LINEAGE_FIELD = "hsi lab fingerprint"
 _MIN_SIDE_PX = 64
 _MAX_UNSEEN_SHARE = 0.1
 
@@ -37,13 +39,14 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Fr
     finding = finding_bands(stored)
     for_model = _distinct_bands(stored, model_bands_nm) if model_bands_nm else []
     indices = list(dict.fromkeys(finding + for_model))
-    stored_planes = stored.read(indices, ALL_ROWS)
-    if not stored.is_photo and ends_blank(stored_planes):
+    assert stored.storage is not None
+    counts = stored.storage.planes(indices, ALL_ROWS)
+    if not stored.is_photo and ends_blank(counts):
         raise HsiLabError(
             f"{cube.path} ends in blank rows, so its copy is unfinished. Wait, or copy it again."
         )
-    digest = xxhash.xxh3_128("{}x{}x{}".format(*stored.shape).encode())
-    digest.update(stored_planes[: len(finding)].data)
+    fingerprint = _fingerprint(stored, counts[: len(finding)])
+    stored_planes = stored.decode(indices, counts)
     saturated_share = developer.saturated_share(stored_planes)
     planes = developer.develop(indices, stored_planes)
     masked_px, unseen_share = fill_gaps(planes)
@@ -53,12 +56,39 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Fr
         )
     return Frame(
         cube=cube,
-        fingerprint=digest.hexdigest(),
+        fingerprint=fingerprint,
         planes=planes[: len(finding)],
         model_planes=planes if for_model == indices else planes[[indices.index(band) for band in for_model]],
         saturated_share=saturated_share,
         masked_px=masked_px,
     )
+
+
+def with_lineage(developer: Developer) -> Cube:
+    """The developed cube, with a field by which a copy of it is known as the same shot."""
+    stored, cube = developer.stored, developer.cube
+    if cube is stored or stored.storage is None:
+        return cube
+    try:
+        bands = finding_bands(stored)
+    except HsiLabError:
+        return cube  # it can never be scored
+    source = _fingerprint(stored, stored.storage.planes(bands, ALL_ROWS))
+    own = _digest(cube, np.ascontiguousarray(cube.read(bands, ALL_ROWS)))
+    return replace(cube, metadata={**cube.metadata, _LINEAGE_FIELD: f"{own} from {source}"})
+
+
+def _fingerprint(stored: Cube, counts: Floats) -> str:
+    """Of unscaled values, so that mending a header keeps it. A developed copy has its source's."""
+    own = _digest(stored, counts)
+    copy, _, source = str(stored.metadata.get(_LINEAGE_FIELD, "")).partition(" from ")
+    return source if copy == own and source.isalnum() else own
+
+
+def _digest(cube: Cube, planes: Floats) -> str:
+    digest = xxhash.xxh3_128("{}x{}x{}".format(*cube.shape).encode())
+    digest.update(planes.data)
+    return digest.hexdigest()
 
 
 def finding_bands(cube: Cube) -> list[int]:

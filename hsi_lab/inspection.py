@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from acquisition.errors import HsiLabError
 from calibration.quality import edge_contrast_and_blur, noise_level, sample
 from calibration.references import STALE_AFTER
@@ -19,7 +21,9 @@ _BLUR_MM = (0.3, 0.45)
 _SHARP_EDGE_PX = 1.0  # what a sharp edge measures through pixels and the slope's own filter
 _EDGES_MEASURED = 4
 _DIMMEST_PAPER = 0.2
-_DIMMEST_PAPER_COUNTS = 400  # above the dark level of 12 and 14-bit sensors
+_DARK_LEVEL_COUNTS = (400, 2500)  # surely dark below the first, and possibly up to the second
+_BANDS_COMPARED = 8
+_FLAT_SPECTRUM = 0.03
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,14 @@ def _poor(flag: str, message: str, too_poor: bool) -> Fault:
 
 def _is_dark(frame: Frame, level: float) -> bool:
     cube = frame.cube
-    if cube.is_reflectance or cube.is_photo or (cube.stored_type.kind == "f" and level < 2):
+    counts = level / cube.value_per_count
+    if cube.is_reflectance or cube.is_photo or (cube.stored_type.kind == "f" and counts < 2):
         return level < _DIMMEST_PAPER
-    return level < (_DIMMEST_PAPER * 255 if cube.stored_type.itemsize == 1 else _DIMMEST_PAPER_COUNTS)
+    if cube.stored_type.itemsize == 1:
+        return counts < _DIMMEST_PAPER * 255
+    if counts > _DARK_LEVEL_COUNTS[1] or cube.shape[2] < _BANDS_COMPARED:
+        return counts < _DARK_LEVEL_COUNTS[0]
+    # A dark level is the same in every band, and the light of a lamp is not.
+    bands, row = cube.good_bands[:: max(len(cube.good_bands) // _BANDS_COMPARED, 1)], cube.shape[0] // 2
+    levels = np.nan_to_num(cube.read(bands, slice(row, row + 1))).mean(axis=(1, 2))
+    return counts < _DARK_LEVEL_COUNTS[0] or bool(np.ptp(levels) < _FLAT_SPECTRUM * levels.max())

@@ -37,11 +37,16 @@ class Shot:
         return [specimen for specimen in self.specimens if specimen.can_be_staged]
 
 
-def examine(reader: Reader, developer: Developer, model_bands_nm: Sequence[float] = ()) -> Shot:
+def examine(
+    reader: Reader,
+    developer: Developer,
+    model_bands_nm: Sequence[float] = (),
+    earlier_scale: Scale | None = None,
+) -> Shot:
     """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
     frame = read_frame(developer, model_bands_nm)
     target = find_target(frame.planes[len(frame.planes) // 2])
-    scale = _scale(reader, developer, target)
+    scale = _scale(reader, developer, target) or earlier_scale
     found = find_larvae(
         frame.planes,
         mm_per_px=scale.mm_per_px if scale else None,

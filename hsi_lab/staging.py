@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from acquisition.cube import Floats
+from calibration.scale import Scale
 from calibration.stored import Setup
 from classifiers.card import Window
 from classifiers.length_rule import LengthRule
@@ -51,11 +52,13 @@ class Measured:
     crops: Floats
 
 
-def measure_shot(reader: Reader, developer: Developer, models: ModelChoice) -> tuple[Frame, Measured]:
+def measure_shot(
+    reader: Reader, developer: Developer, models: ModelChoice, earlier_scale: Scale | None = None
+) -> tuple[Frame, Measured]:
     """All of a shot's work but the network, which runs best on the crops of several shots at once."""
     stored = developer.stored
     model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
-    shot = examine(reader, developer, model.card.crop_bands_nm)
+    shot = examine(reader, developer, model.card.crop_bands_nm, earlier_scale)
     larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
     result = ScoredShot(
         path=stored.path,

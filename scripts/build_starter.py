@@ -2,7 +2,7 @@
 
     python scripts/build_starter.py [PRETRAINED_WEIGHTS]
 
-It takes about 15 minutes on 2 cores. Commit the result rarely: each version adds 14 MB to the history.
+It takes about 6 minutes on 2 cores. Commit the result rarely: each version adds 14 MB to the history.
 """
 
 import shutil
@@ -26,7 +26,7 @@ def main(weights: str | None = None) -> None:
             hsi_lab.simulate(Path(scratch, "rig"), trays=4, larvae=16, rig=rig)
             for stage in Path(scratch, "rig").iterdir():
                 shutil.move(stage, data / stage.name / str(rig))
-        assessment = hsi_lab.train(data, out=model, weights=weights, epochs=12, progress=progress)
+        assessment = hsi_lab.train(data, out=model, weights=weights, epochs=8, progress=progress)
         shutil.rmtree(STARTER_FOLDER, ignore_errors=True)
         STARTER_FOLDER.mkdir()
         for name in (CARD_FILE, assessment.model.network_file):

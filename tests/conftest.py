@@ -1,4 +1,5 @@
 import csv
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import hsi_lab
 
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -47,6 +49,19 @@ def simulated_planes(simulated):
     """The first of those trays at 498 to 546 nm, as `(rows, columns, bands)` reflectance × 10,000."""
     cube = hsi_lab.read_cube(simulated / "tray001.hdr")
     return np.rint(np.dstack(list(cube.bands(range(498, 547, 8)))) * 10_000).astype(np.uint16)
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """Random DenseNet121 weights, so that training needs no model hub."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    path = tmp_path_factory.mktemp("weights") / "model.safetensors"
+    torch.manual_seed(0)
+    save_file(timm.create_model("densenet121").state_dict(), path)
+    return path
 
 
 @pytest.fixture

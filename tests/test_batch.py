@@ -79,6 +79,66 @@ def test_a_copy_with_a_new_date_keeps_the_scale_of_its_own_day():
     assert hsi_lab.score("new", model="starter").shots[0].scale.source == "calibration 1"
 
 
+def test_a_sharpened_copy_is_the_same_shot(simulated):
+    hsi_lab.convert(simulated / "tray001.cue", "copy.hdr")
+    run = hsi_lab.score([simulated / "tray001.cue", "copy.hdr"])
+    assert (len(run.shots), run.copies) == (1, 1)
+    Path("copy.img").unlink()
+
+
+def test_a_rerun_without_the_scale_or_after_a_restore_erases_no_stage():
+    hsi_lab.score(write_tray("given.hdr", mm_per_pixel=None), mm_per_px=0.14)
+    os.utime(write_tray("old.hdr", seed=1, mm_per_pixel=None), (1e9, 1e9))
+    hsi_lab.store_scale("old.hdr", mm_per_px=0.14)
+    for _ in range(2):
+        assert [shot.scale.source for shot in hsi_lab.score(".").shots] == ["earlier option", "calibration 1"]
+        for path in Path().glob("*.hdr"):
+            path.touch()
+
+
+def test_a_mended_header_keeps_the_shot_and_its_corrections_though_moved():
+    hsi_lab.score(write_tray("a/tray.hdr", mm_per_pixel=None))
+    with hsi_lab.Workspace() as workspace:
+        workspace.corrections.mark("tray", "dead", [1])
+    shutil.rmtree("a")
+    [shot] = hsi_lab.score(write_tray("b/tray.hdr", reflectance_scale_factor=2)).shots
+    assert (shot.count, shot.scale.source) == (3, "file")
+    assert "left the tables" in hsi_lab.score(write_tray("b/tray.hdr", seed=1)).notes[0]
+
+
+def test_a_picture_never_outlives_its_result():
+    hsi_lab.score(write_tray("a.hdr"), pictures=True)
+    [path] = Path("hsi-workspace/pictures").iterdir()
+    plain = path.read_bytes()
+    hsi_lab.score("a.hdr", region=(0, 0, 200, 300))
+    assert not path.exists()
+    with hsi_lab.Workspace() as workspace:
+        workspace.corrections.mark("a", "dead", [1])
+    hsi_lab.score("a.hdr", pictures=True)
+    assert path.read_bytes() != plain
+
+
+def test_removed_shots_and_vanished_failures_leave_the_tables(cli, table):
+    for seed, name in enumerate(("a", "b", "white_2")):
+        write_tray(f"in/{name}.hdr", seed=seed)
+    Path("in/bad.h5").write_text("no cube")
+    assert "white_2.hdr" in cli("score", "in", status=1).stderr
+    cli("shots", "remove", "b")
+    Path("in/bad.h5").unlink()
+    cli("score", "in", "--force")
+    assert names(table("shots")) == ["in/a.hdr"]
+
+
+def test_watching_takes_up_a_calibration_made_meanwhile(table):
+    Path("in").mkdir()
+    watching = hsi_lab.watch("in", settle_s=0.02)
+    look(watching)
+    hsi_lab.store_scale(write_tray("in/a.hdr", mm_per_pixel=None), mm_per_px=0.14)
+    look(watching)
+    watching.close()
+    assert table("shots")[0]["scale_source"] == "calibration 1"
+
+
 def test_a_mended_file_replaces_its_failure(table):
     os.truncate(write_tray("a.hdr").with_suffix(".img"), 9)
     assert [len(hsi_lab.score("a.hdr").failures) for _ in range(2)] == [1, 1]

@@ -89,6 +89,31 @@ def test_a_corrected_larva_is_not_counted_again_in_a_clump():
     ] == [("clump", 2), ("larva", 0)]
 
 
+def test_a_correction_of_a_part_reaches_the_whole_larva_unless_it_removes_a_scrap():
+    def after(edit):
+        return [(each.label, each.count) for each in apply_edits([blob(1, 100, 80)], [edit], None)]
+
+    half, scrap = [Piece.of(blob(1, 84, 34))], [Piece.of(blob(1, 100, 12))]
+    assert after(Edit(scrap, label="S3")) == [("S3", 1)]
+    assert after(Edit(half, state="dead")) == [("", 0)]
+    assert after(Edit(scrap, state="debris")) == after(Edit(scrap, becomes=[])) == [("", 1)]
+
+
+def test_two_larvae_that_a_person_saw_stay_two_when_a_model_joins_them():
+    edits = [
+        Edit([Piece([[x, 50]])], label=label)
+        for x, label in ((80, "S2"), (120, "S3"), (80, "S4"), (120, "S5"))
+    ]
+    assert [each.label for each in apply_edits([blob(1, 100, 80)], edits, None)] == ["S4", "S5"]
+
+
+def test_a_whole_trays_label_brings_back_nothing_that_is_no_longer_found(workspace):
+    workspace.corrections.relabel("tray", "S3")
+    assert [larva.stage for larva in hsi_lab.score("tray.hdr", region=(0, 0, 200, 319)).shots[0].larvae] == [
+        "S3"
+    ] * 2
+
+
 def test_a_split_holds_when_a_model_splits_it_otherwise():
     edit = Edit([Piece.of(blob(1, 100, 90))], [Piece.of(blob(0, x, 28)) for x in (70, 100, 130)])
     assert [round(each.x_px) for each in apply_edits([blob(1, 80, 40), blob(2, 120, 40)], [edit], None)] == [

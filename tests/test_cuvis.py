@@ -1,66 +1,13 @@
 """`.cu3` and `.cu3s` files, against a double that follows the source of Cubert's Python wrapper."""
 
-import enum
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
+import cuvis_double
 import pytest
 
 from acquisition.formats import cuvis_files
 from hsi_lab import HsiLabError, read_cube
-
-Mode = enum.Enum("Mode", "Preview Raw Reflectance")
-Reference = enum.Enum("Reference", "Dark White")
-
-
-class SDKException(Exception):
-    pass
-
-
-class Measurement:
-    """A file's text is the counts of its frames."""
-
-    integration_time, serial_number, capture_time = 20, "S185-7", datetime(2026, 5, 4, 3, 2)
-
-    def __init__(self, base):
-        counts = base if isinstance(base, int) else int(Path(base).read_text())
-        self.cube = SimpleNamespace(array=np.full((4, 6, 2), counts, np.uint16), wavelength=[506, 538])
-        self.processing_mode = Mode.Raw
-
-    def __del__(self):
-        self.cube.array[:] = 0  # the SDK frees its buffer
-
-
-class SessionFile:
-    def __init__(self, base):
-        words = Path(base).read_text().split()
-        if "damaged" in words:
-            raise SDKException("not a session")
-        self.frames, self.has_references = (
-            [int(word) for word in words if word.isdigit()],
-            "references" in words,
-        )
-
-    def __len__(self):
-        return len(self.frames)
-
-    def get_measurement(self, number):
-        return Measurement(self.frames[number])
-
-
-class ProcessingContext:
-    def __init__(self, base):
-        self.session, self.processing_mode = base, Mode.Raw
-
-    def has_reference(self, _kind):
-        return self.session.has_references
-
-    def apply(self, measurement):
-        measurement.processing_mode = self.processing_mode
-        return measurement
 
 
 @pytest.fixture(autouse=True)
@@ -72,18 +19,7 @@ def _no_sdk_loaded():
 
 @pytest.fixture
 def inits(monkeypatch):
-    calls = []
-    sdk = SimpleNamespace(
-        init=lambda global_loglevel: calls.append(global_loglevel),
-        Measurement=Measurement,
-        SessionFile=SessionFile,
-        ProcessingContext=ProcessingContext,
-        ProcessingMode=Mode,
-        ReferenceType=Reference,
-        cuvis_aux=SimpleNamespace(SDKException=SDKException),
-    )
-    monkeypatch.setitem(sys.modules, "cuvis", sdk)
-    return calls
+    return cuvis_double.install(monkeypatch).inits
 
 
 def test_a_measurement_outlives_the_sdks_buffer(inits):

@@ -200,6 +200,19 @@ def test_neon_layout_with_either_convention_for_the_scale_factor(scale_factor):
     assert read_cube("a.h5").band(500)[0, :2].tolist() == pytest.approx([np.nan, 0.0004], nan_ok=True)
 
 
+def test_a_cf_offset_is_added_after_scaling():
+    WRITERS["hdf5-bands-last"]("a", VALUES, NM)
+    with h5py.File("a.h5", "r+") as file:
+        file["scene/data"].attrs.update(scale_factor=0.01, add_offset=0.6)
+    assert read_cube("a.h5").band(506)[0, 0] == pytest.approx(0.61)
+
+
+def test_band_numbers_are_not_wavelengths():
+    scipy.io.savemat("a.mat", {"cube": VALUES, "bands": [1, 2, 3, 4, 5]})
+    assert read_cube("a.mat").wavelengths_nm.size == 0
+    assert read_cube("a.mat", wavelengths=NM).band(506)[0, 0] == 1
+
+
 def test_gdal_metadata_gives_wavelengths_and_no_data():
     items = "".join(f'<Item name="wavelength" sample="{band}">{nm}</Item>' for band, nm in enumerate(NM))
     tags = [(42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>"), (42113, "s", 0, "1")]

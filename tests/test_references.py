@@ -101,6 +101,14 @@ def test_another_cameras_reference_is_refused_naming_both(white):
         read_cube(even("tray.hdr", 500), white=even("panel.hdr", 1000, **white))
 
 
+def test_a_bit_depth_in_the_scale_factor_is_not_reflectance_and_exposures_may_have_exponents():
+    depth = {"reflectance_scale_factor": 4095}
+    white = even("w.hdr", 1000, exposure_time="5.0e-03", **depth)
+    assert at_506(even("a.hdr", 500, exposure_time="1.0e-02", **depth), white=white)[0, 0] == pytest.approx(
+        0.25
+    )
+
+
 def test_reflectance_is_never_calibrated_twice(cli):
     even("w.hdr", 1000)
     cli("calibrate", "cube", even("a.hdr", 500), "once.hdr", "--white", "w.hdr")

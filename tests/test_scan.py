@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
+from acquisition.files import siblings
 from acquisition.scan import find_shots
 
 CUBERT = "A1.cue A1.hdr A1.jpg A1_PAN.tiff A1_highres.hdr A1.cub"
@@ -45,6 +48,14 @@ def found(paths, **options):
             "a.h5 w/workspace.sqlite w/pictures/a.jpg w/references/x/w1.h5 w/captures/c.h5",
             "a.h5 w/captures/c.h5",
         ),
+        (
+            "d/capture/7.h5 d/capture/WHITEREF_7.h5 d/other.h5 d/2026/a.h5 d/results/b.h5",
+            "d/other.h5 d/2026/a.h5 d/capture/7.h5 d/results/b.h5",
+        ),
+        ("7/7.png 7/capture/7.hdr 7/capture/7.raw 7/results/REFLECTANCE_7.dat", "7/capture/7.hdr"),
+        ("c.jpg c.png e.hdr e.raw e_RGB.png f_preview.jpg f.jpg", "c.png e.hdr f.jpg"),
+        ("dark_current.h5 white_10ms.h5 WR_0900.h5 white_panel.h5 wrap.h5", "wrap.h5"),
+        ("a.h5 out/crops/.made-by-hsi-lab out/crops/S2/a.png", "a.h5"),
         ("orphan.raw lonely.hdr", "lonely.hdr orphan.raw"),
     ],
 )
@@ -78,6 +89,27 @@ def test_files_that_only_look_like_photos_are_one_failure():
         "a pan image with",
         "one of 125 files",
     ]
+
+
+@pytest.mark.parametrize("pattern", ["t_band{:03}.tif", "t_4{:02}.3nm.tif"])
+def test_other_names_of_one_file_per_band(pattern):
+    make(" ".join(map(pattern.format, range(20))))
+    assert ["one of 20 files" in shot.problem for shot in find_shots(["."])] == [True]
+
+
+def test_a_tiff_cube_is_not_another_cubes_preview():
+    make("a.mat b.mat")
+    tifffile.imwrite("a.tif", np.zeros((6, 8, 8), np.uint16))
+    tifffile.imwrite("b.tif", np.zeros((8, 8, 3), np.uint8))
+    assert found(["."]) == "a.mat a.tif b.mat"
+
+
+def test_a_file_added_to_a_large_busy_folder_is_found_at_once():
+    make(" ".join(f"{number}.x" for number in range(600)))
+    assert siblings(Path(), ["NEW.hdr"]) == []
+    make("NEW.hdr")
+    Path("7.x").unlink()
+    assert siblings(Path(), ["NEW.hdr", "7.x", "8.X"]) == [Path("NEW.hdr"), Path("8.x")]
 
 
 def test_numbered_photos_are_each_a_shot():

@@ -115,6 +115,8 @@ UNFINISHED = draw_tray() * (np.arange(320) < 200)[:, None, None]
         (np.full((320, 400, 3), np.nan, np.float32), "no data"),
         (cv2.resize(NOISE[:20, :25], (400, 320)).astype(np.float32) / 5 + 0.5, "no tray"),
         (UNFINISHED.astype(np.float32), "unfinished"),
+        (draw_tray() * np.float32([1, 1, 0]), "unfinished"),
+        ((draw_tray() * 6000).clip(0, 4000).astype(np.uint16), "saturated"),
         (draw_tray()[:30, :40], "too few"),
     ],
 )
@@ -122,6 +124,14 @@ def test_zero_is_never_given_for_a_frame_that_shows_nothing(values, cause, table
     run = hsi_lab.score(write_envi("a.hdr", values), mm_per_px=0.14)
     assert cause in run.failures[0].message
     assert [(row["status"], row["larvae"], row["S2"]) for row in table("shots")] == [("failed", "", "")]
+
+
+def test_a_high_dark_level_is_told_from_dim_paper_by_its_flat_spectrum():
+    noise = np.random.default_rng(0).normal(0, 12, (200, 200, 30))
+    for name, spectrum in (("capped", 800), ("dim", np.linspace(500, 1500, 30))):
+        write_envi(f"{name}.hdr", (noise + spectrum).astype(np.uint16), range(480, 600, 4))
+    run = hsi_lab.score(".")
+    assert ([shot.path.stem for shot in run.shots], "black" in run.failures[0].message) == (["dim"], True)
 
 
 def test_a_cue_without_its_pan_image_fails(simulated):

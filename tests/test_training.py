@@ -7,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import timm
 import torch
 from makers import LENGTHS_MM, STAGES, write_tray
-from safetensors.torch import save_file
 
 import hsi_lab
 from classifiers.recipe import PRESETS
@@ -19,14 +17,6 @@ from classifiers.training.augment import augment
 from hsi_lab import HsiLabError
 
 torch.set_num_threads(1)  # as fast on batches this small, and far faster on a busy machine
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    path = tmp_path_factory.mktemp("weights") / "model.safetensors"
-    torch.manual_seed(0)
-    save_file(timm.create_model("densenet121").state_dict(), path)
-    return path
 
 
 def trays(folder, per_class=3, seed=0, classes=("S2", "S5"), **fields):

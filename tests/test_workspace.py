@@ -91,6 +91,14 @@ def test_an_ambiguous_name_or_date_is_refused(cli):
     assert "year first" in cli("shots", "set", "x/a.hdr", "--date", "01/02/2026", status=2).stderr
 
 
+def test_a_dot_in_a_name_is_not_a_suffix():
+    hsi_lab.score([write_tray("B7.hdr"), write_tray("B7.1.hdr", (9.5,), seed=1)])
+    with hsi_lab.Workspace() as workspace:
+        assert [workspace.shots[name].count for name in ("B7", "B7.1")] == [4, 1]
+        with pytest.raises(HsiLabError, match="no shot"):
+            workspace.shots["B7.2"]
+
+
 def test_two_models_are_compared_on_stored_predictions(simulated, cli):
     by_length, by_starter = (
         [larva.stage for shot in hsi_lab.score(simulated, model=model).shots for larva in shot.larvae]

@@ -108,6 +108,11 @@ def cube_from_array(
         values.setdefault(SCALE_FACTOR_FIELD, round(max(factor, 1 / factor), 2))
     band_axis = _choose_band_axis(array, fields, options)
     check_shape(path, cube_shape(array.shape, band_axis))
+    if offset := fields.number("add offset"):  # the CF conventions add it after scaling
+        del values["add offset"]
+        values["data offset values"] = [offset * (fields.positive(SCALE_FACTOR_FIELD) or 1)] * array.shape[
+            band_axis
+        ]
     return build_cube(fields, format_name, array.storage(band_axis), options)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from acquisition.cube import Capture, Cube, Floats
 from acquisition.errors import HsiLabError
 from acquisition.formats.options import ReadOptions
-from acquisition.storage import Storage
+from acquisition.storage import SENSOR_CEILINGS, Storage
 
 FORMAT_VERSION = 1
 VERSION_FIELD = "hsi lab format version"
@@ -94,7 +94,7 @@ def build_cube(
     options: ReadOptions,
 ) -> Cube:
     """A cube that reads `(stored × gain + offset) / scale factor`, with NaN for the ignore value."""
-    rows, columns, band_count = storage.shape
+    band_count = storage.shape[2]
     if (fields.number(VERSION_FIELD) or 0) > FORMAT_VERSION:
         raise HsiLabError(f"{fields.path} was written by a newer hsi-lab. Upgrade hsi-lab to read it.")
     scale_factor = fields.positive(SCALE_FACTOR_FIELD)
@@ -104,12 +104,8 @@ def build_cube(
     offsets = fields.per_band("data offset values", band_count)
     ignored = fields.number("data ignore value")
 
-    def read(indices: Sequence[int], row_range: slice) -> Floats:
-        wanted = range(rows)[row_range]
-        planes = np.empty((len(indices), len(wanted), columns), np.float32)
-        # Values past float32 become infinite, which every consumer treats as missing.
+    def decode(indices: Sequence[int], planes: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            storage.copy(indices, wanted, planes)
             if ignored is not None:
                 planes[planes == np.float32(ignored)] = np.nan
             if gains is not None:
@@ -129,13 +125,15 @@ def build_cube(
         format=format_name,
         shape=storage.shape,
         wavelengths_nm=wavelengths_nm,
-        read=read,
+        read=lambda indices, rows: decode(indices, storage.planes(indices, rows)),
+        decode=decode,
         stored_type=storage.dtype,
         storage=storage,
         by_band=storage.by_band,
         bad_bands=frozenset(bad_bands),
         value_per_count=1 / (scale_factor or 1),
-        is_reflectance=scale_factor is not None and not fields.is_set(PHOTO_FIELD),
+        # Resonon puts the bit depth of raw counts in this field.
+        is_reflectance=scale_factor not in (None, *SENSOR_CEILINGS) and not fields.is_set(PHOTO_FIELD),
         is_photo=fields.is_set(PHOTO_FIELD),
         simulated=fields.is_set(SIMULATED_FIELD),
         mm_per_px=fields.positive(MM_PER_PX_FIELD),
@@ -153,7 +151,7 @@ def field_name(name: str) -> str:
 def _capture(fields: Fields) -> Capture:
     """What the fields say of the camera, the time and the exposure. None of it is needed to read a cube."""
     cameras = (fields.text(name) for name in _CAMERA_FIELDS)
-    exposures = (re.match(r"\d+(\.\d+)?", fields.text(name)) for name in _EXPOSURE_FIELDS)
+    exposures = (re.match(r"\d*[.,]?\d+(e[-+]?\d\d?)?", fields.text(name)) for name in _EXPOSURE_FIELDS)
     specim = _SPECIM_TIME.search(f"{fields.text('acquisition date')} {fields.text('start time')}")
     time = None
     with suppress(ValueError, OverflowError, OSError):
@@ -162,8 +160,13 @@ def _capture(fields: Fields) -> Capture:
     return Capture(
         camera=next((camera for camera in cameras if camera not in ("", "unknown")), ""),
         time=time,
-        exposure_ms=next((float(match[0]) for match in exposures if match), 0) or None,
+        exposure_ms=next((float(match[0].replace(",", ".")) for match in exposures if match), 0) or None,
     )
+
+
+def _are_numbers(wavelengths: NDArray[np.float64]) -> bool:
+    """Whether a list only counts the bands, from 0 or from 1."""
+    return bool(len(wavelengths) > 1 and wavelengths[0] in (0, 1) and (np.diff(wavelengths) == 1).all())
 
 
 def _wavelengths_nm(fields: Fields, band_count: int, options: ReadOptions) -> NDArray[np.float64]:
@@ -174,7 +177,9 @@ def _wavelengths_nm(fields: Fields, band_count: int, options: ReadOptions) -> ND
                 "wavelengths. "
                 "Give them in nm with --wavelengths."
             )
-    elif (wavelengths := fields.per_band("wavelength", band_count)) is not None:
+    elif (wavelengths := fields.per_band("wavelength", band_count)) is not None and not _are_numbers(
+        wavelengths
+    ):
         if wavelengths.min() < 0 or wavelengths.max() > _WAVELENGTH_LIMIT_NM:
             raise fields.invalid("wavelength", "in nm or µm")
         # Magnitude settles the unit because labels lie: Cubert writes nm and calls them um.

@@ -32,15 +32,29 @@ _GDAL_FIELDS = {"wavelength": "wavelength", "scale": "data gain values", "offset
 def open_tiff(path: Path, options: ReadOptions) -> Cube:
     """Wavelengths come from GDAL's metadata, tifffile's, or an ENVI header beside the file."""
     with _opened(path) as file:
-        series = file.series[0]
         described = _described(file) | sidecar_fields(path)
         pages = _stacked_pages(file)
-        is_colour = series.keyframe.photometric != tifffile.PHOTOMETRIC.MINISBLACK
-        is_picture = series.axes == "YX" or (series.axes == "YXS" and series.shape[2] <= 4 and is_colour)
-        if len(pages) == 1 and is_picture and not any("wavelength" in name.casefold() for name in described):
+        if _is_picture(file, pages) and not any("wavelength" in name.casefold() for name in described):
             return open_photo(path, options)
         array = _array(path, file, pages)
     return arrays.cube_from_array(path, "TIFF", array, described, options)
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file is one grey or colour picture. One that cannot be read is not."""
+    try:
+        with _opened(path) as file:
+            return _is_picture(file, _stacked_pages(file))
+    except HsiLabError:
+        return False
+
+
+def _is_picture(file: tifffile.TiffFile, pages: list[int]) -> bool:
+    series = file.series[0]
+    is_colour = series.keyframe.photometric != tifffile.PHOTOMETRIC.MINISBLACK
+    return len(pages) == 1 and (
+        series.axes == "YX" or (series.axes == "YXS" and series.shape[2] <= 4 and is_colour)
+    )
 
 
 @contextmanager

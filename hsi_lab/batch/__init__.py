@@ -45,7 +45,8 @@ def score(
         The address of a Dask scheduler whose workers do the scoring.
     """
     settings, inputs = Settings.of(**options), [absolute(Path(path)) for path in path_list(paths)]
-    shots = shots_under(inputs, settings)
+    references: list[str] = []
+    shots = shots_under(inputs, settings, references)
     empty = _folders_without_shots(inputs, shots)
     if not shots:
         raise HsiLabError(
@@ -53,8 +54,16 @@ def score(
         )
     with open_runner(workspace, model, settings, pictures, scheduler) as runner:
         run = runner.run(shots, progress, force=force)
+        with runner.workspace.database.transaction():
+            runner.workspace.files.forget_missing_failures({str(failure.path) for failure in run.failures})
         run.notes.extend(update_tables(runner.workspace, progress))
     run.failures.extend(empty)
+    if references:
+        names = ", ".join(os.path.basename(path) for path in references[:3]) + ", …" * (len(references) > 3)
+        run.notes.append(
+            f"Left out as references, by their names ({len(references)}): {names}. "
+            "Name one alone to score it."
+        )
     return run
 
 
@@ -83,17 +92,19 @@ def watch(
     if missing := [path for path in inputs if not os.path.isdir(path)]:
         raise HsiLabError(f"{missing[0]} is not a folder. Give --watch the folder in which shots arrive.")
     arrivals = Arrivals(settle_s, patience_s)
-    with open_runner(workspace, model, settings, pictures, scheduler) as runner:
-        while True:
-            time.sleep(arrivals.wait_s)
-            # A share that has dropped out is waited for.
-            ready = arrivals.settled(
-                lambda: shots_under([path for path in inputs if os.path.isdir(path)], settings)
-            )
-            run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
-            if ready:
-                run.notes.extend(update_tables(runner.workspace, progress))
-            yield run
+
+    def look() -> list[ShotFiles]:
+        return shots_under([path for path in inputs if os.path.isdir(path)], settings)  # a share may drop out
+
+    while True:
+        with open_runner(workspace, model, settings, pictures, scheduler) as runner:
+            while not runner.is_outdated():
+                ready = arrivals.settled(look)
+                run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
+                if ready:
+                    run.notes.extend(update_tables(runner.workspace, progress))
+                yield run
+                time.sleep(arrivals.wait_s)
 
 
 def _folders_without_shots(inputs: Sequence[Path], shots: Sequence[ShotFiles]) -> list[Failure]:

@@ -10,6 +10,7 @@ import xxhash
 
 from acquisition.errors import HsiLabError
 from acquisition.scan import ShotFiles
+from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.reading import Reader
@@ -25,6 +26,9 @@ class Task:
     signature: str
     """Taken before the files are read, so that a change during the reading shows next time."""
     time: datetime | None = None
+    """The shot's time as first recorded, since copying a file can change its own."""
+    earlier_scale: Scale | None = None
+    """One that the user gave before, for want of any other."""
 
 
 @dataclass(slots=True)
@@ -97,7 +101,9 @@ class Job:
     def _measure(self, task: Task) -> tuple[Measured, np.ndarray | None]:
         if task.files.problem:
             raise HsiLabError(task.files.problem)
-        frame, shot = measure_shot(self.reader, self.reader.open(task.files.path, task.time), self.models)
+        frame, shot = measure_shot(
+            self.reader, self.reader.open(task.files.path, task.time), self.models, task.earlier_scale
+        )
         if not self.pictures:
             return shot, None
         from hsi_lab.pictures import backdrop_of

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import HsiLabError, writing
 from acquisition.files import replacing
 from acquisition.scan import ShotFiles, find_shots
 from classifiers.model import Model
@@ -18,6 +18,7 @@ from hsi_lab.batch.job import Job, Outcome, Task
 from hsi_lab.parallel import Progress, core_count, in_parallel
 from hsi_lab.reading import Reader
 from hsi_lab.results import Failure, ScoredShot
+from hsi_lab.revisit import revisit
 from hsi_lab.settings import AnyPath, Settings
 from hsi_lab.staging import ModelChoice
 from hsi_lab.workspace import Workspace
@@ -25,6 +26,7 @@ from hsi_lab.workspace.files import KnownShot
 
 Scorer: TypeAlias = Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]
 
+_EARLIER_OPTION = "earlier option"
 _SHOTS_PER_BATCH = 3
 _COMMIT_EVERY_S = 1.0  # a commit waits for the disk, which takes longer than scoring a shot
 
@@ -62,8 +64,10 @@ class ScoreRun:
             yield from (shot for shot in workspace.shots.by_id(self.shot_ids) if shot.counted)
 
 
-def shots_under(inputs: Sequence[Path], settings: Settings) -> list[ShotFiles]:
-    return find_shots(inputs, exclude=(*settings.white, *settings.dark))
+def shots_under(
+    inputs: Sequence[Path], settings: Settings, references: list[str] | None = None
+) -> list[ShotFiles]:
+    return find_shots(inputs, exclude=(*settings.white, *settings.dark), references=references)
 
 
 def new_job(
@@ -112,6 +116,7 @@ class Runner:
         force: bool = False,
         may_be_unfinished: Callable[[ShotFiles], bool] = lambda _files: False,
     ) -> ScoreRun:
+        """Score what is new or changed. A failure that `may_be_unfinished` accepts is not recorded."""
         run = ScoreRun(self.workspace.folder)
         ids: dict[str, int | None] = {}
         tasks = []
@@ -120,14 +125,11 @@ class Runner:
             signature = files.signature()
             known = self.workspace.files.unchanged(files, signature)
             is_done = (
-                known is not None
-                and not force
-                and self._is_current(known)
-                and not self._lacks_picture(files, known)
+                known and not force and self._is_current(known) and not self._lacks_picture(files, known)
             )
             ids[files.path] = known.id if known and is_done else None
             if not is_done:
-                tasks.append(Task(files, signature, known.setup.time if known else None))
+                tasks.append(_task(files, signature, known))
         run.unchanged = len(shots) - len(tasks)
 
         pending: list[Outcome] = []
@@ -138,14 +140,15 @@ class Runner:
             with self.workspace.database.transaction():
                 for outcome in outcomes:
                     ids[outcome.task.files.path] = self._record(outcome, run, force)
+            for outcome in outcomes:
+                self._update_picture(outcome, ids[outcome.task.files.path], run)
 
         try:
             with closing(self.scorer(_batches(tasks))) as batches:
                 for done, outcome in enumerate((outcome for batch in batches for outcome in batch), start=1):
                     progress("Scoring", done, len(tasks))
                     if outcome.result is not None or not may_be_unfinished(outcome.task.files):
-                        self._save_picture(outcome)
-                        pending.append(outcome)
+                        pending.append(self._as_first_seen(outcome))
                     if time.monotonic() - committed_s > _COMMIT_EVERY_S:
                         commit()
                         committed_s = time.monotonic()
@@ -157,19 +160,35 @@ class Runner:
         run.copies = len(found) - len(run.shot_ids)
         return run
 
+    def is_outdated(self) -> bool:
+        """Whether the workspace's calibrations or current model have changed since the job was made."""
+        models, workspace = self.job.models, self.workspace
+        current = None if models.named else workspace.models.current()
+        return workspace.calibrations.all() != self.job.reader.calibrations or (current and current.card) != (
+            models.current and models.current.card
+        )
+
     def _is_current(self, known: KnownShot) -> bool:
         return known.job == self.job.digest(known.setup, simulated=known.simulated, photo=known.photo)
 
     def _lacks_picture(self, files: ShotFiles, known: KnownShot) -> bool:
         return self.job.pictures and not self.workspace.picture_path(files.path, known.fingerprint).exists()
 
-    def _save_picture(self, outcome: Outcome) -> None:
-        if outcome.result is not None and outcome.picture is not None:
-            with replacing(
-                self.workspace.picture_path(outcome.task.files.path, outcome.result.fingerprint)
-            ) as staged:
-                staged.write_bytes(outcome.picture)
-            outcome.picture = None
+    def _as_first_seen(self, outcome: Outcome) -> Outcome:
+        """Only its content shows a moved or touched file to be a known shot, whose time and scale hold."""
+        task, result = outcome.task, outcome.result
+        known = self.workspace.files.known(result.fingerprint) if result and task.time is None else None
+        if result is None or known is None:
+            return outcome
+        again = _task(task.files, task.signature, known)
+        setup = replace(result.setup, time=known.setup.time)
+        digests = {
+            self.job.digest(each, simulated=result.simulated, photo=result.is_photo)
+            for each in (setup, result.setup)
+        }
+        if len(digests) > 1 or (result.scale is None and again.earlier_scale is not None):
+            return self.job.score([again])[0]
+        return replace(outcome, result=replace(result, setup=setup))
 
     def _record(self, outcome: Outcome, run: ScoreRun, force: bool) -> int | None:
         files, task, result = self.workspace.files, outcome.task, outcome.result
@@ -180,15 +199,54 @@ class Runner:
             run.failures.append(Failure(Path(task.files.path), outcome.failure + kept))
             return None
         known = files.known(result.fingerprint)
-        # A moved or copied shot keeps its result: its new file's time could match it to another calibration.
-        if known is not None and known.id != shot_here and not force and self._is_current(known):
+        is_a_copy = known and files.listed_path(known.id) not in (None, Path(task.files.path))
+        if known and is_a_copy and not force and self._is_current(known):
             shot_id = known.id
         else:
-            job = self.job.digest(result.setup, simulated=result.simulated, photo=result.is_photo)
-            shot_id = files.record_result(result, job)
+            shot_id = files.record_result(
+                result, self.job.digest(result.setup, simulated=result.simulated, photo=result.is_photo)
+            )
         files.record_file(task.files, task.signature, shot_id)
+        if shot_here not in (None, shot_id) and files.listed_path(shot_here) is None:
+            run.notes.append(
+                f"{task.files.path} now holds another shot. The earlier one has left the tables; "
+                "it returns, with its details and corrections, if its own file is scored elsewhere."
+            )
         run.scored += 1
         return shot_id
+
+    def _update_picture(self, outcome: Outcome, shot_id: int | None, run: ScoreRun) -> None:
+        """Corrections go by a picture's numbers, so an outdated picture must not stay."""
+        workspace, picture = self.workspace, outcome.picture
+        if outcome.result is None or shot_id is None:
+            return
+        path = workspace.picture_path(outcome.task.files.path, outcome.result.fingerprint)
+        try:
+            if picture is None:
+                with writing(path):
+                    path.unlink(missing_ok=True)
+                return
+            if workspace.corrections.exist_for(shot_id):
+                from hsi_lab.pictures import backdrop_of, draw_picture
+
+                shot = next(workspace.shots.by_id([shot_id]))
+                picture = draw_picture(backdrop_of(revisit(shot, self.job.reader.calibrations)), shot)
+            with replacing(path) as staged:
+                staged.write_bytes(picture)
+        except HsiLabError as error:
+            run.notes.append(str(error))
+
+
+def _task(files: ShotFiles, signature: str, known: KnownShot | None) -> Task:
+    if known is None:
+        return Task(files, signature)
+    was_given = known.scale is not None and known.scale.source in ("option", _EARLIER_OPTION)
+    return Task(
+        files,
+        signature,
+        known.setup.time,
+        replace(known.scale, source=_EARLIER_OPTION) if known.scale and was_given else None,
+    )
 
 
 def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:

@@ -77,7 +77,8 @@ def list_all(workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
 
 @app.command()
 def withdraw(
-    number: Annotated[int, Argument(metavar="N")], workspace: WorkspaceFolder = DEFAULT_WORKSPACE
+    number: Annotated[int, Argument(metavar="N", min=1, max=2**31)],
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Stop using a calibration."""
     with hsi_lab.Workspace(workspace) as opened:

@@ -53,7 +53,7 @@ def show(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None
         "Fingerprint": scored.fingerprint,
         "Taken": f"{scored.setup.time.astimezone():%Y-%m-%d %H:%M} {scored.setup.camera}",
         "Sample": _sample(scored),
-        "Counted": "" if scored.counted else "no: a retake or another frame of its burst stands for it",
+        "Counted": "" if scored.counted else "no: it was removed, or another shot of its tray stands for it",
         "Model": f"{scored.model.name} ({scored.model.digest})",
         "Scale": f"{scored.scale.mm_per_px:g} mm per pixel, from {scored.scale.source}"
         if scored.scale
@@ -114,8 +114,16 @@ def burst(shots: ShotNames, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> N
 
 
 @app.command()
+def remove(shots: ShotNames, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
+    """Stop counting shots. Nothing is deleted."""
+    with changing(workspace) as opened:
+        opened.shots.remove(shots)
+    print(f"Removed {counted(len(shots), 'shot')} from the tables. 'hsi-lab shots separate' brings one back.")
+
+
+@app.command()
 def separate(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
-    """Undo a retake or a burst, so that each of its shots counts."""
+    """Undo a retake, a burst or a removal, so that each shot counts."""
     with changing(workspace) as opened:
         opened.shots.separate(shot)
     print(f"Each shot of the tray in {shot} counts on its own.")

@@ -45,7 +45,7 @@ def print_run(run: "ScoreRun") -> None:
     asides = {
         "scored earlier": run.unchanged,
         "copied or converted from another, and counted once": run.copies,
-        "replaced by a retake": len(run.shot_ids) - shots,
+        "retaken or removed": len(run.shot_ids) - shots,
         "failed": len(run.failures),
     }
     print(

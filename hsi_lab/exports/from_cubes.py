@@ -13,6 +13,7 @@ import numpy as np
 
 from acquisition.errors import HsiLabError, writing
 from acquisition.files import replacing, staging
+from acquisition.scan import EXPORT_MARKER
 from classifiers.card import Window
 from hsi_lab.crops import cut_crops
 from hsi_lab.exports.tables import as_text
@@ -27,7 +28,6 @@ Made = TypeVar("Made")
 
 _CROP_MM = (20, 10)
 _MAX_CROP_WIDTH_PX = 640
-_CROPS_MARKER = ".made-by-hsi-lab"
 
 
 def write_spectra(
@@ -70,11 +70,11 @@ def write_crops(
 ) -> list[Path]:
     """A PNG per larva, in a folder per stage. An earlier export goes, so no relabelled larva lingers."""
     target = folder / "crops"
-    if target.exists() and not (target / _CROPS_MARKER).exists():
+    if target.exists() and not (target / EXPORT_MARKER).exists():
         raise HsiLabError(f"{target} exists and is not an export of crops. Give another folder with --out.")
     with writing(target), staging(folder) as stage:
         (stage / "new").mkdir()
-        (stage / "new" / _CROPS_MARKER).touch()
+        (stage / "new" / EXPORT_MARKER).touch()
         for _, crops in _each(workspace, _crops, progress, failures):
             for name, content in crops.items():
                 (stage / "new" / name).parent.mkdir(exist_ok=True)
@@ -96,6 +96,7 @@ def write_pictures(
             folder / PICTURES_FOLDER / workspace.picture_path(shot.path, shot.fingerprint).name
         ) as staged:
             staged.write_bytes(picture)
+            staged.with_name(EXPORT_MARKER).touch()
     return [folder / PICTURES_FOLDER]
 
 

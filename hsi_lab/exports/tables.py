@@ -31,6 +31,7 @@ def write_tables(workspace: Workspace, folder: Path, progress: Progress) -> list
     """Write both tables afresh."""
     if folder == workspace.folder:
         _rewrite(workspace, progress)
+        update_tables(workspace, progress)  # with whatever was recorded meanwhile
     else:
         with replacing(folder / TABLES[-1]) as staged:
             _write(

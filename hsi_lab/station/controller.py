@@ -234,7 +234,8 @@ class Station:
             self.capture()
         else:
             self._end_burst()
-            self.is_live = self.camera.streams
+            if self.camera.streams:
+                self.is_live, self.scene = True, replace(self.scene, shot=None, problem="")
             self.say(f"The next capture replaces {named(self._retake_of.sample)}. Esc cancels that.")
 
     def cancel_retake(self) -> None:

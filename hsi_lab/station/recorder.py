@@ -11,6 +11,7 @@ from acquisition.errors import HsiLabError
 from acquisition.files import flush_to_disk
 from acquisition.formats.writing import files_written, write_cube, write_with_pan
 from acquisition.scan import ShotFiles, find_shots
+from calibration.quality import sharpness
 from classifiers.model import Model
 from hsi_lab.batch.runner import Runner, new_job
 from hsi_lab.parallel import no_progress
@@ -55,7 +56,12 @@ class Recorder:
             written = files_written(stem.with_suffix(".hdr"))
         else:
             written = write_with_pan(frame.cube, frame.pan, stem.with_suffix(".cue"))
-        flush_to_disk(written)
+        try:
+            flush_to_disk(written)
+        except HsiLabError:
+            for path in written:  # else a later `score` would count this tray beside its second try
+                path.unlink(missing_ok=True)
+            raise
         return ShotFiles(str(written[0]), tuple(path.name for path in written))
 
     def record(
@@ -104,7 +110,7 @@ class Recorder:
         """A stored shot as drawn. If its file has gone, its outlines are shown alone."""
         scene = Scene(shot=shot)
         try:
-            developer, _ = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
-            return drawn(replace(scene, developer=developer), look)
+            developer, frame = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
+            return drawn(replace(scene, developer=developer, sharpness=sharpness(frame.planes[-1])), look)
         except HsiLabError as error:
             return replace(scene, problem=str(error))

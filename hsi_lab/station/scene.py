@@ -95,9 +95,7 @@ def drawn(scene: Scene, look: Look) -> Scene:
     if clipped is not None:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
         mask = cv2.resize(clipped, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        picture = cv2.copyTo(
-            np.full_like(picture, 255) & np.array(_SATURATION_COLOUR, np.uint8), mask, picture
-        )
+        picture = cv2.copyTo(np.tile(np.array(_SATURATION_COLOUR, np.uint8), (*mask.shape, 1)), mask, picture)
     return replace(scene, picture=np.asarray(picture, np.uint8))
 
 

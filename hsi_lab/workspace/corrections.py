@@ -2,10 +2,10 @@
 
 import getpass
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 from acquisition.errors import HsiLabError, UsageError
 from classifiers.model import UNKNOWN
@@ -14,6 +14,8 @@ from hsi_lab.workspace import edits
 from hsi_lab.workspace.database import Database, as_unicode
 from hsi_lab.workspace.edits import Edit, Piece
 from hsi_lab.workspace.shots import ShotName, Shots
+
+Value = TypeVar("Value")
 
 MARKS: dict[str, State] = {state or "unassessed": state for state in get_args(State)}
 _MOVEMENT = "(seen to move)"
@@ -53,7 +55,7 @@ class Corrections:
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             label, chosen = _stage(scored, stage), _chosen(scored, larvae)
             return f"relabel {_listed(chosen)} as {label}", [
-                Edit([Piece.of(each)], label=label) for each in chosen
+                Edit([Piece.of(each)], label=label, vouches=larvae is not None) for each in chosen
             ]
 
         return self._correct(shot, change)
@@ -145,9 +147,15 @@ class Corrections:
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             parts = _chosen(scored, larvae)
-            labels = {part.label for part in parts}
-            label = _stage(scored, stage) if stage else labels.pop() if len(labels) == 1 else None
-            return f"merge {_listed(parts)}", [Edit(list(map(Piece.of, parts)), [edits.merge(parts)], label)]
+            label = _stage(scored, stage) if stage else _shared(part.label for part in parts)
+            return f"merge {_listed(parts)}", [
+                Edit(
+                    list(map(Piece.of, parts)),
+                    [edits.merge(parts)],
+                    label,
+                    _shared(part.state for part in parts),
+                )
+            ]
 
         return self._correct(shot, change)
 
@@ -172,6 +180,11 @@ class Corrections:
         """Every correction ever made, oldest first."""
         return self._entries(
             "corrections.shot_id = coalesce(?, corrections.shot_id)", shot and self._shots.id_of(shot)
+        )
+
+    def exist_for(self, shot_id: int) -> bool:
+        return bool(
+            self._database.value("SELECT 1 FROM corrections WHERE shot_id = ? AND undone_at IS NULL", shot_id)
         )
 
     def labels(self) -> set[str]:
@@ -239,6 +252,11 @@ def _check_inside(shot: ScoredShot, points_px: Sequence[tuple[float, float]]) ->
     rows, columns = shot.size_px
     if not all(0 <= x < columns and 0 <= y < rows for x, y in points_px):
         raise HsiLabError(f"{shot.path} is {columns} wide and {rows} high. Give X,Y within it.")
+
+
+def _shared(values: Iterable[Value]) -> Value | None:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None
 
 
 def _listed(larvae: Sequence[Larva]) -> str:

@@ -6,11 +6,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from acquisition.errors import HsiLabError
 from acquisition.files import replacing
+from calibration.scale import Scale
 from calibration.stored import Setup
 
 DATABASE_FILE = "workspace.sqlite"
@@ -139,6 +141,14 @@ class Database:
 def as_unicode(text: str) -> str:
     """A file name need not be valid Unicode, but SQLite's text must be."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+@lru_cache(maxsize=64)
+def scale_from_json(stored: str | None) -> Scale | None:
+    if stored is None:
+        return None
+    mm_per_px, source, homography = json.loads(stored)
+    return Scale(mm_per_px, source, homography and tuple(homography))
 
 
 def setup_to_json(setup: Setup) -> str:

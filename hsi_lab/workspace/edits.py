@@ -13,6 +13,7 @@ from classifiers.model import UNKNOWN
 from hsi_lab.finding.specimen import Kind, Outline, measure
 from hsi_lab.results import Larva, State
 
+_SCRAP_SHARE = 0.3
 _MARKER = np.array([(0, -4), (3, -3), (4, 0), (3, 3), (0, 4), (-3, 3), (-4, 0), (-3, -3)], np.int32)
 
 
@@ -61,6 +62,8 @@ class Edit:
     label: str | None = None
     state: State | None = None
     flag: str = "corrected"
+    vouches: bool = True
+    """False for a label given to a whole tray, which says nothing about what is on it."""
 
 
 def edits_to_json(edits: Sequence[Edit]) -> str:
@@ -75,6 +78,7 @@ def edits_from_json(text: str) -> list[Edit]:
             edit["label"],
             edit["state"],
             edit["flag"],
+            edit["vouches"],
         )
         for edit in json.loads(text)
     ]
@@ -82,30 +86,66 @@ def edits_from_json(text: str) -> list[Edit]:
 
 def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | None) -> list[Larva]:
     """A model's larvae after the edits, in order. The larvae are changed in place."""
-    larvae = {larva.number: larva for larva in found}
-    boxes = {larva.number: cv2.boundingRect(larva.outline) for larva in found}
-    last_number = max(larvae, default=0)
+    tray = _Tray(found, scale)
     for edit in edits:
+        tray.apply(edit)
+    return [_counted(larva) for _, larva in sorted(tray.larvae.items()) if larva.count]
+
+
+class _Tray:
+    def __init__(self, found: Sequence[Larva], scale: Scale | None) -> None:
+        self.larvae = {larva.number: larva for larva in found}
+        self._boxes = {larva.number: cv2.boundingRect(larva.outline) for larva in found}
+        self._last_number, self._scale = max(self.larvae, default=0), scale
+        self._stands_for: dict[int, Piece] = {}
+
+    def apply(self, edit: Edit) -> None:
         reach = cv2.boundingRect(np.concatenate([place.points for place in edit.places]))
-        near = [larva for number, larva in larvae.items() if _overlap(boxes[number], reach)]
-        there = [larva for larva in near if _lies_at(larva, edit.places)]
-        for place in edit.places if not there else ():
-            _take_from_clump(near, place)
+        near = [larva for number, larva in self.larvae.items() if _overlap(self._boxes[number], reach)]
+        there = [
+            larva
+            for larva in near
+            if _share_within([larva.outline], [place.points for place in edit.places]) > 0.5
+        ]
+        if not there and (host := self._host(edit, near)) is not None:
+            if _is_only_a_scrap_of(host, edit):
+                return
+            there = [host]
+        if not there:
+            if not edit.vouches:
+                return
+            for place in edit.places:
+                _take_from_clump(near, place)
         if edit.becomes is not None or not there:
-            free_numbers = [larvae.pop(larva.number).number for larva in there]
-            there = []
-            for piece in edit.places if edit.becomes is None else edit.becomes:
-                last_number += not free_numbers
-                there.append(piece.larva(free_numbers.pop(0) if free_numbers else last_number, scale))
-                larvae[there[-1].number], boxes[there[-1].number] = (
-                    there[-1],
-                    cv2.boundingRect(there[-1].outline),
-                )
+            free_numbers = [self.larvae.pop(larva.number).number for larva in there]
+            there = [
+                self._add(piece, free_numbers)
+                for piece in (edit.places if edit.becomes is None else edit.becomes)
+            ]
         for larva in there:
             larva.label = larva.label if edit.label is None else edit.label
             larva.state = larva.state if edit.state is None else edit.state
             larva.flags = tuple(dict.fromkeys((*larva.flags, edit.flag)))
-    return [_counted(larvae[number]) for number in sorted(larvae) if larvae[number].count]
+
+    def _host(self, edit: Edit, near: Sequence[Larva]) -> Larva | None:
+        """The smallest larva that holds most of the place, unless it stands for another that a person saw."""
+        place = edit.places[0]
+        hosts = [
+            each
+            for each in near
+            if each.kind != "clump" and _share_within([place.points], [each.outline]) > 0.5
+        ]
+        host = min(hosts, key=lambda larva: larva.area_px or 0, default=None)
+        if host is None or not edit.vouches or not host.length_px or _is_only_a_scrap_of(host, edit):
+            return host
+        earlier = self._stands_for.setdefault(host.number, place)
+        return host if _share_within([place.points], [earlier.points]) > 0.5 else None
+
+    def _add(self, piece: Piece, free_numbers: list[int]) -> Larva:
+        self._last_number += not free_numbers
+        larva = piece.larva(free_numbers.pop(0) if free_numbers else self._last_number, self._scale)
+        self.larvae[larva.number], self._boxes[larva.number] = larva, cv2.boundingRect(larva.outline)
+        return larva
 
 
 def split(larva: Larva, points_px: Sequence[tuple[float, float]]) -> list[Piece]:
@@ -133,18 +173,19 @@ def contains(larva: Larva, x_px: float, y_px: float, *, reach_px: float = 0) -> 
     return cv2.pointPolygonTest(larva.outline, (float(x_px), float(y_px)), measureDist=True) >= -reach_px
 
 
-def _lies_at(larva: Larva, places: Sequence[Piece]) -> bool:
-    """Whether most of the larva is within the places, or it lies under one that is a point."""
-    if larva.kind != "clump" and any(
-        len(place.outline) == 1 and contains(larva, *place.outline[0]) for place in places
-    ):
-        return True
-    corner, size = larva.outline.min(axis=0), np.ptp(larva.outline, axis=0) + 1
-    own, covered = (
-        _mask([larva.outline], corner, size),
-        _mask([place.points for place in places], corner, size),
+def _share_within(outlines: Sequence[Outline], others: Sequence[Outline]) -> float:
+    x, y, width, height = cv2.boundingRect(np.concatenate(outlines))
+    own, covered = (_mask(each, np.array((x, y)), np.array((width, height))) for each in (outlines, others))
+    return cv2.countNonZero(own & covered) / max(cv2.countNonZero(own), 1)
+
+
+def _is_only_a_scrap_of(larva: Larva, edit: Edit) -> bool:
+    """Removing a fragment must not remove the larva that it now turns out to be part of."""
+    removes = edit.becomes == [] or edit.state not in (None, "", "alive")
+    place = edit.places[0]
+    return (
+        removes and len(place.outline) > 1 and _share_within([larva.outline], [place.points]) < _SCRAP_SHARE
     )
-    return 2 * cv2.countNonZero(own & covered) > cv2.countNonZero(own)
 
 
 def _take_from_clump(near: Sequence[Larva], place: Piece) -> None:

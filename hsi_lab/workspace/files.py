@@ -3,13 +3,15 @@
 import json
 import os
 import struct
+from collections.abc import Container
 from dataclasses import astuple, dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from acquisition.scan import ShotFiles
+from acquisition.scan import ShotFiles, shared_name
+from calibration.scale import Scale
 from calibration.stored import Setup
 from hsi_lab.results import ScoredShot
-from hsi_lab.workspace.database import Database, as_unicode, setup_from_json, setup_to_json
+from hsi_lab.workspace.database import Database, as_unicode, scale_from_json, setup_from_json, setup_to_json
 from hsi_lab.workspace.models import Models
 
 
@@ -23,6 +25,7 @@ class KnownShot:
     simulated: bool
     photo: bool
     job: str
+    scale: Scale | None
 
 
 class Files:
@@ -36,7 +39,7 @@ class Files:
         path = self._database.stored_path(files.path)
         query = "SELECT shot_id, listed FROM files WHERE path = ? AND signature = ? AND failure = ''"
         for shot_id, listed in self._database.execute(query, path, signature):
-            if signature and (listed or self._listed_file_exists(shot_id)):
+            if signature and (listed or self.listed_path(shot_id)):
                 return self._known("id", shot_id)
         return None
 
@@ -99,7 +102,7 @@ class Files:
             signature,
             file_id,
         )
-        if not self._listed_file_exists(shot_id):
+        if not self.listed_path(shot_id):
             database.touch("shot_id", shot_id)
             database.execute("UPDATE files SET listed = 0 WHERE shot_id = ?", shot_id)
             database.execute("UPDATE files SET listed = 1 WHERE id = ?", file_id)
@@ -116,6 +119,28 @@ class Files:
             *(message, path, signature, message),
         ):
             self._database.touch("id", file_id)
+
+    def forget_missing_failures(self, keep: Container[str]) -> None:
+        """Drop the failed rows of files that have since been renamed or deleted."""
+        for file_id, stored in self._database.execute(
+            "SELECT id, path FROM files WHERE shot_id IS NULL AND listed"
+        ):
+            path = self._database.full_path(stored)
+            # A whole folder that is missing may be a share that is not mounted.
+            if str(path) not in keep and os.path.isdir(path.parent) and not os.path.exists(path):
+                self._database.execute("UPDATE files SET listed = 0, failure = '' WHERE id = ?", file_id)
+                self._database.touch("id", file_id)
+
+    def listed_path(self, shot_id: int | None) -> Path | None:
+        """Where a shot is listed, if that file is still there."""
+        stored = self._database.value(
+            "SELECT path FROM files WHERE shot_id = ? AND listed AND failure = ''", shot_id
+        )
+        return (
+            self._database.full_path(stored)
+            if stored and os.path.exists(self._database.full_path(stored))
+            else None
+        )
 
     def _insert(self, path: str) -> int:
         file_id: int = self._database.value(
@@ -147,19 +172,17 @@ class Files:
                 self._database.touch("id", file_id)
                 return
 
-    def _listed_file_exists(self, shot_id: int | None) -> bool:
-        path = self._database.value(
-            "SELECT path FROM files WHERE shot_id = ? AND listed AND failure = ''", shot_id
-        )
-        return path is not None and os.path.exists(self._database.full_path(path))
-
     def _known(self, column: str, value: object) -> KnownShot | None:
-        query = f"SELECT id, fingerprint, setup, simulated, photo, job FROM shots WHERE {column} = ?"
-        for shot_id, fingerprint, setup, simulated, photo, job in self._database.execute(query, value):
-            return KnownShot(shot_id, fingerprint, setup_from_json(setup), bool(simulated), bool(photo), job)
+        query = (
+            "SELECT shots.id, fingerprint, setup, simulated, photo, job, scale FROM shots "
+            f"JOIN results ON shot_id = shots.id WHERE shots.{column} = ? ORDER BY results.id DESC LIMIT 1"
+        )
+        for shot_id, fingerprint, setup, simulated, photo, job, scale in self._database.execute(query, value):
+            facts = (setup_from_json(setup), bool(simulated), bool(photo), job, scale_from_json(scale))
+            return KnownShot(shot_id, fingerprint, *facts)
         return None
 
 
 def file_name(path: str) -> str:
     """What the files of a shot can be looked up by."""
-    return as_unicode(PurePath(path).stem.casefold())
+    return as_unicode(shared_name(PurePath(path).name))

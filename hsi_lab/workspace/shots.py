@@ -14,11 +14,10 @@ import numpy as np
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute
-from calibration.scale import Scale
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.results import Failure, Larva, Sample, ScoredShot
 from hsi_lab.settings import AnyPath
-from hsi_lab.workspace.database import Database, as_unicode, setup_from_json
+from hsi_lab.workspace.database import Database, as_unicode, scale_from_json, setup_from_json
 from hsi_lab.workspace.edits import apply_edits, edits_from_json
 from hsi_lab.workspace.files import file_name
 from hsi_lab.workspace.models import Models
@@ -119,21 +118,13 @@ class Shots:
     def id_of(self, shot: ShotName) -> int:
         database = self._database
         text = shot.fingerprint if isinstance(shot, ScoredShot) else as_unicode(str(shot))
-        named = database.execute(
-            "SELECT shot_id, path FROM files WHERE name IN (?, ?) AND shot_id",
-            file_name(text),
-            Path(text).name.casefold(),
-        )
-        place = absolute(Path(text))
-        paths = [(shot_id, database.full_path(path)) for shot_id, path in named]
+        given, place = Path(text), absolute(Path(text))
+        rows = database.execute("SELECT shot_id, path FROM files WHERE name = ? AND shot_id", file_name(text))
+        paths = [(shot_id, database.full_path(path)) for shot_id, path in rows]
         ids = (
             {shot_id for shot_id, path in paths if path == place}
             or {shot_id for shot_id, path in paths if path.parent == place.parent}
-            or {
-                shot_id
-                for shot_id, path in paths
-                if path.parent.parts[::-1][: len(Path(text).parts) - 1] == Path(text).parent.parts[::-1]
-            }
+            or {shot_id for shot_id, path in paths if _ends_with(path.parent, given.parent)}
         )
         if not ids and len(text) >= _MIN_FINGERPRINT_LENGTH:
             query = (
@@ -182,8 +173,15 @@ class Shots:
                     self._database.touch("shot_id", shot_id)
             self._set_sample(ids[0], Sample(**details))
 
+    def remove(self, shots: Sequence[ShotName]) -> None:
+        """Stop counting shots, also in later runs. Nothing is deleted, and `separate` brings them back."""
+        with self._database.transaction():
+            for shot_id in map(self.id_of, shots):
+                self._database.execute("UPDATE shots SET counted = 0 WHERE id = ?", shot_id)
+                self._database.touch("shot_id", shot_id)
+
     def separate(self, shot: ShotName) -> None:
-        """Undo a retake or a burst: every shot of this tray counts on its own again."""
+        """Undo a retake, a burst or a removal: every shot of this tray counts on its own again."""
         with self._database.transaction():
             statement = "UPDATE shots SET tray = fingerprint, counted = 1 WHERE tray = ? RETURNING id"
             for (shot_id,) in self._database.execute(statement, self[shot].tray):
@@ -213,7 +211,7 @@ class Shots:
             0
         ]
         fingerprint, setup, height, width, simulated, photo, sample, tray, counted, path, failure = of_shot
-        card, scale = self._models.card(model_id or 0), _scale(scale)
+        card, scale = self._models.card(model_id or 0), scale_from_json(scale)
         larvae = [
             _larva(row, card.classes)
             for row in execute("SELECT * FROM larvae WHERE result_id = ?", result_id)
@@ -246,12 +244,8 @@ class Shots:
         )
 
 
-@lru_cache(maxsize=64)
-def _scale(stored: str | None) -> Scale | None:
-    if stored is None:
-        return None
-    mm_per_px, source, homography = json.loads(stored)
-    return Scale(mm_per_px, source, homography and tuple(homography))
+def _ends_with(folder: Path, ending: Path) -> bool:
+    return not ending.parts or folder.parts[-len(ending.parts) :] == ending.parts
 
 
 @lru_cache(maxsize=64)

@@ -10,6 +10,7 @@ from PyQt5.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QProgressBar,
+    QSizePolicy,
     QSlider,
     QSpinBox,
     QToolBar,
@@ -49,7 +50,7 @@ class CameraPanel(QWidget):
         self.focus = QProgressBar()
         self.focus.setTextVisible(False)
         self.focus.setToolTip("Turn the lens until this is longest.")
-        self.references, self.scale = theme.Text(wraps=True), theme.Text(wraps=True)
+        self.references, self.scale = theme.Text(), theme.Text()
 
         exposure_row = QHBoxLayout()
         exposure_row.addWidget(self.exposure, 1)
@@ -59,6 +60,7 @@ class CameraPanel(QWidget):
         form.addRow("Focus", self.focus)
         for widget in (self.references, self.scale, theme.button("Calibrate… (F5)", calibrate)):
             form.addRow(widget)
+        self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Fixed)
 
     def refresh(self) -> None:
         station = self._station

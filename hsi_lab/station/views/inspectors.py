@@ -32,9 +32,8 @@ class SpectrumPanel(QWidget):
         self.plot = pg.PlotWidget(background=theme.PANEL, enableMenu=False)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
-        self.plot.setLabel("bottom", "Wavelength (nm)")
         self.plot.setRange(xRange=(450, 950), yRange=(0, 1))
-        self.plot.setMinimumSize(220, 130)
+        self.plot.setMinimumSize(220, 120)
         theme.keep_keys_away(self.plot)
         self.curve = self.plot.plot(pen=pg.mkPen("#56b4e9", width=1.5), connect="finite")
         self.marks: list[Any] = []
@@ -43,7 +42,7 @@ class SpectrumPanel(QWidget):
         layout.addWidget(self.plot)
 
     def sizeHint(self) -> QSize:
-        return QSize(260, 210)
+        return QSize(380, 190)
 
     def refresh(self) -> None:
         scene, spectrum = self._station.scene, self._station.spectrum
@@ -60,10 +59,10 @@ class SpectrumPanel(QWidget):
             return
         self._shown, (name, values), cube = spectrum, spectrum, scene.developer.cube
         if len(values) == len(cube.wavelengths_nm):
-            self.title.set(f"{name}: {'reflectance' if cube.is_reflectance else 'as recorded'}")
+            self.title.set(f"{name}: {'reflectance' if cube.is_reflectance else 'counts'} by wavelength (nm)")
             self.curve.setData(cube.wavelengths_nm, values)
             top = max(float(np.nan_to_num(values).max()), 1.0 if cube.is_reflectance else 1e-6)
-            self.plot.setRange(xRange=cube.wavelengths_nm[cube.good_bands][[0, -1]], yRange=(0, top))
+            self.plot.setRange(xRange=cube.wavelengths_nm[cube.good_bands][[0, -1]], yRange=(0, 1.05 * top))
 
 
 class Gallery(QListWidget):
@@ -81,6 +80,7 @@ class Gallery(QListWidget):
         self.setIconSize(QSize(*THUMBNAIL_PX))
         self.setGridSize(QSize(THUMBNAIL_PX[0] + 22, THUMBNAIL_PX[1] + 2 * self.fontMetrics().height() + 12))
         self.setMinimumHeight(self.gridSize().height() + 10)
+        self.setMinimumWidth(2 * self.gridSize().width() + 30)
         theme.keep_keys_away(self)
         self.clicked.connect(
             lambda: review.select([self._larvae[index.row()] for index in self.selectedIndexes()])

@@ -7,7 +7,16 @@ from typing import get_args
 
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PyQt5.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLineEdit, QSpinBox, QVBoxLayout, QWidget
+from PyQt5.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSizePolicy,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
 
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import Advance, scanned
@@ -49,6 +58,7 @@ class SamplePanel(QWidget):
         layout.addLayout(form)
         layout.addWidget(self.capture)
         layout.addLayout(others)
+        self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Fixed)
         self.capture.setVisible(station.camera.streams)
 
     def refresh(self) -> None:
@@ -90,6 +100,7 @@ class TallyPanel(QWidget):
             layout.addWidget(widget)
         layout.addWidget(self._bars, 1)
         layout.addLayout(form)
+        layout.addStretch()
 
     def refresh(self) -> None:
         tally, threshold = self._station.tally, self.threshold.value()
@@ -113,6 +124,7 @@ class _FrondBars(QWidget):
         self._counts: tuple[int, ...] = ()
         self._threshold = DEFAULT_THRESHOLD
         self.setMinimumHeight(40)
+        self.setMaximumHeight(220)
 
     def show_tally(self, tally: Tally, threshold: int) -> None:
         if (tally.larvae_per_frond, threshold) != (self._counts, self._threshold):

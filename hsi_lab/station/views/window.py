@@ -4,7 +4,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-from PyQt5.QtCore import QByteArray, Qt, QTimer
+from PyQt5.QtCore import QByteArray, QSize, Qt, QTimer
 from PyQt5.QtGui import QCloseEvent, QKeyEvent
 from PyQt5.QtWidgets import (
     QDockWidget,
@@ -32,6 +32,7 @@ from hsi_lab.station.views.inspectors import Gallery, SpectrumPanel
 from hsi_lab.station.views.menus import build_menus
 from hsi_lab.station.views.sample_panel import SamplePanel, TallyPanel
 
+_FRAME_ALLOWANCE = QSize(10, 40)
 _TICK_MS = 8
 _PANELS_EVERY_S = 0.1
 _LIVE_GALLERY_EVERY_S = 1.0
@@ -72,14 +73,12 @@ class StationWindow(QMainWindow):
         self.docks = [
             self._dock("Sample", self.sample_panel, left),
             self._dock("Block tally", self.tally_panel, left),
-            self._dock("Camera", self.camera_panel, left),
+            self._dock("Camera", self.camera_panel, right),
             self._dock("Spectrum", self.spectrum_panel, right),
             self._dock("Larvae, least sure first", self.gallery, right),
         ]
         self._typed_actions = build_menus(self)
-        self.resize(1340, 700)
-        self.resizeDocks([self.docks[0], self.docks[3]], [270, 380], Qt.Orientation.Horizontal)
-        self.resizeDocks(self.docks[3:], [230, 430], Qt.Orientation.Vertical)
+        self.resize(QSize(1600, 950).boundedTo(self.screen().availableSize() - _FRAME_ALLOWANCE))
         self._first_layout: QByteArray = self.saveState()
         preferences.restore(self)
         self.frame_view.setFocus()
