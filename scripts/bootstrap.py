@@ -1,11 +1,13 @@
 """Set up `.venv` beside the project and run a task in it. Needs only Python 3.11 or later.
 
-python scripts/bootstrap.py demo    install, then score the sample cubes
-python scripts/bootstrap.py test    install with training, then run the tests
-python scripts/bootstrap.py lint    install the linters, then run them
+python scripts/bootstrap.py demo      install, then score the sample cubes
+python scripts/bootstrap.py station   install, then open the live window on the simulator
+python scripts/bootstrap.py test      install with training, then run the tests
+python scripts/bootstrap.py lint      install the linters, then run them
 """
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,14 +16,33 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": (".", ["hsi-lab score sample_cubes --pictures"]),
+    "station": (".", ["hsi-lab station"]),
     "test": (".[test]", ["pytest"]),
     "lint": (".[test,lint]", ["ruff check .", "ruff format --check .", "mypy", "lint-imports"]),
 }
+QT_LIBRARIES = [
+    *("fonts-dejavu-core", "libdbus-1-3", "libfontconfig1", "libgl1", "libglib2.0-0", "libice6", "libsm6"),
+    *("libx11-xcb1", "libxext6", "libxkbcommon-x11-0", "libxcb-icccm4", "libxcb-image0", "libxcb-keysyms1"),
+    *("libxcb-randr0", "libxcb-render-util0", "libxcb-shape0", "libxcb-xinerama0"),
+]
 
 
 def run(*command: object) -> None:
     if status := subprocess.call(list(map(str, command)), cwd=ROOT):
         sys.exit(status)
+
+
+def install_qt_libraries() -> None:
+    """Qt's wheels leave these to the system. Other desktops than Debian's and Ubuntu's come with them."""
+    if not shutil.which("apt-get"):
+        return
+    plugin = next(TOOLS.parent.glob("lib/*/site-packages/PyQt5/Qt5/plugins/platforms/libqxcb.so"))
+    linked = subprocess.run(["ldd", plugin], capture_output=True, text=True, check=False).stdout
+    if "not found" in linked or not any(Path("/usr/share/fonts").rglob("*.ttf")):
+        print("Installing Qt's system libraries ...", file=sys.stderr, flush=True)
+        apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        run(*apt, "update")
+        run(*apt, "install", "--yes", "--no-install-recommends", *QT_LIBRARIES)
 
 
 def main(task: str) -> None:
@@ -30,6 +51,8 @@ def main(task: str) -> None:
         run(sys.executable, "-m", "venv", TOOLS.parent)
     print(f"Installing into {TOOLS.parent} ...", file=sys.stderr, flush=True)
     run(TOOLS / "python", "-m", "pip", "install", "--quiet", "--editable", package)
+    if task in ("station", "test"):
+        install_qt_libraries()
     for tool, *arguments in map(str.split, commands):
         run(TOOLS / tool, *arguments)
 

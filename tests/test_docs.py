@@ -25,7 +25,7 @@ def test_the_workspace_page(cli, table):
     cli("score", "sample_cubes")
     for line in "".join(blocks("workspace.md", "sh")).splitlines():
         cli(*shlex.split(line, comments=True)[1:])
-    assert len(table("shots")) == 5
+    assert len(table("shots")) == 4
     assert Path("results/results.xlsx").exists()
 
 

@@ -128,9 +128,10 @@ def test_a_full_shift(start, table):
     operator.press(" ")
     operator.wait_for_tray()
     operator.press(" ")
+    replaced = operator.shot
     operator.press("r")
-    operator.wait_for_tray()
-    operator.press(" ")
+    operator.until(lambda: station.captures.last is not replaced)
+    assert station.captures.last.tray == replaced.fingerprint
     window.tally_panel.threshold.setValue(3)
     window.look_bar.view.setCurrentText("Colour")
     window.close()
@@ -228,6 +229,23 @@ def test_a_shot_seen_again_is_not_another_frond(replaying):
     assert (replaying.station.tally.larvae_per_frond, replaying.station.sample.palm) == ((4,), "2")
 
 
+def test_a_mistaken_capture_or_retake_can_be_undone(start):
+    operator = start(SimulatedCamera(seed=1, larvae=4))
+    station = operator.station
+    operator.wait_for_tray()
+    operator.press(" ")
+    operator.press(Qt.Key_Z, Qt.ControlModifier)
+    assert (station.tally.larvae_per_frond, station.sample.palm, station.is_live) == ((), "1", True)
+    operator.wait_for_tray()
+    operator.press(" ")
+    first = operator.shot
+    operator.press("r")
+    operator.until(lambda: station.captures.last is not first)
+    operator.press(Qt.Key_Z, Qt.ControlModifier)
+    operator.press(Qt.Key_PageUp)
+    assert (operator.shot.fingerprint, station.tally.larvae_per_frond) == (first.fingerprint, (4,))
+
+
 def test_larvae_that_move_are_alive_and_still_ones_are_not_assessed(start):
     camera = SimulatedCamera(seed=5, larvae=12)
     operator = start(camera, burst_s=4)
@@ -275,13 +293,13 @@ def test_a_fault_gets_a_message_and_nothing_is_captured_until_it_clears(start, f
     operator.camera.fail(fault, 600)
     operator.until(lambda: message in station.feed.fault + station.scene.problem)
     operator.press(" ")
-    assert (message in station.message.text, station.last_capture) == (True, None)
+    assert (message in station.message.text, station.captures.last) == (True, None)
     if fault == "saturation":
         assert station.scene.picture[500, 500].tolist() == [255, 40, 40]
     operator.camera.fail(fault, 0)
     operator.wait_for_tray()
     operator.press(" ")
-    assert station.last_capture.count == len(operator.camera.truth)
+    assert station.captures.last.count == len(operator.camera.truth)
 
 
 def test_lost_frames_are_counted_and_a_nan_frame_is_explained(start):
@@ -312,7 +330,7 @@ def test_a_capture_is_not_called_saved_until_it_is_on_disk(start, monkeypatch):
 def test_closing_straight_after_a_capture_loses_nothing(start, table):
     operator = start(SimulatedCamera(seed=1, larvae=5), burst_s=60)
     operator.until(lambda: operator.shot)
-    operator.station.capture()
+    operator.station.captures.capture()
     operator.window.close()
     assert [(row["larvae"], row["palm"]) for row in table("shots")] == [("5", "1")]
 

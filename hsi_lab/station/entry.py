@@ -42,6 +42,13 @@ def scanned(sample: Sample, code: str, field: str = "palm") -> Sample:
     return replace(sample, **(dict(zip(names, parts, strict=True)) if names else {field: code.strip()}))
 
 
+def named(sample: Sample) -> str:
+    parts = [
+        f"{name} {getattr(sample, name)}" for name in ("block", "palm", "frond") if getattr(sample, name)
+    ]
+    return ", ".join(parts) or "the shot"
+
+
 class KeyBuffer:
     """Tells a scanner's typing from single keys, whose digits would otherwise relabel larvae."""
 

@@ -9,6 +9,7 @@ from hsi_lab.station.scene import Look, Scene, live_scene
 from hsi_lab.station.threads import POLL_S, Newest, explain, join
 
 _RETRY_S = 1.0
+_FIRST_EXPOSURE_MS = 10.0
 
 
 class Feed:
@@ -26,11 +27,10 @@ class Feed:
         Frames that the camera took and never delivered.
     """
 
-    def __init__(
-        self, camera: Camera, exposure_ms: float | None, on_capture: Callable[[CameraFrame], bool]
-    ) -> None:
+    def __init__(self, camera: Camera, on_capture: Callable[[CameraFrame], bool]) -> None:
         self.job: Job | None = None
-        self.look, self.exposure_ms, self.paused = Look(), exposure_ms, False
+        self.exposure_ms: float | None = _FIRST_EXPOSURE_MS
+        self.look, self.paused = Look(), False
         self.fault, self.lost = "", 0
         self.scenes: Newest[Scene] = Newest()
         self._camera, self._on_capture = camera, on_capture

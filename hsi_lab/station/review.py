@@ -123,7 +123,9 @@ class Review:
         self.station.amend(describe)
 
     def undo(self) -> None:
-        if self.station.undo_empty_frond():
+        """The record just made, or else the last correction of the shot under review."""
+        if self.station.captures.take_back is not None:
+            self.station.captures.take_back()
             return
         if self.station.is_live:
             self.station.say("Corrections are undone under review. Page Up shows the last shot.")
@@ -148,7 +150,7 @@ class Review:
             station.amend(lambda workspace, shot: change(workspace, shot, numbers))
 
         if station.is_live:
-            station.capture(then=apply)
+            station.captures.capture(then=apply)
         else:
             apply()
 

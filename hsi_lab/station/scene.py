@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cameras.protocol import CameraFrame
-from acquisition.cube import ALL_ROWS, Floats
+from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
@@ -26,6 +26,7 @@ THUMBNAIL_PX = (96, 48)
 _MAX_SIDE_PX = 1600
 _COMPOSITE_NM = (630, 545, 470)
 _SATURATION_COLOUR = (255, 40, 40)
+_DARKEST_WHITE, _DARKEST_WHITE_COUNTS = 0.25, 800
 _GAMMA = np.rint(255 * np.sqrt(np.linspace(0, 1, 256))).astype(np.uint8)
 
 
@@ -88,9 +89,9 @@ def drawn(scene: Scene, look: Look) -> Scene:
         picture = _ratio(planes, look)
     else:
         picture = (
-            np.dstack([_levelled(plane, look, cube.is_photo) for plane in planes])
+            np.dstack([_levelled(plane, look, cube) for plane in planes])
             if len(planes) > 1
-            else _levelled(planes[0], look, cube.is_photo)
+            else _levelled(planes[0], look, cube)
         )
     if clipped is not None:
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
@@ -144,11 +145,18 @@ def _saturation(developer: Developer, stored_planes: Floats) -> Picture | None:
     return None if mask is None else np.asarray(mask.any(axis=0), np.uint8)
 
 
-def _levelled(plane: Floats, look: Look, is_photo: bool) -> Picture:
+def _levelled(plane: Floats, look: Look, cube: Cube) -> Picture:
     """Reflectance is linear, and without a gamma the cases would show as black."""
-    top = 1.0 if is_photo else 1.08 * float(np.percentile(np.nan_to_num(sample(plane), posinf=0), 99)) or 1.0
+    brightest = float(np.percentile(np.nan_to_num(sample(plane), posinf=0), 99))
+    # With a floor, so that a dark frame looks dark rather than like noise.
+    floor = (
+        _DARKEST_WHITE
+        if cube.is_reflectance or cube.stored_type.kind == "f"
+        else _DARKEST_WHITE_COUNTS * cube.value_per_count
+    )
+    top = 1.0 if cube.is_photo else max(1.08 * brightest, floor * (cube.stored_type.itemsize > 1), 1e-30)
     levelled = _stretched(plane, look.black * top, look.white * top)
-    return levelled if is_photo else np.asarray(cv2.LUT(levelled, _GAMMA), np.uint8)
+    return levelled if cube.is_photo else np.asarray(cv2.LUT(levelled, _GAMMA), np.uint8)
 
 
 def _ratio(planes: Floats, look: Look) -> Picture:

@@ -27,8 +27,13 @@ class Calibrating:
         developer = station.scene.developer
         if developer is not None and (developer.stored.is_reflectance or developer.stored.is_photo):
             self._guide.steps = ["scale"]
+        # In the dark, automatic exposure would run to its limit.
+        self._exposure_ms = station.feed.exposure_ms
+        station.feed.exposure_ms = self._exposure_ms or (
+            developer.stored.capture.exposure_ms if developer else None
+        )
         station.go_live()
-        station.divert = self._take
+        station.captures.divert = self._take
         self._arrange()
 
     @property
@@ -47,7 +52,9 @@ class Calibrating:
 
     def close(self) -> None:
         station = self._station
-        station.divert = None
+        station.captures.divert = None
+        if self._exposure_ms is None:
+            station.feed.exposure_ms = None
         station.run(lambda _: shutil.rmtree(self._guide.scratch, ignore_errors=True), lambda _: None)
         if isinstance(station.camera, SimulatedCamera):
             station.camera.show("tray")

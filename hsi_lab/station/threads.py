@@ -88,6 +88,6 @@ def join(thread: threading.Thread) -> None:
     thread.join(_JOIN_TIMEOUT_S)
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """What to tell the operator."""
     return str(error) if isinstance(error, HsiLabError) else f"That failed ({type(error).__name__}: {error})."

@@ -44,6 +44,7 @@ class CalibrationDialog(_Task):
         self._station, self.guide = station, Calibrating(station)
         self.finished.connect(self.guide.close)
         self.record = theme.button("Record", self.guide.record, "main")
+        self.record.setDefault(True)
         self.outcome = theme.Text(wraps=True)
         self.column.addWidget(self.outcome)
         self.add_buttons(

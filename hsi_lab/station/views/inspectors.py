@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PyQt5.QtCore import QSize, Qt
 from PyQt5.QtGui import QColor, QIcon, QPainter, QPixmap
-from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
 
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.pictures import larva_colour
@@ -40,9 +40,10 @@ class SpectrumPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.addWidget(self.title)
         layout.addWidget(self.plot)
+        self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Maximum)
 
     def sizeHint(self) -> QSize:
-        return QSize(380, 190)
+        return QSize(380, 175)
 
     def refresh(self) -> None:
         scene, spectrum = self._station.scene, self._station.spectrum
@@ -73,6 +74,7 @@ class Gallery(QListWidget):
         self._review = review
         self._scene = Scene()
         self._larvae: list[Larva] = []
+        self._selected: set[int] = set()
         self.setViewMode(QListWidget.IconMode)
         self.setMovement(QListWidget.Static)
         self.setResizeMode(QListWidget.Adjust)
@@ -95,7 +97,9 @@ class Gallery(QListWidget):
             for row, larva in enumerate(self._larvae):
                 if (item := self.item(row)) is not None and item.isSelected() != (larva.number in selected):
                     item.setSelected(larva.number in selected)
-                    self.scrollToItem(item)
+                    if larva.number in selected - self._selected:
+                        self.scrollToItem(item)
+        self._selected = selected
 
     def _fill(self, scene: Scene) -> None:
         self._scene, self._larvae = scene, least_sure_first(scene.shot)[:_MAX_THUMBNAILS]

@@ -42,9 +42,9 @@ def build_menus(window: "StationWindow") -> dict[str, QAction]:
     add(file, "Quit", "Ctrl+Q", window.close)
 
     capture = menu("&Capture")
-    add(capture, "Capture, or next tray", "Space", station.capture)
-    add(capture, "Frond with no larvae", "N", station.record_empty_frond)
-    add(capture, "Retake", "R", station.retake)
+    add(capture, "Capture, or next tray", "Space", station.captures.capture)
+    add(capture, "Frond with no larvae", "N", station.captures.record_empty_frond)
+    add(capture, "Retake", "R", station.captures.retake)
     add(capture, "Live view", "L", station.go_live)
     capture.addSeparator()
     add(capture, "Give this shot the details entered", "G", review.give_details)

@@ -12,7 +12,7 @@ from hsi_lab.station.scene import Picture
 BACKGROUND, PANEL, LINE, TEXT, QUIET = "#16191e", "#22272e", "#3a424d", "#e6eaf0", "#9aa4b2"
 ACCENT, GOOD, WARNING, BAD = "#2f81d6", "#4cc38a", "#f0b429", "#ff7a6b"
 
-_CHIP = "font-weight: bold; border-radius: 3px; padding: 2px 8px;"
+_CHIP = "font-weight: bold; border-radius: 3px;"
 _STYLE = f"""
 QDockWidget {{ color: {QUIET}; font-weight: bold; }}
 QDockWidget::title {{ background: {BACKGROUND}; padding: 5px 8px; }}
@@ -25,6 +25,7 @@ QLineEdit, QListWidget {{ border: 1px solid {LINE}; border-radius: 3px; padding:
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QProgressBar {{ background: {BACKGROUND}; border: none; border-radius: 3px; max-height: 10px; }}
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; border-radius: 2px; width: 11px; height: 11px; }}
 QToolBar {{ border: none; spacing: 8px; padding: 3px 6px; }}
 QLabel[role="quiet"] {{ color: {QUIET}; }}
 QLabel[role="good"] {{ color: {GOOD}; }}
@@ -64,6 +65,7 @@ class Text(QLabel):
             self.setText(text)
         if role != (self.property("role") or ""):
             self.setProperty("role", role)
+            self.setMargin(4 if role in ("badge", "live", "review") else 0)
             self.style().unpolish(self)
             self.style().polish(self)
 

@@ -19,8 +19,8 @@ from PyQt5.QtWidgets import (
 )
 
 from hsi_lab.results import ScoredShot
-from hsi_lab.station.controller import Station, named
-from hsi_lab.station.entry import KeyBuffer, scanned
+from hsi_lab.station.controller import Station
+from hsi_lab.station.entry import KeyBuffer, named, scanned
 from hsi_lab.station.review import Review, inner_point, least_sure_first
 from hsi_lab.station.scene import Scene
 from hsi_lab.station.tasks import start_training, switch_model
@@ -99,7 +99,7 @@ class StationWindow(QMainWindow):
         is_new, self._scene = scene is not self._scene, scene
         if is_new and station.is_live:
             self._frame_times_s.append(now_s)
-        is_calibrating = station.divert is not None
+        is_calibrating = station.captures.divert is not None
         notice = station.feed.fault or ("" if is_calibrating else scene.problem)
         self.frame_view.show_scene(
             scene, {larva.number for larva in self.review.selected}, self.review.split_points, notice
@@ -131,7 +131,7 @@ class StationWindow(QMainWindow):
     def cancel(self) -> None:
         self.review.use("select")
         self.review.select([])
-        self.station.cancel_retake()
+        self.station.captures.cancel_retake()
         self.frame_view.setFocus()
 
     def reset_layout(self) -> None:
@@ -198,7 +198,7 @@ class StationWindow(QMainWindow):
         rate = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0
         self.rates.set(
             f"{rate:.0f} frames/s   {station.feed.skipped} skipped   {station.feed.lost} lost"
-            * station.camera.streams,
+            * station.is_live,
             "quiet",
         )
 
@@ -227,7 +227,7 @@ class StationWindow(QMainWindow):
             else "Waiting for a shot"
         )
         text, level = station.message.text, station.message.level
-        if station.is_watching_for_movement:
+        if station.captures.is_watching_for_movement:
             text += " Watching for movement…"
         self.message.set(*((text, level) if text else (shot.message if shot else "", "warning")))
 
