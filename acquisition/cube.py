@@ -135,7 +135,7 @@ def check_shape(path: Path, shape: Shape) -> None:
         raise HsiLabError(f"{path} holds no data: its size is {rows}×{columns}×{bands}. Export it again.")
     if rows * columns > MAX_PIXELS or bands > MAX_BANDS:
         raise HsiLabError(
-            f"{path} claims {rows}×{columns} pixels and {bands} bands, past the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels and {MAX_BANDS:,} bands. "
+            f"{path} claims {rows}×{columns} pixels and {bands} bands, "
+            f"past the limit of {MAX_PIXELS // 10**6} megapixels and {MAX_BANDS:,} bands. "
             "Check its header, or cut it into parts."
         )

@@ -125,15 +125,13 @@ def store_scale(
         target = find_target(planes[len(planes) // 2])
         if target is None or target.scale is None:
             raise HsiLabError(
-                f"{cube.path} does not show enough of the printed target. "
-                "Lay it flat with three or more of its "
-                "squares in view, or give two points with --from, --to and --length-mm."
+                f"{cube.path} does not show enough of the printed target. Lay it flat with three or more of "
+                "its squares in view, or give two points with --from, --to and --length-mm."
             )
         if target.scale_spread > _MAX_SCALE_SPREAD:
             raise HsiLabError(
                 f"{cube.path} was taken at a slant, so no one scale holds across it. "
-                "Point the camera straight "
-                "down, or keep the target in every shot."
+                "Point the camera straight down, or keep the target in every shot."
             )
         mm_per_px = target.scale.mm_per_px
     days = (0.5 if cube.is_photo else 7) if valid_days is None else valid_days

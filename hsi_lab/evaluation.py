@@ -38,8 +38,8 @@ def evaluate(
     source = LabelledSource(Path(data), settings)
     if strangers := [name for name in source.classes if name not in card.classes]:
         raise HsiLabError(
-            f"{data} has a class '{strangers[0]}', but model {card.name} knows only "
-            f"{', '.join(card.classes)}. Rename or remove that class."
+            f"{data} has a class '{strangers[0]}', "
+            f"but model {card.name} knows only {', '.join(card.classes)}. Rename or remove that class."
         )
     if out is not None:
         if Path(out, CARD_FILE).exists():
@@ -55,8 +55,7 @@ def evaluate(
     if seen.all() and not include_training_shots:
         raise HsiLabError(
             f"Model {card.name} was trained on every shot in {data}, so its accuracy there would mean "
-            "nothing. "
-            f"Evaluate it on other trays, or see the held-out figures in its own {REPORT_FILE}. "
+            f"nothing. Evaluate it on other trays, or see the held-out figures in its own {REPORT_FILE}. "
             "--include-training-shots scores them anyway."
         )
     larvae = labelled.larvae if include_training_shots else labelled.larvae.subset(~seen)

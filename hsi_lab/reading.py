@@ -99,8 +99,9 @@ class Developer:
         rows, columns, _ = self.stored.shape
         if pan.shape[0] < 4 * rows or pan.shape[0] * columns != pan.shape[1] * rows:
             raise HsiLabError(
-                f"{self.stored.pan_path} is {pan.shape[0]}×{pan.shape[1]} pixels, so it is not the pan image "
-                f"of the {rows}×{columns} cube {self.stored.path.name}. Export the shot again with its pan."
+                f"{self.stored.pan_path} is {pan.shape[0]}×{pan.shape[1]} pixels, "
+                f"so it is not the pan image of the {rows}×{columns} cube {self.stored.path.name}. "
+                "Export the shot again with its pan."
             )
 
 

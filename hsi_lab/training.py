@@ -145,9 +145,9 @@ def _read_trays(
         count = len(labelled.larvae.shots_of(label))
         if count < recipe.shots_needed_per_class:
             raise HsiLabError(
-                f"Class {name} in {data} has {count} distinct shot{'s' * (count != 1)} with larvae, too few "
-                "to "
-                f"keep one apart for validation. Each class needs {recipe.shots_needed_per_class}; add trays."
+                f"Class {name} in {data} has {count} distinct shot{'s' * (count != 1)} with larvae, "
+                "too few to keep one apart for validation. "
+                f"Each class needs {recipe.shots_needed_per_class}; add trays."
                 + "".join(f" Not used: {failure.message}" for failure in labelled.failures[:1])
             )
     if labelled.simulated_shots and labelled.real_shots and not mix_simulated:

@@ -173,9 +173,8 @@ def _wavelengths_nm(fields: Fields, band_count: int, options: ReadOptions) -> ND
     if fields.text("wavelength units") in _NOT_LENGTHS:
         if options.wavelengths is None:
             raise HsiLabError(
-                f"{fields.path} gives its bands as '{fields.values['wavelength units']}', not as "
-                "wavelengths. "
-                "Give them in nm with --wavelengths."
+                f"{fields.path} gives its bands as '{fields.values['wavelength units']}', "
+                "not as wavelengths. Give them in nm with --wavelengths."
             )
     elif (wavelengths := fields.per_band("wavelength", band_count)) is not None and not _are_numbers(
         wavelengths

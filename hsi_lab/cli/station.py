@@ -50,6 +50,6 @@ def _check_display() -> None:
         )
     if subprocess.run([sys.executable, "-c", _TRY_QT], capture_output=True, check=False).returncode:
         raise HsiLabError(
-            "Qt cannot open the display. Check the DISPLAY variable, and install Qt's system libraries "
-            "with 'python3 scripts/bootstrap.py station'."
+            "Qt cannot open the display. Check the DISPLAY variable, "
+            "and install Qt's system libraries with 'python3 scripts/bootstrap.py station'."
         )

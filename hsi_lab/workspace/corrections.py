@@ -163,10 +163,9 @@ class Corrections:
         """Undo the last correction of a shot, or of the whole workspace. The audit trail keeps it."""
         with self._database.transaction():
             undone = self._database.execute(
-                "UPDATE corrections SET undone_by = ?, undone_at = ? WHERE id = (SELECT max(id) FROM "
-                "corrections "
-                "WHERE undone_at IS NULL AND made_by != ? AND shot_id = coalesce(?, shot_id)) RETURNING id, "
-                "shot_id",
+                "UPDATE corrections SET undone_by = ?, undone_at = ? WHERE id = "
+                "(SELECT max(id) FROM corrections WHERE undone_at IS NULL AND made_by != ? "
+                "AND shot_id = coalesce(?, shot_id)) RETURNING id, shot_id",
                 *(self._operator(), now(), _MOVEMENT, shot and self._shots.id_of(shot)),
             )
             if not undone:

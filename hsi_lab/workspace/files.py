@@ -57,10 +57,9 @@ class Files:
         execute = self._database.execute
         shot_id: int = self._database.value(
             "INSERT INTO shots (fingerprint, setup, rows, columns, simulated, photo, job, tray) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET setup = excluded.setup, "
-            "rows = excluded.rows, columns = excluded.columns, simulated = excluded.simulated, job = "
-            "excluded.job "
-            "RETURNING id",
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint) "
+            "DO UPDATE SET setup = excluded.setup, rows = excluded.rows, columns = excluded.columns, "
+            "simulated = excluded.simulated, job = excluded.job RETURNING id",
             *(shot.fingerprint, setup_to_json(shot.setup), *shot.size_px, shot.simulated, shot.is_photo),
             *(job, shot.fingerprint),
         )

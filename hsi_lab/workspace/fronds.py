@@ -49,8 +49,8 @@ class Fronds:
     def tally(self, sample: Sample, *, simulated: bool) -> Tally:
         """The fronds of the sample's estate, block and date. Simulated and real ones never mix."""
         of_the_block = (
-            "json_extract(sample, '$.block') = ? AND json_extract(sample, '$.date') = ? "
-            "AND json_extract(sample, '$.estate') = ? AND simulated = ?"
+            "json_extract(sample, '$.block') = ? AND json_extract(sample, "
+            "'$.date') = ? AND json_extract(sample, '$.estate') = ? AND simulated = ?"
         )
         values = (sample.block, sample.date, sample.estate, simulated)
         shot_ids = self._database.execute(f"SELECT id FROM shots WHERE counted AND {of_the_block}", *values)

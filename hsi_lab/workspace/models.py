@@ -33,8 +33,8 @@ class Models:
     def all(self) -> list[KnownModel]:
         current = self._database.setting("current_model")
         rows = self._database.execute(
-            "SELECT id, folder, (SELECT count(*) FROM results WHERE model_id = models.id) FROM models ORDER "
-            "BY id"
+            "SELECT id, folder, (SELECT count(*) FROM results WHERE model_id = models.id) "
+            "FROM models ORDER BY id"
         )
         return [
             KnownModel(self.card(number), number == current, folder is not None, shots)
@@ -87,8 +87,8 @@ class Models:
     def find(self, model: AnyPath) -> int:
         """The id of a model that has scored shots here, kept or not."""
         query = (
-            "SELECT id FROM models WHERE ? IN (name, digest) "
-            "AND EXISTS (SELECT 1 FROM results WHERE model_id = models.id) ORDER BY id DESC"
+            "SELECT id FROM models WHERE ? IN (name, digest) AND EXISTS (SELECT 1 FROM results "
+            "WHERE model_id = models.id) ORDER BY id DESC"
         )
         key = load_model(model).card.digest if Path(model, CARD_FILE).is_file() else as_unicode(str(model))
         number: int | None = self._database.value(query, key)

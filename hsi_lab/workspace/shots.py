@@ -56,10 +56,9 @@ class Shots:
         while True:
             with self._database.transaction("DEFERRED"):
                 files = self._database.execute(
-                    "SELECT files.id, path, shot_id, failure FROM files LEFT JOIN shots ON shots.id = "
-                    "shot_id "
-                    "WHERE files.id > ? AND files.id <= ? AND listed AND coalesce(counted, 1) ORDER BY "
-                    "files.id LIMIT ?",
+                    "SELECT files.id, path, shot_id, failure FROM files "
+                    "LEFT JOIN shots ON shots.id = shot_id WHERE files.id > ? AND files.id <= ? AND listed "
+                    "AND coalesce(counted, 1) ORDER BY files.id LIMIT ?",
                     *(after_file, up_to_file, _PAGE),
                 )
                 page = [
@@ -107,11 +106,9 @@ class Shots:
 
     def scored_by_both(self, model_id: int, other_model_id: int) -> list[int]:
         query = (
-            "SELECT shots.id FROM shots JOIN files ON shot_id = shots.id WHERE listed AND counted AND "
-            "shots.id IN "
-            "(SELECT shot_id FROM results WHERE model_id = ? INTERSECT SELECT shot_id FROM results WHERE "
-            "model_id = ?) "
-            "ORDER BY files.id"
+            "SELECT shots.id FROM shots JOIN files ON shot_id = shots.id "
+            "WHERE listed AND counted AND shots.id IN (SELECT shot_id FROM results WHERE model_id = ? "
+            "INTERSECT SELECT shot_id FROM results WHERE model_id = ?) ORDER BY files.id"
         )
         return [shot_id for (shot_id,) in self._database.execute(query, model_id, other_model_id)]
 
@@ -196,12 +193,10 @@ class Shots:
     def _load(self, shot_id: int, model_id: int | None = None) -> ScoredShot | None:
         execute = self._database.execute
         rows = execute(
-            "SELECT results.id, model_id, scale, reference_files, settings, scored_at, product_version, "
-            "flags, "
-            "message, fingerprint, setup, rows, columns, simulated, photo, sample, tray, counted, path, "
-            "failure "
-            "FROM shots JOIN results ON results.shot_id = shots.id JOIN files ON files.shot_id = shots.id "
-            "AND listed "
+            "SELECT results.id, model_id, scale, reference_files, settings, scored_at, "
+            "product_version, flags, message, fingerprint, setup, rows, columns, "
+            "simulated, photo, sample, tray, counted, path, failure FROM shots "
+            "JOIN results ON results.shot_id = shots.id JOIN files ON files.shot_id = shots.id AND listed "
             "WHERE shots.id = ? AND model_id = coalesce(?, model_id) ORDER BY results.id DESC LIMIT 1",
             *(shot_id, model_id),
         )
