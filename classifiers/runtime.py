@@ -16,7 +16,7 @@ from classifiers.model import Model
 
 INPUT = "crops"
 OUTPUTS = ("probabilities", "features")
-_PIXELS_PER_BATCH = 32 * 32 * 96  # larger batches are no faster, and their buffers are never given back
+_PIXELS_PER_BATCH = 16 * 32 * 96  # larger batches are no faster, and take more memory
 
 
 def digest_of(network: bytes) -> str:
@@ -72,6 +72,8 @@ class Network(Model):
         self.read_network()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Its pools would keep the largest batch's buffers for each thread, and gain no speed.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 3
         # By path: given bytes, the session would keep them for its whole life.
         path = self.folder / self.card.network_file

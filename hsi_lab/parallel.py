@@ -12,6 +12,8 @@ Result_co = TypeVar("Result_co", covariant=True)
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Told what is being done, how many steps of it are done, and how many there are."""
 
+_MAX_THREADS = 16  # more would only queue for the GIL, each holding a frame
+
 
 class Pending(Protocol[Result_co]):
     """A thread pool's future, or a cluster's."""
@@ -44,7 +46,7 @@ def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item], spare_threads: int = 0
 ) -> Generator[Result, None, None]:
     """`work` on a thread per core. Spare threads keep the cores busy while others wait for a disk."""
-    threads = core_count() + spare_threads
+    threads = min(core_count(), _MAX_THREADS) + spare_threads
     pool = ThreadPoolExecutor(threads)
     try:
         yield from in_order(lambda item: pool.submit(work, item), items, 3 * threads)
