@@ -50,7 +50,9 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
         colour = larva_colour(larva, scored.model.classes)
         draw.line([*outline.ravel(), *outline[0]], fill=colour, width=2)
         label = _label(larva) if len(outlines) <= 60 else f"{larva.number} {larva.stage}".strip()
-        box = _place(taken[index], _font().getlength(label) + 6, taken, picture.size)
+        box = place_label(
+            taken[index], (_font().getlength(label) + 6, _FONT_PX + 4), taken, (0, _HEADER_PX, *picture.size)
+        )
         taken.append(box)
         draw.rounded_rectangle(box, 3, fill=colour)
         draw.text((box[0] + 3, box[1]), label, "white", _font())
@@ -83,22 +85,19 @@ def _label(larva: Larva) -> str:
     return "  ".join(part for part in (*parts, *larva.flags) if part)
 
 
-def _place(around: Box, width_px: float, taken: Sequence[Box], size: tuple[int, int]) -> Box:
-    """The side of a larva on which its label covers least."""
+def place_label(around: Box, size_px: tuple[float, float], taken: Sequence[Box], room: Box) -> Box:
+    """The side of a larva on which its label covers least. Boxes are left, top, right, bottom."""
     left, top, right, bottom = around
-    height_px = _FONT_PX + 4
+    width_px, height_px = size_px
     middle_x, middle_y = (left + right - width_px) / 2, (top + bottom - height_px) / 2
-    corners = np.clip(
-        [
-            (middle_x, top - height_px - 4),
-            (middle_x, bottom + 4),
-            (right + 4, middle_y),
-            (left - width_px - 4, middle_y),
-        ],
-        (0, _HEADER_PX),
-        (size[0] - width_px, size[1] - height_px),
-    )
-    boxes, others = np.hstack([corners, np.add(corners, (width_px, height_px))])[:, None], np.array(taken)
+    sides = [
+        (middle_x, top - height_px - 5),
+        (middle_x, bottom + 5),
+        (right + 5, middle_y),
+        (left - width_px - 5, middle_y),
+    ]
+    corners = np.clip(sides, room[:2], np.subtract(room[2:], size_px))
+    boxes, others = np.hstack([corners, np.add(corners, size_px)])[:, None], np.array(taken)
     overlaps = np.minimum(boxes[..., 2:], others[:, 2:]) - np.maximum(boxes[..., :2], others[:, :2])
     x0, y0, x1, y1 = boxes[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0].tolist()
     return x0, y0, x1, y1

@@ -24,7 +24,12 @@ def moved_larvae(captured: ScoredShot, later: Sequence[ScoredShot]) -> list[int]
         if not pairs or len(pairs) < _MIN_MATCHED_SHARE * len(larvae):
             continue  # a hand in view, or another tray
         before, after = (np.array(ends) for ends in zip(*(_ends(*pair) for pair in pairs), strict=True))
-        shifts_px = np.linalg.norm(after - _with_the_tray(before, after, limit_px), axis=2).max(axis=1)
+        # Both ways, since larvae that happen to move alike would otherwise pass for the tray.
+        shifts_px = (
+            np.linalg.norm(after - [before, _with_the_tray(before, after, limit_px)], axis=3)
+            .max(axis=2)
+            .min(axis=0)
+        )
         for (larva, _), shift_px in zip(pairs, shifts_px, strict=True):
             frames_moved[larva.number] += shift_px > limit_px
     return [number for number, frames in frames_moved.items() if frames >= _MIN_FRAMES_MOVED]

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen
 
-from hsi_lab.pictures import larva_colour
+from hsi_lab.pictures import larva_colour, place_label
 from hsi_lab.results import Larva, ScoredShot
 from hsi_lab.station.scene import Scene
 from hsi_lab.station.views import theme
@@ -100,22 +100,28 @@ class FrameView(pg.GraphicsView):
 
     def _draw_larvae(self, painter: QPainter, shot: ScoredShot) -> None:
         to_scene = self.box.childGroup.sceneTransform()
-        for larva in shot.larvae:
-            is_selected = larva.number in self._selected
-            outline = to_scene.map(pg.functions.arrayToQPolygonF(*larva.outline.T.astype(float)))
+        outlines = [
+            to_scene.map(pg.functions.arrayToQPolygonF(*larva.outline.T.astype(float)))
+            for larva in shot.larvae
+        ]
+        taken = [outline.boundingRect().getCoords() for outline in outlines]
+        room = QRectF(self.viewport().rect())
+        for larva, outline in zip(shot.larvae, outlines, strict=True):
+            bounds, is_selected = outline.boundingRect(), larva.number in self._selected
+            if not room.intersects(bounds):
+                continue
             colour = larva_colour(larva, shot.model.classes)
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.setPen(QPen(QColor(colour), 2))
             painter.drawPolygon(outline)
-            bounds = outline.boundingRect()
             if is_selected:
                 painter.setPen(QPen(QColor("black"), 1.5, Qt.PenStyle.DashLine))
                 painter.drawRoundedRect(bounds.adjusted(-4, -4, 4, 4), 4, 4)
             if is_selected or len(shot.larvae) <= _MAX_LABELS:
-                text = caption(larva)
-                plate = QRectF(painter.fontMetrics().boundingRect(text)).adjusted(-4, 0, 4, 0)
-                above = bounds.top() - 6 - plate.height() / 2
-                plate.moveCenter(QPointF(bounds.center().x(), above if above > 10 else bounds.bottom() + 14))
+                text, metrics = caption(larva), painter.fontMetrics()
+                size_px = (metrics.horizontalAdvance(text) + 8, metrics.height())
+                taken.append(place_label(bounds.getCoords(), size_px, taken, room.getCoords()))
+                plate = QRectF(*taken[-1][:2], *size_px)
                 _plate(painter, plate, colour)
                 painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 

@@ -113,7 +113,7 @@ class TallyPanel(QWidget):
         stages = ", ".join(f"{count} {stage or 'unstaged'}" for stage, count in tally.stages)
         fronds = f"{len(tally.larvae_per_frond)} frond" + "s" * (len(tally.larvae_per_frond) > 1)
         self.mean.set(f"{tally.mean:.1f} per frond", "good" if side == "under" else "warning")
-        self.detail.set(f"So far {side} the threshold, from {fronds}.\n{stages}".strip(), "quiet")
+        self.detail.set(f"{fronds}: so far {side} the threshold.\n{stages}".strip(), "quiet")
 
 
 class _FrondBars(QWidget):

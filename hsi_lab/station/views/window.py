@@ -232,18 +232,17 @@ class StationWindow(QMainWindow):
         self.message.set(*((text, level) if text else (shot.message if shot else "", "warning")))
 
     def _probe(self) -> None:
-        """The spectrum under the cursor; when that is elsewhere, the selected or the least sure larva's."""
-        station, review = self.station, self.review
-        if (place := self.frame_view.cursor_px) is None and (
-            larvae := review.selected or least_sure_first(station.scene.shot)
-        ):
-            place = inner_point(larvae[0])
-        if (
-            place is not None
-            and (asked := (place, station.scene.developer)) != self._probed
-            and station.probe(*place, review.larva_at(*place))
-        ):
-            self._probed = asked
+        """The spectrum under the cursor; else the selected or least sure larva's; else the centre's."""
+        review, scene = self.review, self.station.scene
+        if scene.developer is None:
+            return
+        larvae, (rows, columns, _) = (
+            review.selected or least_sure_first(scene.shot),
+            scene.developer.cube.shape,
+        )
+        place = self.frame_view.cursor_px or (inner_point(larvae[0]) if larvae else (columns / 2, rows / 2))
+        if (place, scene.developer) != self._probed and self.station.probe(*place, review.larva_at(*place)):
+            self._probed = place, scene.developer
 
 
 def summary(shot: ScoredShot, *, stored: bool) -> str:
