@@ -33,8 +33,8 @@ class Arrivals:
         """How long until the next look is worth making."""
         return max(self._next_look_s - time.monotonic(), 0)
 
-    def settled(self, look: Callable[[], Sequence[ShotFiles]]) -> list[ShotFiles]:
-        """Look, and return the shots that are due."""
+    def settled(self, look: Callable[[], Sequence[ShotFiles]], *, hurry: bool = False) -> list[ShotFiles]:
+        """Look, and return the shots that are due; with `hurry`, also those that have not yet settled."""
         started_s = time.monotonic()
         present, due = {}, []
         for shot in look():
@@ -42,7 +42,7 @@ class Arrivals:
             seen = self._seen.get(shot.path)
             if seen is None or seen.signature != signature:
                 seen = _Seen(signature, now_s, now_s + self._settle_s)
-            elif seen.due_s is not None and seen.due_s <= now_s:
+            if seen.due_s is not None and (hurry or seen.due_s <= now_s):
                 seen.due_s = None
                 due.append(shot)
             present[shot.path] = seen

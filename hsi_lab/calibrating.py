@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from acquisition.cube import ALL_ROWS, Cube
 from acquisition.errors import HsiLabError, UsageError, writing
 from acquisition.files import replacing
@@ -16,9 +18,10 @@ from calibration.quality import sample, saturated_share
 from calibration.scale import check_mm_per_px, mm_per_px_between
 from calibration.stored import Calibration
 from calibration.target import MATS, find_target
-from hsi_lab.frame import finding_bands, read_frame, with_lineage
+from hsi_lab.finding import find_larvae
+from hsi_lab.frame import MIN_SIDE_PX, finding_bands, read_frame, with_lineage
 from hsi_lab.parallel import Progress, no_progress
-from hsi_lab.reading import Reader
+from hsi_lab.reading import Developer, Reader
 from hsi_lab.settings import AnyPath, CubeOptions, Settings
 from hsi_lab.workspace import DEFAULT_FOLDER, Workspace
 
@@ -82,6 +85,13 @@ def store_references(
         planes = white.read(bands, ALL_ROWS)
         if saturated_share(planes, white.value_per_count) > _MAX_SATURATED_SHARE:
             raise HsiLabError(f"{white.path} is saturated. Record the white with a shorter exposure.")
+        seen = planes if white.pan_path is None else Developer(white).cube.read(bands, ALL_ROWS)
+        if (
+            min(seen.shape[1:]) >= MIN_SIDE_PX
+            and (found := find_larvae(np.nan_to_num(seen)))
+            and found.specimens
+        ):
+            raise HsiLabError(f"{white.path} shows objects. Record the white with nothing on the panel.")
         for dark in references.darks:
             if not (sample(planes).mean() > 1.5 * sample(dark.read(bands, ALL_ROWS)).mean()):
                 raise HsiLabError(

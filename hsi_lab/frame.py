@@ -13,7 +13,7 @@ from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.reading import Developer
 
 _LINEAGE_FIELD = "hsi lab fingerprint"
-_MIN_SIDE_PX = 64
+MIN_SIDE_PX = 64
 _MAX_UNSEEN_SHARE = 0.1
 
 
@@ -102,7 +102,7 @@ def _check_usable(cube: Cube, model_bands_nm: Sequence[float]) -> None:
             f"{cube.path} has no pan image, and at {size} the cube alone cannot show larvae. "
             f"Put {cube.path.stem}_PAN.tiff beside it."
         )
-    if min(cube.shape[:2]) < _MIN_SIDE_PX:
+    if min(cube.shape[:2]) < MIN_SIDE_PX:
         raise HsiLabError(f"{cube.path} is only {size}, too few to show a tray. Give a shot of a whole tray.")
     if cube.is_photo and model_bands_nm:
         raise HsiLabError(

@@ -154,7 +154,7 @@ class LabelledSource:
         if not classes:
             raise HsiLabError(
                 f"{self.root} has no labels that a person gave or confirmed, and a model's own are never "
-                "used. Label trays with 'hsi-lab correct relabel' or 'hsi-lab correct confirm'."
+                "used. Relabel or confirm some trays first."
             )
         return classes
 

@@ -124,7 +124,7 @@ def test_a_full_shift(start, table):
     operator.click(*inner_point(second))
     operator.press("d")
     operator.press("n")
-    assert station.tally.larvae_per_frond == (0, 5)
+    assert station.tally.larvae_per_frond == (5, 0)
     operator.press(" ")
     operator.wait_for_tray()
     operator.press(" ")
@@ -280,6 +280,99 @@ def test_each_file_in_a_followed_folder_is_recorded_once_with_no_click(start, si
         ("tray003", "1"),
     ]
     assert operator.station.sample.palm == "2"
+
+
+@pytest.fixture
+def following(start):
+    Path("in").mkdir()
+    return start(FolderCamera(Path("in").absolute(), settle_s=0.05))
+
+
+def recorded(table):
+    return sorted((row["palm"], row["larvae"]) for row in table("shots") if row["status"] == "ok")
+
+
+def test_a_late_file_keeps_its_palm_and_a_bad_one_is_shown_at_once(following, table):
+    station = following.station
+    late = write_tray("late.hdr", (9.5,))
+    shutil.copy(late, "in")
+    following.until(lambda: "Waiting for the rest of block 1, palm 1" in station.message.text)
+    write_envi("in/glare.hdr", np.full((320, 400, 3), 4095, np.uint16))
+    following.until(lambda: "saturated" in station.scene.problem and station.scene.picture is not None)
+    write_tray("in/second.hdr")
+    following.until(lambda: following.shot)
+    shutil.copy("late.img", "in")
+    following.until(lambda: following.shot.count == 1)
+    write_tray("in/last.hdr", (9.5, 9.5))
+    following.window.close()
+    assert recorded(table) == [("1", "1"), ("2", "4"), ("3", "2")]
+
+
+def test_a_reused_file_name_loses_no_frond(following, table):
+    for count in (1, 2):
+        write_tray("in/Auto.hdr", (9.5,) * count)
+        following.until(lambda count=count: following.shot and following.shot.count == count)
+    following.window.close()
+    assert recorded(table) == [("1", "1"), ("2", "2")]
+
+
+def test_a_new_file_does_not_take_the_screen_from_a_correction(following):
+    write_tray("in/a.hdr")
+    following.until(lambda: following.shot)
+    following.press(Qt.Key_Right)
+    write_tray("in/b.hdr", seed=1)
+    following.until(lambda: "Page Down" in following.station.message.text)
+    following.press("c")
+    assert (following.shot.path.stem, sum(bool(larva.label) for larva in following.shot.larvae)) == ("a", 1)
+
+
+def test_an_undone_shot_can_be_counted_again(following):
+    write_tray("in/a.hdr")
+    following.until(lambda: following.shot)
+    following.press("c")
+    for _ in range(2):
+        following.press(Qt.Key_Z, Qt.ControlModifier)
+    following.until(lambda: "NOT COUNTED" in following.window.title.text())
+    for key, counts in (("g", (4,)), ("x", ()), ("x", (4,))):
+        following.press(key)
+        assert following.station.tally.larvae_per_frond == counts
+    with hsi_lab.Workspace() as workspace:  # as after a crash: the window has not been closed
+        assert workspace.database.setting("station sample")["palm"] == "2"
+
+
+def test_keys_never_stay_in_a_field_and_a_scanner_works_in_one(replaying):
+    window, station, keys = replaying.window, replaying.station, replaying.qtbot.keyClicks
+    palm, threshold = window.sample_panel.fields["palm"], window.tally_panel.threshold
+    palm.setFocus()
+    keys(palm, "B7/15")
+    replaying.qtbot.keyClick(palm, Qt.Key_Return)
+    assert (station.sample.block, station.sample.palm, palm.hasFocus()) == ("B7", "15", False)
+    threshold.setFocus()
+    replaying.qtbot.keyClick(threshold, Qt.Key_Return)
+    assert not threshold.hasFocus()
+    palm.setFocus()
+    window.sample_panel.capture.click()
+    assert not palm.hasFocus()
+    replaying.settle()
+    keys(window, "B7/15\t")
+    replaying.settle()
+    assert not any(field.hasFocus() for field in window.sample_panel.fields.values())
+    replaying.press("n")
+    assert "already" in station.message.text
+
+
+def test_the_calibration_refuses_a_tray_as_the_dark_or_the_white(start):
+    operator = start(SimulatedCamera(seed=1))
+    operator.press(Qt.Key_F5)
+    guide = operator.window.dialogs["calibration"].guide
+    for cause in ("not dark", "That frame shows objects"):
+        operator.until(lambda: not guide.is_waiting)
+        operator.camera.show("tray")
+        operator.wait_for_tray()
+        guide.record()
+        operator.until(lambda cause=cause: cause in operator.station.message.text and not guide.is_waiting)
+        guide.skip()
+    operator.window.close()
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,9 @@ class CuvisCamera:
             pan = np.array(measurement.data["pan"].array[..., 0]) if "pan" in measurement.data else None
             return CameraFrame(number=self._number, cube=replace(cube, needs_pan=True), pan=pan)
 
+    def drain(self) -> list[CameraFrame]:
+        return []
+
     def set_exposure(self, exposure_ms: float | None) -> None:
         with self._explained():
             self._acquisition.auto_exp = exposure_ms is None

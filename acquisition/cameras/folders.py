@@ -42,6 +42,9 @@ class ReplayCamera:
         self._number += 1
         return CameraFrame(number=self._number, files=files)
 
+    def drain(self) -> list[CameraFrame]:
+        return []
+
     def set_exposure(self, exposure_ms: float | None) -> None:
         """A recording's exposure cannot change."""
 
@@ -76,9 +79,16 @@ class FolderCamera:
             if not self._arrivals.wait_s:
                 settled = self._arrivals.settled(partial(_shots_in, self._folder))
                 self._due.extend(settled)
-        if not self._due:
-            return None
-        files = self._due.popleft()
+        return self._frame(self._due.popleft()) if self._due else None
+
+    def drain(self) -> list[CameraFrame]:
+        shots, self._due = (
+            [*self._due, *self._arrivals.settled(partial(_shots_in, self._folder), hurry=True)],
+            deque(),
+        )
+        return [frame for frame in map(self._frame, shots) if not frame.is_backlog]
+
+    def _frame(self, files: ShotFiles) -> CameraFrame:
         self._number += 1
         return CameraFrame(
             number=self._number,

@@ -45,6 +45,9 @@ class Camera(Protocol):
     def grab(self, timeout_s: float) -> CameraFrame | None:
         """The next frame, or None if there is none within the timeout."""
 
+    def drain(self) -> list[CameraFrame]:
+        """Before closing: the captures that were taken and not yet handed out."""
+
     def set_exposure(self, exposure_ms: float | None) -> None:
         """None is automatic."""
 

@@ -72,6 +72,9 @@ class SimulatedCamera:
     def close(self) -> None:
         self._is_open = False
 
+    def drain(self) -> list[CameraFrame]:
+        return []
+
     def set_exposure(self, exposure_ms: float | None) -> None:
         self._automatic = exposure_ms is None
         self._exposure_ms = exposure_ms or self._exposure_ms

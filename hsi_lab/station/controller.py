@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from hsi_lab.exports.tables import update_tables
 from hsi_lab.results import Larva, Sample, ScoredShot
 from hsi_lab.settings import AnyPath, Settings
 from hsi_lab.station.captures import Captures
+from hsi_lab.station.entry import Advance, advanced
 from hsi_lab.station.feed import Feed
 from hsi_lab.station.recorder import Recorder
 from hsi_lab.station.scene import Look, Scene, drawn, spectrum_at
@@ -28,9 +29,10 @@ from hsi_lab.workspace import Workspace
 from hsi_lab.workspace.fronds import Tally
 
 Result = TypeVar("Result")
-Level: TypeAlias = Literal["info", "good", "bad"]
+Level: TypeAlias = Literal["info", "good", "warning", "bad"]
 
 _TABLES_AFTER_S = 3.0
+_HOLDS_SCREEN_S = 8.0
 _MAX_WAITING_JOBS = 32
 
 
@@ -47,8 +49,8 @@ class Station:
     ----------
     scene
         The newest frame if `is_live`, and else the stored shot under review.
-    sample
-        The details that the next capture gets.
+    sample, advance
+        The details that the next capture gets, and which of them then goes up by one.
     is_simulated
         Whether the camera's shots are. They are tallied apart from real ones.
     """
@@ -65,11 +67,13 @@ class Station:
         self.camera, self.folder = camera, absolute(Path(workspace))
         self.scene, self.is_live, self.message = Scene(), camera.streams, Message()
         self.sample, self.tally = Sample(block="1", palm="1", frond="17"), Tally()
+        self.advance: Advance = "palm"
+        self._corrected_s = -math.inf
         self.is_simulated = isinstance(camera, SimulatedCamera)
         self.spectrum: tuple[str, Floats] | None = None
         self.captures = Captures(self, burst_s)
         self.feed = Feed(camera, self.captures.receive)
-        self._tables_due_s = math.inf
+        self._tables_due_s, self._tallied = math.inf, ("", "")
         self._answers: deque[Callable[[], None]] = deque()  # one for each job, so as bounded as they are
         self._writer, self._viewer, self._exporter = (
             Worker(name, capacity, lambda text: self._answers.append(partial(self.say, text, "bad")))
@@ -80,6 +84,7 @@ class Station:
 
         def start() -> None:
             self._recorder = Recorder(self.folder, model, settings or Settings())
+            self.sample = Sample(**self._recorder.recall("sample") or asdict(self.sample))
             self.feed.job, self._is_open = self._recorder.job, True
 
         try:
@@ -98,6 +103,25 @@ class Station:
     @property
     def dated_sample(self) -> Sample:
         return replace(self.sample, date=date.today().isoformat())
+
+    @property
+    def is_being_corrected(self) -> bool:
+        """Whether a new shot on screen could take a key that was meant for this one."""
+        return time.monotonic() - self._corrected_s < _HOLDS_SCREEN_S
+
+    def hold_screen(self) -> None:
+        self._corrected_s = time.monotonic()
+
+    def has_record_of(self, sample: Sample) -> bool:
+        return (sample.estate, sample.block) == self._tallied and (
+            sample.palm,
+            sample.frond,
+        ) in self.tally.fronds
+
+    def move_on_from(self, sample: Sample) -> None:
+        """Advance, unless the next frond's details have been entered already."""
+        if replace(sample, date="") == self.sample:
+            self.set_sample(advanced(self.sample, self.advance))
 
     def model_in_view(self) -> tuple[ModelCard, bool]:
         """The model that staged what is on screen, and whether that is a simulated shot."""
@@ -130,6 +154,7 @@ class Station:
             self.poll()
             time.sleep(0.005)
         if self._is_open:
+            self._refresh_tally()  # which also stores the details as they were left
             self._writer.wait_for(self._recorder.workspace.close)
             self._exporter.submit(self._write_tables, timeout_s=60)
         self._is_open = False
@@ -217,12 +242,13 @@ class Station:
             change(recorder.workspace, shot)
             return recorder.workspace.shots[shot]
 
-        self.captures.take_back = None
+        if self.captures.take_back is not None and self.captures.take_back.fingerprint is None:
+            self.captures.take_back = None  # Ctrl+Z now means this change, and not the empty frond
         self.say("")
         self.run(work, self.show_amended)
 
     def show_stored(self, scene: Scene) -> None:
-        self.is_live, self.scene, self.captures.take_back = False, scene, None
+        self.is_live, self.scene, self._corrected_s = False, scene, -math.inf
         self.note_change()
 
     def show_amended(self, shot: ScoredShot) -> None:
@@ -249,10 +275,16 @@ class Station:
         self.run(work, found)
 
     def _refresh_tally(self) -> None:
-        sample, simulated = self.dated_sample, self.is_simulated
-        self.run(
-            lambda it: it.workspace.fronds.tally(sample, simulated=simulated), partial(setattr, self, "tally")
-        )
+        entered, sample, simulated = self.sample, self.dated_sample, self.is_simulated
+
+        def work(recorder: Recorder) -> Tally:
+            recorder.remember("sample", asdict(entered))
+            return recorder.workspace.fronds.tally(sample, simulated=simulated)
+
+        def tallied(tally: Tally) -> None:
+            self.tally, self._tallied = tally, (sample.estate, sample.block)
+
+        self.run(work, tallied)
 
     def _write_tables(self) -> None:
         with Workspace(self.folder) as workspace:

@@ -55,6 +55,10 @@ class KeyBuffer:
     def __init__(self) -> None:
         self._typed, self._last_s = "", 0.0
 
+    @property
+    def is_filling(self) -> bool:
+        return bool(self._typed)
+
     def add(self, text: str, now_s: float) -> None:
         self._typed, self._last_s = self._typed + text, now_s
 

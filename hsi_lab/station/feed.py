@@ -27,7 +27,7 @@ class Feed:
         Frames that the camera took and never delivered.
     """
 
-    def __init__(self, camera: Camera, on_capture: Callable[[CameraFrame], bool]) -> None:
+    def __init__(self, camera: Camera, on_capture: Callable[[CameraFrame, bool], bool]) -> None:
         self.job: Job | None = None
         self.exposure_ms: float | None = _FIRST_EXPOSURE_MS
         self.look, self.paused = Look(), False
@@ -79,10 +79,12 @@ class Feed:
             last_number = frame.number
             if not self._camera.streams:
                 # A capture is never dropped: the camera waits for the recorder.
-                while not self._on_capture(frame) and not self._stopping.is_set():
-                    pass
+                while not self._on_capture(frame, self._stopping.is_set()):
+                    self._stopping.wait(POLL_S)
             elif not self.paused:
                 self._frames.put(frame)
+        for frame in self._camera.drain():
+            self._on_capture(frame, True)
 
     def _score(self) -> None:
         while not self._stopping.is_set():

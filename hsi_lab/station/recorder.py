@@ -1,10 +1,11 @@
 """All that the station writes. It runs on one worker thread, which owns its connection."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.errors import HsiLabError
@@ -14,14 +15,17 @@ from acquisition.scan import ShotFiles, find_shots
 from calibration.quality import sharpness
 from classifiers.model import Model
 from hsi_lab.batch.runner import Runner, new_job
+from hsi_lab.frame import read_frame
 from hsi_lab.parallel import no_progress
 from hsi_lab.results import Sample, ScoredShot
 from hsi_lab.revisit import reopen
 from hsi_lab.settings import AnyPath, Settings
-from hsi_lab.station.scene import Look, Scene, drawn
+from hsi_lab.station.scene import Look, Scene, drawn, open_frame
 from hsi_lab.workspace import Workspace
 
 CAPTURES_FOLDER = "captures"
+CALIBRATION_FILES = "calibration files"
+"""Remembered, so that those in a followed folder are not taken for trays at the next start."""
 
 
 class Recorder:
@@ -64,41 +68,60 @@ class Recorder:
             raise
         return ShotFiles(str(written[0]), tuple(path.name for path in written))
 
+    def still_arriving(self, frame: CameraFrame) -> str:
+        """Why a shot from other software cannot be read yet; empty once it can, or it is too late."""
+        try:
+            if frame.try_later is not None:
+                read_frame(open_frame(self.job.reader, frame))
+        except HsiLabError as error:
+            return str(error) if frame.try_later is not None and frame.try_later() else ""
+        return ""
+
     def record(
-        self,
-        files: ShotFiles,
-        sample: Sample | None = None,
-        *,
-        retake_of: ScoredShot | None = None,
-        try_later: Callable[[], bool] | None = None,
-    ) -> tuple[ScoredShot | None, bool]:
-        """Score and record a shot. Returns it, or None if it is still arriving; and whether it is new."""
-        shots = self.workspace.shots
+        self, files: ShotFiles, sample: Sample | None = None, *, retake_of: ScoredShot | None = None
+    ) -> tuple[ScoredShot, bool]:
+        """Score and record a shot, and say whether the record is new. One with details keeps them."""
+        shots, is_new = self.workspace.shots, False
         with self.workspace.database.transaction():
+            if sample is not None:
+                self._keep_what_it_overwrote(files)
             last_id = shots.last_id()
-            run = self._runner.run(
-                [files], no_progress, may_be_unfinished=lambda _: bool(try_later and try_later())
-            )
-            shot = next(shots.by_id(run.shot_ids), None)
-            is_new = shot is not None and run.shot_ids[0] > last_id
-            if shot is not None and retake_of is not None and shot.fingerprint != retake_of.fingerprint:
-                shots.retake(retake_of, shot)
-                is_new = True
-            # A shot that has its details keeps them: it is not another frond because it is seen again.
-            elif shot is not None and sample is not None and shot.sample == Sample():
-                shots.describe([shot], **asdict(sample))
-                is_new = True
-            shot = shot and shots[shot]
+            run = self._runner.run([files], no_progress)
+            for shot in list(shots.by_id(run.shot_ids)):
+                is_free = shot.sample == Sample() or not shot.counted
+                is_new = run.shot_ids[0] > last_id or (is_free and sample is not None)
+                if is_new and retake_of is not None and shot.fingerprint != retake_of.fingerprint:
+                    shots.retake(retake_of, shot)
+                elif is_new and sample is not None:
+                    shots.restore(shot)
+                    shots.describe([shot], **asdict(sample))
         if run.failures:
             raise HsiLabError(run.failures[0].message)
-        return shot, is_new
+        return next(shots.by_id(run.shot_ids)), is_new
+
+    def _keep_what_it_overwrote(self, files: ShotFiles) -> None:
+        """Software that reuses one file name is still taking one frond after another."""
+        earlier = next(
+            self.workspace.shots.by_id(filter(None, [self.workspace.files.shot_at(files.path)])), None
+        )
+        if earlier is None or earlier.sample == Sample():
+            return
+        if read_frame(self.job.reader.open(files.path)).fingerprint != earlier.fingerprint:
+            self.workspace.files.keep_overwritten(files.path)
+
+    def remember(self, name: str, value: Any) -> None:
+        """In the database, so that it survives a crash as the records do."""
+        if self.recall(name) != value:
+            self.workspace.database.set(f"station {name}", value)
+
+    def recall(self, name: str) -> Any:
+        return self.workspace.database.setting(f"station {name}")
 
     def open_file(self, path: Path) -> ScoredShot:
         shots = find_shots([path])
-        shot = self.record(shots[0])[0] if shots else None
-        if shot is None:
+        if not shots:
             raise HsiLabError(f"{path} holds no shot. Open a cube or a photo.")
-        return shot
+        return self.record(shots[0])[0]
 
     def note_movement(self, shot: ScoredShot, larvae: Sequence[int]) -> ScoredShot:
         """Never against a person's mark, nor for a larva that a person has since removed."""

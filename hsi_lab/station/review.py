@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 
 from hsi_lab.results import Larva, ScoredShot
 from hsi_lab.station.controller import Station
+from hsi_lab.station.entry import named
+from hsi_lab.station.recorder import Recorder
 from hsi_lab.workspace import Workspace
 from hsi_lab.workspace.edits import contains
 
@@ -51,6 +53,7 @@ class Review:
 
     def select(self, larvae: list[Larva]) -> None:
         shot = self.station.scene.shot
+        self.station.hold_screen()
         self._of_shot = "live" if self.station.is_live or shot is None else shot.fingerprint
         self._places = [inner_point(larva) for larva in larvae]
 
@@ -63,6 +66,7 @@ class Review:
 
     def use(self, tool: Tool) -> None:
         self.tool, self.split_points = tool, []
+        self.station.hold_screen()
         prompts = {"add": "Click the larva that was missed.", "split": "Click on each of the two larvae."}
         self.station.say(prompts.get(tool, ""))
 
@@ -113,23 +117,62 @@ class Review:
         self._change(lambda workspace, shot, numbers: workspace.corrections.merge(shot, numbers))
 
     def give_details(self) -> None:
-        """Give the shot under review the details in the entry fields. Its date stays, if it has one."""
-        sample = self.station.sample
+        """Count the shot under review as the frond in the entry fields. Its date stays, if it has one."""
+        station = self.station
+        sample = station.sample
 
         def describe(workspace: Workspace, shot: ScoredShot) -> None:
             day = shot.sample.date or shot.setup.time.astimezone().date().isoformat()
+            workspace.shots.restore(shot)
             workspace.shots.describe([shot], **asdict(replace(sample, date=day)))
 
-        self.station.amend(describe)
+        if self._shot_under_review():
+            station.amend(describe)
+            station.move_on_from(sample)
+            station.say(f"This shot is now {named(sample)}.", "good")
+
+    def toggle_counted(self) -> None:
+        if shot := self._shot_under_review():
+            self.station.amend(
+                lambda it, _: it.shots.remove([shot]) if shot.counted else it.shots.restore(shot)
+            )
 
     def undo(self) -> None:
-        """The record just made, or else the last correction of the shot under review."""
-        if self.station.captures.take_back is not None:
-            self.station.captures.take_back()
-            return
-        if self.station.is_live:
-            self.station.say("Corrections are undone under review. Page Up shows the last shot.")
-        self.station.amend(lambda workspace, shot: workspace.corrections.undo(shot))
+        """The shot's last correction; once it has none, the record just made."""
+        station = self.station
+        shot, take_back = None if station.is_live else station.scene.shot, station.captures.take_back
+
+        def work(recorder: Recorder) -> tuple[str, ScoredShot] | None:
+            workspace = recorder.workspace
+            if (
+                shot is None
+                or (take_back and take_back.fingerprint is None)
+                or not workspace.corrections.can_undo(shot)
+            ):
+                return None
+            workspace.corrections.operator = station.sample.operator
+            return workspace.corrections.undo(shot).summary, workspace.shots[shot]
+
+        def undone(result: tuple[str, ScoredShot] | None) -> None:
+            if result is not None:
+                station.show_amended(result[1])
+                station.say(f"Undone: {result[0]}.")
+            elif (
+                take_back is not None
+                and take_back is station.captures.take_back
+                and (shot is None or take_back.fingerprint in (None, shot.fingerprint))
+            ):
+                take_back.do()
+            else:
+                station.say("There is nothing to undo here.")
+
+        station.run(work, undone)
+
+    def _shot_under_review(self) -> ScoredShot | None:
+        shot = None if self.station.is_live else self.station.scene.shot
+        if shot is None:
+            self.station.say("That needs a stored shot. Page Up shows the last one.", "bad")
+        return shot
 
     def _change(
         self,
@@ -156,11 +199,8 @@ class Review:
 
 
 def least_sure_first(shot: ScoredShot | None) -> list[Larva]:
-    """What a person has dealt with comes last."""
-    return sorted(
-        shot.larvae if shot else (),
-        key=lambda larva: (bool(larva.label) or larva.is_set_aside, larva.confidence or 0),
-    )
+    """By the model's confidence alone, so that correcting a larva does not move it."""
+    return sorted(shot.larvae if shot else (), key=lambda larva: larva.confidence or 0)
 
 
 def stage_for(shot: ScoredShot | None, digit: int) -> str | None:

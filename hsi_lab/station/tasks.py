@@ -9,11 +9,10 @@ from acquisition.cameras.protocol import CameraFrame
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.errors import HsiLabError
 from classifiers.runtime import Network
-from hsi_lab.frame import read_frame
 from hsi_lab.station.calibration_steps import GuidedCalibration, Step, printed_target
 from hsi_lab.station.controller import Station
-from hsi_lab.station.recorder import Recorder
-from hsi_lab.station.scene import open_frame
+from hsi_lab.station.recorder import CALIBRATION_FILES, Recorder
+from hsi_lab.station.scene import Look, live_scene
 from hsi_lab.station.trainer import Trainer
 
 
@@ -34,6 +33,7 @@ class Calibrating:
         )
         station.go_live()
         station.captures.divert = self._take
+        self._first_steps = list(self._guide.steps)
         self._arrange()
 
     @property
@@ -50,6 +50,11 @@ class Calibrating:
             del self._guide.steps[0]
             self._arrange()
 
+    def start_again(self) -> None:
+        if not self.is_waiting:
+            self._guide.steps, self._guide.dark = list(self._first_steps), None
+            self._arrange()
+
     def close(self) -> None:
         station = self._station
         station.captures.divert = None
@@ -63,9 +68,22 @@ class Calibrating:
         station = self._station
 
         def work(recorder: Recorder) -> str:
-            if _is_still_arriving(recorder, frame):
+            if recorder.still_arriving(frame):
                 return ""
-            told = self._guide.store(recorder.save(frame, self._guide.scratch).path, station.folder)
+            if frame.files is not None:
+                recorder.remember(
+                    CALIBRATION_FILES, [*(recorder.recall(CALIBRATION_FILES) or ()), frame.files.path]
+                )
+            if self.step == "dark" and live_scene(recorder.job, frame, Look()).shot is not None:
+                raise HsiLabError("That frame is not dark. Put the cap on the lens.")
+            path = recorder.save(frame, self._guide.scratch).path
+            try:
+                told = self._guide.store(path, station.folder)
+            except HsiLabError as error:  # the operator never sees these files
+                cause = (
+                    str(error).replace(path, "That frame").replace(self._guide.dark or path, "the dark frame")
+                )
+                raise HsiLabError(cause) from error
             recorder.use(recorder.job.models.named)
             return told
 
@@ -90,16 +108,6 @@ class Calibrating:
                 lambda _: camera.show(printed_target(camera.rig.mm_per_px) if step == "scale" else step),
                 arranged,
             )
-
-
-def _is_still_arriving(recorder: Recorder, frame: CameraFrame) -> bool:
-    if frame.try_later is None:
-        return False
-    try:
-        read_frame(open_frame(recorder.job.reader, frame))
-    except HsiLabError:
-        return frame.try_later()
-    return False
 
 
 def start_training(station: Station, **options: Any) -> Trainer:

@@ -181,6 +181,9 @@ class Corrections:
             "corrections.shot_id = coalesce(?, corrections.shot_id)", shot and self._shots.id_of(shot)
         )
 
+    def can_undo(self, shot: ShotName) -> bool:
+        return any(entry.undone_at is None and entry.made_by != _MOVEMENT for entry in self.log(shot))
+
     def exist_for(self, shot_id: int) -> bool:
         return bool(
             self._database.value("SELECT 1 FROM corrections WHERE shot_id = ? AND undone_at IS NULL", shot_id)

@@ -119,6 +119,15 @@ class Files:
         ):
             self._database.touch("id", file_id)
 
+    def keep_overwritten(self, path: str) -> None:
+        """Let the shot that a file held stay in the tables, though the file now holds another."""
+        statement = (
+            "UPDATE files SET path = path || ' (overwritten, ' || id || ')', failure = '' "
+            "WHERE path = ? RETURNING id"
+        )
+        for (file_id,) in self._database.execute(statement, self._database.stored_path(path)):
+            self._database.touch("id", file_id)
+
     def forget_missing_failures(self, keep: Container[str]) -> None:
         """Drop the failed rows of files that have since been renamed or deleted."""
         for file_id, stored in self._database.execute(

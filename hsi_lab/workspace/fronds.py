@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import asdict, dataclass
 
+from acquisition.scan import natural_order
 from hsi_lab.results import Sample, now
 from hsi_lab.workspace.database import Database
 from hsi_lab.workspace.shots import Shots
@@ -20,6 +21,8 @@ class EmptyFrond:
 class Tally:
     """A block's fronds on one day."""
 
+    fronds: tuple[tuple[str, str], ...] = ()
+    """Each one's palm and frond, in natural order."""
     larvae_per_frond: tuple[int, ...] = ()
     stages: tuple[tuple[str, int], ...] = ()
 
@@ -61,7 +64,8 @@ class Fronds:
         for shot in self._shots.by_id(shot_id for (shot_id,) in shot_ids):
             larvae[shot.sample.palm, shot.sample.frond] += shot.count
             stages.update(shot.stage_counts)
-        return Tally(tuple(larvae.values()), tuple(sorted((+stages).items())))
+        fronds = tuple(sorted(larvae, key=lambda frond: tuple(map(natural_order, frond))))
+        return Tally(fronds, tuple(larvae[frond] for frond in fronds), tuple(sorted((+stages).items())))
 
     def _empty(self, condition: str, *values: object) -> list[EmptyFrond]:
         query = f"SELECT id, sample, simulated FROM empty_fronds WHERE NOT withdrawn AND {condition}"

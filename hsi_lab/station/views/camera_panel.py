@@ -41,9 +41,9 @@ class CameraPanel(QWidget):
         self.exposure.setSuffix(" ms")
         self.exposure.setDecimals(1)
         self.exposure.setRange(*(limits_ms or (0, 10_000)))
-        self.exposure.setValue(station.feed.exposure_ms or 10)
-        self.exposure.setKeyboardTracking(False)
-        self.exposure.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.exposure.setSpecialValueText("" if limits_ms else "unknown")
+        self.exposure.setValue(station.feed.exposure_ms or 0 if limits_ms else 0)
+        theme.ends_with_enter(self.exposure)
         self.exposure.valueChanged.connect(self._set_exposure)
         self.automatic.toggled.connect(self._set_exposure)
         theme.keep_keys_away(self.automatic)
@@ -99,8 +99,7 @@ class LookBar(QToolBar):
         self.band.setSingleStep(4)
         self.band.setValue(750)
         self.band.setSuffix(" nm")
-        self.band.setKeyboardTracking(False)
-        self.band.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        theme.ends_with_enter(self.band)
         self.saturation.setChecked(True)
         self.saturation.setToolTip("Show saturated pixels in red.")
         for slider, limits, value in ((self.black, (0, 90), 0), (self.white, (10, 150), 100)):
@@ -123,6 +122,12 @@ class LookBar(QToolBar):
         for signal in (*changes, self.view.currentIndexChanged, self.saturation.toggled):
             signal.connect(self._changed)
         self._changed()
+
+    def refresh(self) -> None:
+        developer = self._station.scene.developer
+        self.view.setEnabled(
+            developer is None or not developer.stored.is_photo
+        )  # a photo has only its colours
 
     def _changed(self) -> None:
         look, is_free = VIEWS[self.view.currentText()], self.view.currentText() == "Any band"

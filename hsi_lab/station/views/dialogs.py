@@ -48,7 +48,10 @@ class CalibrationDialog(_Task):
         self.outcome = theme.Text(wraps=True)
         self.column.addWidget(self.outcome)
         self.add_buttons(
-            theme.button("Close", self.reject), theme.button("Skip this step", self.guide.skip), self.record
+            theme.button("Close", self.reject),
+            theme.button("Start again", self.guide.start_again),
+            theme.button("Skip this step", self.guide.skip),
+            self.record,
         )
         self.record.setVisible(station.camera.streams)
         station.say("")

@@ -84,6 +84,7 @@ class Gallery(QListWidget):
         self.setMinimumHeight(self.gridSize().height() + 10)
         self.setMinimumWidth(2 * self.gridSize().width() + 30)
         theme.keep_keys_away(self)
+        self.clicked.connect(lambda: theme.give_keys_back(self))
         self.clicked.connect(
             lambda: review.select([self._larvae[index.row()] for index in self.selectedIndexes()])
         )

@@ -48,6 +48,7 @@ def build_menus(window: "StationWindow") -> dict[str, QAction]:
     add(capture, "Live view", "L", station.go_live)
     capture.addSeparator()
     add(capture, "Give this shot the details entered", "G", review.give_details)
+    add(capture, "Stop counting this shot, or count it again", "X", review.toggle_counted)
     add(capture, "Calibrate…", "F5", window.calibrate)
 
     correct = menu("C&orrect")

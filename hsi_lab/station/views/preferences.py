@@ -1,12 +1,9 @@
 """What the window remembers between shifts, in the workspace's `station.ini`."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from PyQt5.QtCore import QByteArray, QSettings
-
-from hsi_lab.station.views.sample_panel import FIELDS
 
 if TYPE_CHECKING:
     from hsi_lab.station.views.window import StationWindow
@@ -18,8 +15,6 @@ def save(window: "StationWindow") -> None:
     settings = _settings(window)
     settings.setValue("window/geometry", window.saveGeometry())
     settings.setValue("window/layout", window.saveState())
-    for name in FIELDS:
-        settings.setValue(f"sample/{name}", getattr(window.station.sample, name))
     for name, (widget, attribute) in _controls(window).items():
         settings.setValue(f"controls/{name}", widget.property(attribute))
     settings.sync()
@@ -31,8 +26,6 @@ def restore(window: "StationWindow") -> None:
     with suppress(TypeError):
         window.restoreGeometry(settings.value("window/geometry", QByteArray(), QByteArray))
         window.restoreState(settings.value("window/layout", QByteArray(), QByteArray))
-    details = {name: text for name in FIELDS if isinstance(text := settings.value(f"sample/{name}"), str)}
-    window.station.set_sample(replace(window.station.sample, **details))
     for name, (widget, attribute) in _controls(window).items():
         if (value := settings.value(f"controls/{name}")) is not None:
             widget.setProperty(attribute, value)  # Qt converts it, or leaves the widget as it is

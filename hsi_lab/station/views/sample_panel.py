@@ -1,6 +1,6 @@
 """The frond being examined, the three keys of the shift, and the block's tally."""
 
-from collections.abc import Callable
+import time
 from dataclasses import replace
 from functools import partial
 from typing import get_args
@@ -19,7 +19,7 @@ from PyQt5.QtWidgets import (
 )
 
 from hsi_lab.station.controller import Station
-from hsi_lab.station.entry import Advance, scanned
+from hsi_lab.station.entry import SCANNER_GAP_S, Advance, scanned
 from hsi_lab.station.views import theme
 from hsi_lab.workspace.fronds import Tally
 
@@ -28,11 +28,10 @@ DEFAULT_THRESHOLD = 10
 
 
 class SamplePanel(QWidget):
-    """`done_typing` gives the keyboard back to the station's own keys."""
-
-    def __init__(self, station: Station, done_typing: Callable[[], None]) -> None:
+    def __init__(self, station: Station) -> None:
         super().__init__()
-        self._station, self._done_typing = station, done_typing
+        self._station = station
+        self._typed_s, self._run_start = 0.0, (station.sample, 0)
         self.fields = {name: QLineEdit() for name in FIELDS}
         form = QFormLayout()
         for name, field in self.fields.items():
@@ -45,7 +44,7 @@ class SamplePanel(QWidget):
         self.advance = QComboBox()
         self.advance.addItems(["the next palm", "the next frond", "the same frond"])
         self.advance.currentIndexChanged.connect(
-            lambda index: setattr(station.captures, "advance", get_args(Advance)[index])
+            lambda index: setattr(station, "advance", get_args(Advance)[index])
         )
         theme.keep_keys_away(self.advance)
         form.addRow("Then", self.advance)
@@ -68,14 +67,18 @@ class SamplePanel(QWidget):
                 field.setText(value)
 
     def _typed(self, name: str, text: str) -> None:
+        if time.monotonic() - self._typed_s > SCANNER_GAP_S:
+            self._run_start = self._station.sample, self.fields[name].cursorPosition() - 1
+        self._typed_s = time.monotonic()
         self._station.sample = replace(self._station.sample, **{name: text.strip()})
 
     def _entered(self, name: str) -> None:
-        """A scanner that types into a field ends with Enter. Only a code of three or more parts is one."""
-        text = self.fields[name].text()
-        if sum(map(text.count, "/|;")) >= 2:
-            self._station.set_sample(scanned(replace(self._station.sample, **{name: ""}), text, name))
-        self._done_typing()
+        """A run of keys too fast for a person is a scanner's code, whatever else the field holds."""
+        field, (before, start) = self.fields[name], self._run_start
+        code = field.text()[start : field.cursorPosition()]
+        if time.monotonic() - self._typed_s < SCANNER_GAP_S and len(code) > 1:
+            self._station.set_sample(scanned(before, code, name))
+        theme.give_keys_back(self)
 
 
 class TallyPanel(QWidget):
@@ -91,7 +94,7 @@ class TallyPanel(QWidget):
         self.threshold = QSpinBox()
         self.threshold.setRange(1, 999)
         self.threshold.setValue(DEFAULT_THRESHOLD)
-        self.threshold.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        theme.ends_with_enter(self.threshold)
         self._bars = _FrondBars()
         form = QFormLayout()
         form.addRow("Threshold", self.threshold)

@@ -5,7 +5,7 @@ from typing import Any
 
 from PyQt5.QtCore import Qt
 from PyQt5.QtGui import QColor, QImage, QPalette
-from PyQt5.QtWidgets import QApplication, QLabel, QPushButton, QWidget
+from PyQt5.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QPushButton, QWidget
 
 from hsi_lab.station.scene import Picture
 
@@ -73,6 +73,7 @@ class Text(QLabel):
 def button(text: str, pressed: Callable[[], Any], role: str = "") -> QPushButton:
     made = QPushButton(text)
     made.setProperty("role", role)
+    made.clicked.connect(lambda: give_keys_back(made))
     made.clicked.connect(lambda: pressed())
     keep_keys_away(made)
     return made
@@ -81,6 +82,17 @@ def button(text: str, pressed: Callable[[], Any], role: str = "") -> QPushButton
 def keep_keys_away(widget: QWidget) -> None:
     """Space and the digits are the station's own keys, whatever was clicked last."""
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+
+def give_keys_back(widget: QWidget) -> None:
+    """Take the keyboard from whichever field has it, so that the next key is the station's own."""
+    widget.window().setFocus()
+
+
+def ends_with_enter(box: QAbstractSpinBox) -> None:
+    box.setKeyboardTracking(False)
+    box.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+    box.editingFinished.connect(lambda: give_keys_back(box) if box.hasFocus() else None)
 
 
 def as_image(picture: Picture) -> QImage:

@@ -59,12 +59,12 @@ class StationWindow(QMainWindow):
         self.mode, self.title, self.model, self.badge = (theme.Text() for _ in range(4))
         self.message, self.rates = theme.Text(wraps=True), theme.Text()
         self.setCentralWidget(self._centre())
-        status_bar.addWidget(theme.Text(f"Camera: {station.camera.name}", "quiet"))
+        status_bar.addWidget(theme.Text(f"Camera: {station.camera.name}   |", "quiet"))
         status_bar.addWidget(self.model)
         status_bar.addPermanentWidget(self.rates)
 
         self.sample_panel, self.tally_panel = (
-            SamplePanel(station, self.frame_view.setFocus),
+            SamplePanel(station),
             TallyPanel(station),
         )
         self.camera_panel, self.spectrum_panel = CameraPanel(station, self.calibrate), SpectrumPanel(station)
@@ -142,6 +142,10 @@ class StationWindow(QMainWindow):
         if event is not None and event.text() and not event.isAutoRepeat():
             self._keys.add(event.text(), time.monotonic())
 
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        # Some scanners end a code with Tab.
+        return not self._keys.is_filling and bool(super().focusNextPrevChild(forwards))
+
     def closeEvent(self, _event: QCloseEvent | None) -> None:
         if self._timer.isActive():
             self._timer.stop()
@@ -182,7 +186,13 @@ class StationWindow(QMainWindow):
 
     def _refresh_panels(self, now_s: float) -> None:
         station = self.station
-        for panel in (self.sample_panel, self.tally_panel, self.camera_panel, self.spectrum_panel):
+        for panel in (
+            self.sample_panel,
+            self.tally_panel,
+            self.camera_panel,
+            self.spectrum_panel,
+            self.look_bar,
+        ):
             panel.refresh()
         for dialog in list(self.dialogs.values()):
             dialog.refresh()
@@ -204,7 +214,13 @@ class StationWindow(QMainWindow):
 
     def _refresh_heading(self) -> None:
         station, shot = self.station, self.station.scene.shot
-        self.mode.set(*(("LIVE", "live") if station.is_live else ("REVIEW", "review")))
+        self.mode.set(
+            *(
+                ("LIVE", "live")
+                if station.is_live
+                else ("REVIEW" if shot or station.scene.problem else "WAITING", "review")
+            )
+        )
         card, simulated = station.model_in_view()
         self.model.set(
             f"Model: {card.name}" + " (trained on simulated larvae)" * card.simulated,
@@ -250,4 +266,5 @@ def summary(shot: ScoredShot, *, stored: bool) -> str:
         f"{count} {stage or 'unstaged'}" for stage, count in sorted((+shot.stage_counts).items())
     )
     name = f"{named(shot.sample) if shot.sample.block else shot.path.name}: " * stored
+    name = "NOT COUNTED: " * (not shot.counted) + name
     return f"{name}{shot.count} larva{'e' * (shot.count != 1)}" + f" ({stages})" * bool(stages)
