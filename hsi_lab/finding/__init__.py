@@ -19,9 +19,7 @@ from hsi_lab.finding.tracing import find_marks
 from hsi_lab.finding.view import View, open_view
 
 _MAX_ROUGHNESS = 0.06
-_MAX_PATCHINESS_IF_EMPTY = 0.055
 _MAX_ROUGHNESS_IF_DARK = 0.012
-_MAX_LIGHT_RANGE_IF_EMPTY = 3.0
 _MAX_NOISE = 0.2
 _MAX_NOISE_IF_EMPTY = 0.1
 _DISH_SHARE_OF_VIEW = 0.02
@@ -68,11 +66,7 @@ def find_larvae(
 
 def _is_surely_bare(view: View, ground: Ground) -> bool:
     """Specimens show that a ground is a tray. Without them, only its evenness can."""
-    return (
-        ground.patchiness <= _MAX_PATCHINESS_IF_EMPTY
-        and ground.light_range <= _MAX_LIGHT_RANGE_IF_EMPTY
-        and view.noise <= _MAX_NOISE_IF_EMPTY
-    )
+    return ground.is_even and view.noise <= _MAX_NOISE_IF_EMPTY
 
 
 def _pale_on_dark(view: View, cells: Floats, found: Finding | None) -> Finding | None:

@@ -22,6 +22,9 @@ _DIM_PAPER_SHARE_OF_BRIGHTEST = 0.12
 _STEP_TO_BENCH = 0.55
 _DIAGONALS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])[:, None]
 _MIN_TRAY_SHARE = 0.08
+_MAX_PATCHINESS_IF_EVEN = 0.055
+_MAX_LIGHT_RANGE_IF_EVEN = 3.0
+_HOLLOW_SHARE_OF_BRIGHTEST = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,10 @@ class Ground:
     """The spread of the barest third of the tray, as a share of the paper level."""
     patchiness: float
     """The same over two thirds of it, which specimens would raise too."""
+
+    @property
+    def is_even(self) -> bool:
+        return self.patchiness <= _MAX_PATCHINESS_IF_EVEN and self.light_range <= _MAX_LIGHT_RANGE_IF_EVEN
 
     def palest_spot(self) -> float:
         """The most by which something small on the tray outshines the ground on all sides of it."""
@@ -129,8 +136,11 @@ def paper_levels(cells: Floats, side_px: float) -> tuple[Floats, Mask]:
     # A small frame is often a close-up.
     reach = round(_WIDEST_OBJECT_PX * _CELLS_PER_SIDE / max(side_px, _CELLS_PER_SIDE)) | 1
     levels = _closed(cells, min(max(reach, _WIDEST_OBJECT_CELLS), _WIDEST_CLOSE_UP_CELLS))
-    paper = _paper(levels.mean(axis=0))
-    if not paper.all() and _encloses_something(paper):
+    level = levels.mean(axis=0)
+    paper = _paper(level)
+    # A wide thing that is out of focus leaves no step, but only a hollow in the level.
+    clear = (level > _HOLLOW_SHARE_OF_BRIGHTEST * level.max()).view(np.uint8) if paper.all() else paper
+    if not clear.all() and _encloses_something(clear):
         levels = _closed(cells, _WIDEST_CLOSE_UP_CELLS)
         paper = _paper(levels.mean(axis=0))
     return levels, paper

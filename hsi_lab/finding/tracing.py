@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
+from hsi_lab.finding.focus import DEEPEST_SHADOW, Traced, is_too_dark_for_shadow, judge, without_shadows
 from hsi_lab.finding.ground import Ground
 from hsi_lab.finding.mark import Mark, Patch, make_mark
 from hsi_lab.finding.shapes import Corner, Mask, disc, fill, grown, part_of, quantile, shapes_of
@@ -15,15 +16,11 @@ from hsi_lab.finding.view import View
 _OVERVIEW_SIDE_PX = 400
 _DARKER_THAN_PAPER = 0.84
 _SPRAWL_SHARE_OF_VIEW = 0.15
-_DEEPEST_SHADOW = 0.42
 _SHADOW_STEP = 0.88
 _MOSTLY_SHADOW_SHARE = 0.4
 _MIN_CONTRAST = 0.17
 _EDGE_LEVEL = 0.48
 """How far an outline lies from the body's shade towards the paper's."""
-_MIN_SHARPNESS = 0.45
-_MIN_SHARPNESS_IF_LARGE = 0.6
-_SOFT_THICKNESS_SHARE_OF_VIEW = 0.05
 _MAX_SHARE_ON_BORDER = 0.15
 _PAPER_RING = np.ones((9, 9), np.uint8)
 
@@ -33,7 +30,7 @@ def find_marks(view: View, ground: Ground, shortest_px: float) -> list[Mark]:
     step = max(min(round(view.side_px / _OVERVIEW_SIDE_PX), int(shortest_px / 3)), 1)
     tracer = _Tracer(view, ground, shortest_px, step)
     dark = (tracer.overview < _DARKER_THAN_PAPER).view(np.uint8)
-    marks = tracer.search(dark, (0, 0), _DARKER_THAN_PAPER)
+    marks = without_shadows(list(tracer.search(dark, (0, 0), _DARKER_THAN_PAPER)), view, ground)
     return [mark for mark in marks if ground.share_near_border(view, mark.outline, 4) < _MAX_SHARE_ON_BORDER]
 
 
@@ -44,21 +41,26 @@ class _Tracer:
         self.view, self.ground, self.shortest_px, self.step = view, ground, shortest_px, step
         self.overview = ground.overview(view, step)
 
-    def search(self, dark: Mask, corner: Corner, limit: float) -> Iterator[Mark]:
+    def search(self, dark: Mask, corner: Corner, limit: float) -> Iterator[Traced]:
         """The marks in a part of the overview, where `dark` is what lies below `limit`."""
         for shape in shapes_of(dark, corner, self.shortest_px / self.step):
             rough, (left, top) = fill(shape, margin_px=0)
             rows, columns = rough.shape
-            marks = []
+            inner = []
             if math.hypot(rows, columns) * self.step > _SPRAWL_SHARE_OF_VIEW * self.view.side_px:
                 shade = self.overview[top : top + rows, left : left + columns]
                 # A sprawling grey shape is a shadow or a crease, unless nothing darker lies in it.
-                if quantile(shade[rough > 0], 0.85) > _DEEPEST_SHADOW:
+                if quantile(shade[rough > 0], 0.85) > DEEPEST_SHADOW:
                     deeper = _SHADOW_STEP * limit
-                    marks = list(self.search(rough & (shade < deeper), (left, top), deeper))
-            yield from marks or self._trace(*self._close_up(rough, (left, top), self.step), first=True)
+                    inner = list(self.search(rough & (shade < deeper), (left, top), deeper))
+            if not any(one.is_solid for one in inner):
+                whole = list(self._trace(*self._close_up(rough, (left, top), self.step), first=True))
+                if not inner or any(one.is_solid for one in whole):
+                    yield from whole
+                    continue
+            yield from inner
 
-    def _trace(self, shade: Floats, rough: Mask, corner: Corner, *, first: bool) -> Iterator[Mark]:
+    def _trace(self, shade: Floats, rough: Mask, corner: Corner, *, first: bool) -> Iterator[Traced]:
         """Outline at half an object's contrast with the paper just around it, which leaves out its shadow."""
         near = grown(rough, disc(self.step))
         around = shade[grown(near, _PAPER_RING) > near]
@@ -77,16 +79,9 @@ class _Tracer:
             return
         patch, beyond = Patch(1 - shade / paper, corner), dark - mask
         for shape in shapes:
-            if (mark := make_mark(shape, patch)) is None:
-                continue
-            # Nothing but an object is both small and darker than any shadow, even if it is out of focus.
-            small = mark.thickness_px < _SOFT_THICKNESS_SHARE_OF_VIEW * self.view.side_px
-            deep = mark.contrast > 1 - _DEEPEST_SHADOW
-            if not (small and deep):
-                least = _MIN_SHARPNESS if small else _MIN_SHARPNESS_IF_LARGE
-                if _edge_step(mark) < least * (1 - body / paper) or (not deep and _runs_on(mark, beyond)):
-                    continue
-            yield mark
+            mark = make_mark(shape, patch)
+            if mark and (is_too_dark_for_shadow(mark) or not _runs_on(mark, beyond)):
+                yield judge(mark, 1 - body / paper, self.view)
 
     def _close_up(self, rough: Mask, corner: Corner, zoom: int) -> tuple[Floats, Mask, Corner]:
         """The shade around a rough mask, and that mask, both in the view's own pixels."""
@@ -99,15 +94,6 @@ class _Tracer:
         enlarged = cv2.resize(rough, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
         placed[y * zoom - top :, x * zoom - left :][: height * zoom, : width * zoom] = enlarged
         return shade, placed, (left, top)
-
-
-def _edge_step(mark: Mark) -> float:
-    """The contrast right across its edge: nearly all for an object, and little for a shadow or a stain."""
-    reach_px = max(round(mark.thickness_px / 11), 2)
-    mask, corner = fill(mark.shape, reach_px)
-    steps = cv2.morphologyEx(mark.patch.under(mask, corner), cv2.MORPH_GRADIENT, disc(reach_px))
-    x, y = (mark.outline - corner).T
-    return quantile(steps[y, x], 0.5)
 
 
 def _runs_on(mark: Mark, dark_beyond: Mask) -> bool:
