@@ -259,3 +259,56 @@ def test_a_cable_across_the_tray_hides_neither_side():
     planes[:, :, 205:225] *= 0.1
     planes[:, :, :205] *= 0.7
     assert_finds_only(ROW, find(planes))
+
+
+def blurred(planes, sigma_px):
+    return np.stack([cv2.GaussianBlur(plane, (0, 0), sigma_px) for plane in planes])
+
+
+@with_and_without_scale
+@pytest.mark.parametrize("tone", [0.15, 0.35])
+@pytest.mark.parametrize("sigma_px", [2.7, 4.2])
+def test_larvae_out_of_focus_are_not_taken_for_shadows(sigma_px, tone, mm_per_px):
+    figures = in_a_grid(STAGE_LENGTHS_MM, (44, 56), "cone", 0, np.random.default_rng(0))
+    assert len(find(blurred(draw(figures, (320, 400), tone=tone), sigma_px), mm_per_px)) == 4
+
+
+@pytest.mark.parametrize("with_scale", [True, False])
+@pytest.mark.parametrize("length_px", [120, 280, 450], ids=["a fifth long", "half long", "a fifth wide"])
+@pytest.mark.parametrize("sigma_mm", [0.1, 0.6])
+def test_a_soft_close_up_is_counted(length_px, sigma_mm, with_scale):
+    mm_per_px = 10 / length_px
+    figures = [Figure(centre_mm=300 * mm_per_px * (1 + 1j), length_mm=10, heading_rad=0.5)]
+    planes, _ = sketch(figures, (600, 600), mm_per_px, np.random.default_rng(0))
+    assert len(find(blurred(planes, sigma_mm / mm_per_px), mm_per_px if with_scale else None)) == 1
+
+
+@with_and_without_scale
+@pytest.mark.parametrize(("tone", "count"), [(0.1, 5), (0.55, 4)], ids=["larva", "stain"])
+def test_a_soft_thing_among_sharp_ones_counts_only_if_it_is_deep(tone, count, mm_per_px):
+    soft = blurred(draw([Figure(centre_mm=50 + 30j, length_mm=11)], tone=tone), 5)
+    assert len(find(draw(ROW) * soft, mm_per_px)) == count
+
+
+@pytest.mark.parametrize("text", ["III", "1", "4", "Palm"])
+def test_a_few_letters_are_not_s1(text):
+    ink = cv2.putText(np.full(SHAPE, 255, np.uint8), text, (300, 150), cv2.FONT_HERSHEY_SIMPLEX, 0.8, 20, 2)
+    assert_finds_only(ROW, find(printed(blurred(draw(ROW), 0.6), cv2.GaussianBlur(ink, (0, 0), 0.8))))
+
+
+def test_a_pale_band_leaves_no_round_stump_behind():
+    figures = [Figure(centre_mm=50 + 30j, length_mm=5.5, slenderness=3, form="cone"), *ROW]
+    planes = draw(figures)
+    planes[:, 150:300, 351:354] = 0.8
+    assert_finds_only(figures, find(planes))
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [Figure(centre_mm=-2.5 + 30j, length_mm=10), Figure(centre_mm=0.8 + 30j, length_mm=10, heading_rad=1.55, form="cone")],
+    ids=["a stub", "lengthwise"],
+)
+def test_little_of_a_larva_at_the_edge_still_counts(figure):
+    planes = draw([figure, *ROW])
+    planes[:, :, 690:] *= 0.15
+    assert [specimen.flags for specimen in find(planes)] == [("edge",), (), (), (), ()]

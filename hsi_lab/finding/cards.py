@@ -15,6 +15,8 @@ from hsi_lab.finding.view import View
 _RECTANGLE_FILL = 0.88
 _LONG_CARD_FILL = 0.8
 _RAGGED_CARD_FILL = 0.58
+_TAPERING_FILL = 0.74
+_TAPERING_SOLIDITY = 0.8
 _CHIP_ASPECT = 1.7
 _LONG_CARD_ASPECT = 2.2
 _THINNEST_CHIP_PX = 10
@@ -41,7 +43,20 @@ def without_cards(marks: Sequence[Mark], view: View, typical: Typical) -> list[M
     for group in groups_of(close_pairs(chips, [chip.thickness_px for chip in chips])):
         if len(grid := [chips[index] for index in group]) >= _FEWEST_CHIPS:
             areas.append((hull_of(grid), median(chip.thickness_px for chip in grid)))
-    return [mark for mark in marks if all(outside_px(hull, mark) > margin_px for hull, margin_px in areas)]
+    return [
+        mark
+        for mark in marks
+        if all(outside_px(hull, mark) > (0 if _tapers(mark) else margin_px) for hull, margin_px in areas)
+    ]
+
+
+def _tapers(mark: Mark) -> bool:
+    """As a larva beside a card does, and neither a chip nor a row of them."""
+    return (
+        mark.aspect > _LONG_CARD_ASPECT
+        and mark.rectangle_fill < _TAPERING_FILL
+        and mark.solidity > _TAPERING_SOLIDITY
+    )
 
 
 def _is_chip(mark: Mark) -> bool:

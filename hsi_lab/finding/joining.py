@@ -10,11 +10,10 @@ from hsi_lab.finding.cuts import Ring, as_outline, as_ring
 from hsi_lab.finding.mark import Mark, make_mark
 from hsi_lab.finding.neighbours import close_pairs, hull_of, thinned
 from hsi_lab.finding.shapes import contours_of, fill, rectangle_around
-from hsi_lab.finding.sieve import Typical, is_large_enough
+from hsi_lab.finding.sieve import Typical, is_bulkier_than_frass, is_large_enough
 from hsi_lab.finding.view import View
 
-_ASPECTS = (2.0, 7.5)
-_STUMP_SHARE_OF_TYPICAL_SLENDERNESS = 0.7
+_LEAST_ASPECT, _LEAST_ASPECT_IF_ROUND, _MOST_ASPECT = 1.75, 2.0, 7.5
 _PELLET_ASPECT = 1.25
 _BLUR_PX = 1.5
 
@@ -22,7 +21,7 @@ _BLUR_PX = 1.5
 _WIDEST_BAND = 0.48
 _WIDEST_RAGGED_BAND = 0.45
 _WIDEST_LARVA = 1.75
-_USUAL_LENGTH = 5.2
+_USUAL_LENGTH = 4.8
 _NARROWEST_FACE = 0.45
 _FLAT, _RAGGED = 0.1, 0.25
 
@@ -48,10 +47,14 @@ def join_parts(marks: Sequence[Mark], view: View, typical: Typical) -> list[Mark
 
 
 def _may_be_parts(marks: Sequence[Mark], view: View, typical: Typical) -> bool:
-    """Neither whole specimens nor frass: one must be large, and a small one must not be round."""
-    if all(map(typical.vouches_for, marks)):
+    """Neither whole specimens, nor two chips of a card, nor frass, which is small and round."""
+    if all(map(typical.vouches_for, marks)) or all(mark.aspect < _PELLET_ASPECT for mark in marks):
         return False
-    small = [mark for mark in marks if not is_large_enough(mark, view)]
+    small = [
+        mark
+        for mark in marks
+        if not (is_large_enough(mark, view) or is_bulkier_than_frass(mark, view, typical))
+    ]
     return len(small) < len(marks) and all(mark.aspect > _PELLET_ASPECT for mark in small)
 
 
@@ -59,9 +62,10 @@ def _faces(one: Mark, other: Mark, typical: Typical) -> tuple[Ring, Ring] | None
     """The stretches of two outlines that lie on either side of a band, if they do."""
     thinner_px, thicker_px = sorted((one.thickness_px, other.thickness_px))
     width_px, length_px = rectangle_around(hull_of([one, other]))
+    least_aspect = _LEAST_ASPECT_IF_ROUND if typical.is_round else _LEAST_ASPECT
     if (
         width_px > _WIDEST_LARVA * thicker_px
-        or not _ASPECTS[0] * width_px < length_px < _ASPECTS[1] * width_px
+        or not least_aspect * width_px < length_px < _MOST_ASPECT * width_px
     ):
         return None
     axis = complex(other.specimen.x_px - one.specimen.x_px, other.specimen.y_px - one.specimen.y_px)
@@ -77,12 +81,9 @@ def _faces(one: Mark, other: Mark, typical: Typical) -> tuple[Ring, Ring] | None
         or across_px(theirs) > _WIDEST_LARVA * other.thickness_px
     ):
         return None
-    # A stump that completes a larva of the usual build may have a ragged end.
-    stump = (
-        min(one.slenderness, other.slenderness) < _STUMP_SHARE_OF_TYPICAL_SLENDERNESS * typical.slenderness
-    )
+    # Parts that make up a larva of the usual build may have ragged ends.
     close = distances_px.min() < _WIDEST_RAGGED_BAND * thicker_px + 1
-    ragged = stump and close and length_px < _USUAL_LENGTH * thicker_px and not typical.is_round
+    ragged = close and length_px < _USUAL_LENGTH * thicker_px and not typical.is_round
     facing = distances_px < distances_px.min() + max(_BLUR_PX, (_RAGGED if ragged else _FLAT) * thicker_px)
     faces = ours[facing.any(axis=1)], theirs[facing.any(axis=0)]
     needed_px = max(

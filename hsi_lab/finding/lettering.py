@@ -18,6 +18,14 @@ _WEIGHT_RANGE = 1.9
 _LONE_WEIGHT_RANGE = 1.3
 _THIN_SHARE_OF_TYPICAL = 0.6
 _THIN_MM = 1.15
+_FINE = 0.9
+_LOOP_WEIGHT = 1.4
+_LOOP_SOLIDITY = 0.85
+_LONE_LETTER_ASPECT = 2.2
+_LONE_STROKE_LENGTH = 5.5
+_LOOP_ASPECT = 1.5
+_LOOP_STROKE_LENGTH = 2.8
+_INK_SHARE_OF_TYPICAL = 0.6
 _BOLD_WEIGHT_SPREAD = 0.25
 _FEWEST_GLYPHS = 3
 _FEWEST_BOLD_TICKS = 10
@@ -26,6 +34,7 @@ _TICK_PARALLELISM = 0.9
 # In heights of a letter.
 _THIN_LETTER_GAP = 0.7
 _BOLD_LETTER_GAP = 0.4
+_STRAY_GAP = 1.0
 _WORD_GAP = 3.0
 _BOLD_LINE_WANDER = 0.35
 
@@ -51,7 +60,30 @@ def without_lettering(marks: Sequence[Mark], view: View, typical: Typical) -> li
         thin = median(mark.thickness_px for mark in run) < thin_px
         if len(run) >= _FEWEST_GLYPHS and (_is_text(run, thin) or _is_graduation(run, thin)):
             kept = _without_run(kept, run)
-    return kept
+    strays = _stray_print(strokes, thin_px, typical)
+    return [mark for mark in kept if mark not in strays]
+
+
+def _stray_print(strokes: Sequence[Mark], thin_px: float, typical: Typical) -> set[Mark]:
+    """Crooked strokes, the straight ones that keep them company, and rows of bars such as III."""
+    dark = [mark for mark in strokes if mark.contrast > _INK_SHARE_OF_TYPICAL * typical.contrast]
+    inked = [
+        mark for mark in dark if mark.thickness_px < (_LOOP_WEIGHT if _is_loop(mark) else _FINE) * thin_px
+    ]
+    letters = {
+        mark for mark in inked if _is_loop(mark) or (_is_long(mark) and mark.solidity < _LETTER_SOLIDITY)
+    }
+    # A slim larva with leaf pieces is crooked too, but long, and not much of a line.
+    strays = {
+        mark
+        for mark in letters
+        if mark.aspect < _LONE_LETTER_ASPECT or mark.stroke_length > _LONE_STROKE_LENGTH
+    }
+    for group in groups_of(close_pairs(inked, [_STRAY_GAP / 2 * _height_px(mark) for mark in inked])):
+        run = [inked[index] for index in group]
+        if len(run) >= _FEWEST_GLYPHS or not letters.isdisjoint(run):
+            strays.update(run)
+    return strays
 
 
 def _is_text(run: Sequence[Mark], thin: bool) -> bool:
@@ -89,6 +121,16 @@ def _without_run(marks: Sequence[Mark], run: Sequence[Mark]) -> list[Mark]:
         )
 
     return [mark for mark in marks if mark not in members and not belongs(mark)]
+
+
+def _is_loop(mark: Mark) -> bool:
+    """As 0, 4 and B are."""
+    return (
+        len(mark.shape) > 1
+        and mark.aspect < _LOOP_ASPECT
+        and mark.stroke_length > _LOOP_STROKE_LENGTH
+        and mark.solidity < _LOOP_SOLIDITY
+    )
 
 
 def _is_long(mark: Mark) -> bool:

@@ -16,6 +16,7 @@ _MIN_REACH_SHARE_OF_VIEW = 0.024
 _MIN_REACH_PX = 18
 _MIN_LENGTH_MM = 1.7
 _MIN_THICKNESS_MM = 0.45
+_THICKEST_FRASS_MM = 1.2
 _BOLDEST_STROKE_MM = 0.85
 _S1_SLENDERNESS = 5.2
 _S1_SOLIDITY = 0.8
@@ -24,6 +25,8 @@ _LINE_SLENDERNESS = 11
 _FOLD_SLENDERNESS = 6.3
 _ROUND_SOLIDITY = 0.88
 _SCRIBBLE_SOLIDITY = 0.72
+_CROOKED_SOLIDITY = 0.67
+_PELLET_STROKE_LENGTH = 2.2
 _ROUND_SLENDERNESS = 2.4
 _MANY = 12
 _SINGLE_STROKE_LENGTH = 5.5
@@ -33,7 +36,9 @@ _MIN_REACH = 0.17
 _MIN_THICKNESS = 0.27
 _THIN = 0.5
 _MIN_CONTRAST = 0.3
+_SHADOWY = 0.55
 _FAINT = 0.7
+_BROAD = 1.5
 _ALIKE = 0.7
 _SMALL_AREA = 0.3
 _LARGE_AREA = 3
@@ -108,15 +113,29 @@ def is_large_enough(mark: Mark, view: View) -> bool:
     )
 
 
+def is_bulkier_than_frass(mark: Mark, view: View, typical: Typical) -> bool:
+    """Whether a mark, however stubby, is too large for a pellet."""
+    if view.mm_per_px is None:
+        return mark.thickness_px > _THIN * typical.thickness_px
+    return (
+        mark.length_px >= shortest_larva_px(view) and mark.thickness_px * view.mm_per_px > _THICKEST_FRASS_MM
+    )
+
+
 def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
     """Whether a mark counts beside the typical specimen."""
-    sized = is_large_enough(mark, view) or (view.mm_per_px is None and typical.vouches_for(mark))
-    if not sized or mark.slenderness > _LINE_SLENDERNESS:
-        return False
     at_edge, thin = view.is_at_edge(mark.outline), mark.thickness_px < _THIN * typical.thickness_px
+    if view.mm_per_px is None:
+        excused = typical.vouches_for(mark)
+    else:  # the frame's edge can leave a stub of a larva
+        excused = at_edge and is_bulkier_than_frass(mark, view, typical)
+    if not (excused or is_large_enough(mark, view)) or mark.slenderness > _LINE_SLENDERNESS:
+        return False
     if thin and mark.stroke_length > _SINGLE_STROKE_LENGTH and mark.solidity < _SCRIBBLE_SOLIDITY:
         return False
-    if view.mm_per_px is not None and _is_stroke(mark, view.mm_per_px):
+    if view.mm_per_px is not None and (
+        _is_stroke(mark, view.mm_per_px) or _is_pellet_on_a_fold(mark, view.mm_per_px)
+    ):
         return False
     # A pale larva is as faint as a fold, a rim or a grey label, so it must look ordinary in all else.
     odd = (
@@ -125,7 +144,9 @@ def is_specimen(mark: Mark, view: View, typical: Typical) -> bool:
         or mark.slenderness > _FOLD_SLENDERNESS
         or mark.area_px > _LARGE_AREA * typical.area_px
     )
-    if mark.contrast < (_FAINT if odd else _MIN_CONTRAST) * typical.contrast:
+    # A patch of shadow on a grey ruler is broad, or was cut from something that is.
+    broad = mark.touching or mark.thickness_px > _BROAD * typical.thickness_px
+    if mark.contrast < (_FAINT if odd else _SHADOWY if broad else _MIN_CONTRAST) * typical.contrast:
         return False
     return view.mm_per_px is not None or (
         _reach_px(mark) > _MIN_REACH * typical.reach_px
@@ -137,6 +158,15 @@ def _is_stroke(mark: Mark, mm_per_px: float) -> bool:
     """An S1 is as fine as a stray tick or letter, but it tapers, and is neither long nor crooked."""
     return mark.thickness_px * mm_per_px < _BOLDEST_STROKE_MM and (
         mark.slenderness > _S1_SLENDERNESS or mark.solidity < _S1_SOLIDITY or mark.rectangle_fill > _S1_FILL
+    )
+
+
+def _is_pellet_on_a_fold(mark: Mark, mm_per_px: float) -> bool:
+    """The fold lends it length, but hardly any area."""
+    return (
+        mark.thickness_px * mm_per_px < _THICKEST_FRASS_MM
+        and mark.solidity < _CROOKED_SOLIDITY
+        and mark.stroke_length < _PELLET_STROKE_LENGTH
     )
 
 
