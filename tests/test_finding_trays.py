@@ -19,8 +19,8 @@ STAGES = ["S2", "S3", "S4", "S5"]
 needs_real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the shared real files are absent")
 
 
-def shoot(stages, rig_number, **options):
-    rig, rng = numbered_rig(rig_number), np.random.default_rng(rig_number)
+def shoot(stages, rig_number, rng=None, **options):
+    rig, rng = numbered_rig(rig_number), rng or np.random.default_rng(rig_number)
     tray = lay_tray(stages, rig, rng, **options)
     exposure = expose(tray, rig, rng)
     cube = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
@@ -41,6 +41,13 @@ def test_separate_larvae_are_counted_exactly_and_measured(rig_number):
         assert np.abs(errors_mm).mean() < 0.25
 
 
+@pytest.mark.parametrize("rig_number", [2, 16, 17, 20])
+def test_lumpy_larvae_that_lie_in_line_are_not_joined(rig_number):
+    rng = np.random.default_rng([rig_number, 212])
+    planes, _, mm_per_px = shoot([str(rng.choice(["S3", "S4"])) for _ in range(40)], rig_number, rng)
+    assert len(find_larvae(planes, mm_per_px=mm_per_px).specimens) == 40
+
+
 @pytest.mark.parametrize("rig_number", range(4))
 def test_an_empty_tray_has_none(rig_number):
     planes, _, mm_per_px = shoot([], rig_number, frass=200)
@@ -57,7 +64,7 @@ def test_hard_trays_are_mostly_right():
             {one for one, larva in pairs if np.hypot(one.x_px - larva.x_px, one.y_px - larva.y_px) < 6}
         )
         total += len(specimens) + len(larvae)
-    assert 2 * matched / total > 0.95
+    assert 2 * matched / total > 0.96
 
 
 @pytest.mark.parametrize(("touching", "in_contact"), [(0, 0), (0.2, 4), (1, 20)])

@@ -14,12 +14,14 @@ from hsi_lab.finding.sieve import Typical, is_bulkier_than_frass, is_large_enoug
 from hsi_lab.finding.view import View
 
 _LEAST_ASPECT, _LEAST_ASPECT_IF_ROUND, _MOST_ASPECT = 1.75, 2.0, 7.5
+_STUMP_SLENDERNESS = 2.7
 _PELLET_ASPECT = 1.25
 _BLUR_PX = 1.5
 
 # In thicknesses of the thicker part.
 _WIDEST_BAND = 0.48
 _WIDEST_RAGGED_BAND = 0.45
+_HAIRLINE_BAND = 0.15
 _WIDEST_LARVA = 1.75
 _USUAL_LENGTH = 4.8
 _NARROWEST_FACE = 0.45
@@ -81,8 +83,10 @@ def _faces(one: Mark, other: Mark, typical: Typical) -> tuple[Ring, Ring] | None
         or across_px(theirs) > _WIDEST_LARVA * other.thickness_px
     ):
         return None
-    # Parts that make up a larva of the usual build may have ragged ends.
-    close = distances_px.min() < _WIDEST_RAGGED_BAND * thicker_px + 1
+    # Parts that make up a larva of the usual build may have ragged ends. Two lumpy larvae in line do too,
+    # so one part must be too stubby for a larva, or the two must all but touch.
+    stump = min(one.slenderness, other.slenderness) < _STUMP_SLENDERNESS
+    close = distances_px.min() < (_WIDEST_RAGGED_BAND if stump else _HAIRLINE_BAND) * thicker_px + 1
     ragged = close and length_px < _USUAL_LENGTH * thicker_px and not typical.is_round
     facing = distances_px < distances_px.min() + max(_BLUR_PX, (_RAGGED if ragged else _FLAT) * thicker_px)
     faces = ours[facing.any(axis=1)], theirs[facing.any(axis=0)]
