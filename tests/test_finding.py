@@ -190,6 +190,15 @@ def test_a_curled_larva_stays_one():
     assert len(find(draw([replace(ROW[0], centre_mm=50 + 30j, bend=0.3, slenderness=5), *ROW]))) == 5
 
 
+@pytest.mark.parametrize("turn_deg", [90, 140, 180, 240])
+def test_a_curled_larva_is_measured_along_its_case(turn_deg):
+    radius_px, width_px = round(72 / np.radians(turn_deg)), 15
+    ink = np.full(SHAPE, 255, np.uint8)
+    cv2.ellipse(ink, (400, 200), (radius_px, radius_px), 20, 0, turn_deg, 40, width_px - 1)
+    curled, *_ = find(printed(draw(ROW), ink))
+    assert curled.length_px == pytest.approx(radius_px * np.radians(turn_deg) + width_px, rel=0.04)
+
+
 @with_and_without_scale
 def test_only_a_larva_that_the_edge_cuts_is_flagged(mm_per_px):
     figures = [Figure(centre_mm=2 + 20j, length_mm=10), Figure(centre_mm=5.4 + 40j, length_mm=10), *ROW]
@@ -305,7 +314,10 @@ def test_a_pale_band_leaves_no_round_stump_behind():
 
 @pytest.mark.parametrize(
     "figure",
-    [Figure(centre_mm=-2.5 + 30j, length_mm=10), Figure(centre_mm=0.8 + 30j, length_mm=10, heading_rad=1.55, form="cone")],
+    [
+        Figure(centre_mm=-2.5 + 30j, length_mm=10),
+        Figure(centre_mm=0.8 + 30j, length_mm=10, heading_rad=1.55, form="cone"),
+    ],
     ids=["a stub", "lengthwise"],
 )
 def test_little_of_a_larva_at_the_edge_still_counts(figure):

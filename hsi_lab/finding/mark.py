@@ -6,7 +6,7 @@ import cv2
 
 from acquisition.cube import Floats
 from hsi_lab.finding.shapes import Corner, Mask, Shape, fill, part_of, rectangle_around
-from hsi_lab.finding.specimen import Outline, Specimen, measure
+from hsi_lab.finding.specimen import Outline, Specimen, measure_span
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class Mark:
 
 def make_mark(shape: Shape, patch: Patch, *, touching: bool = False) -> Mark | None:
     """None if the shape encloses nothing."""
-    if (specimen := measure(shape[0])) is None:
+    if (specimen := measure_span(shape[0])) is None:
         return None
     mask, corner = fill(shape)
     area_px, hull = cv2.countNonZero(mask), cv2.convexHull(shape[0])

@@ -1,12 +1,15 @@
 """An object on the tray: its outline and what is measured from it."""
 
+import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from hsi_lab.finding.curl import arc_length_px
 
 Outline: TypeAlias = NDArray[np.int32]
 """`(points, 2)` as (x, y): the centres of an object's outermost pixels."""
@@ -15,6 +18,8 @@ Kind: TypeAlias = Literal["larva", "clump", "other"]
 
 # An outline runs through pixel centres, so it falls short of the true edge by this much over two sides.
 _EDGE_PX = 1.0
+_CURLED_FILL = 0.68
+_CURLED_SHIFT_SHARE_OF_LENGTH = 0.022
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -49,6 +54,27 @@ def principal_axis(points: np.ndarray) -> tuple[float, complex, float]:
 
 
 def measure(outline: Outline) -> Specimen | None:
+    """Measure along the case, even a curled one; None if the outline encloses nothing."""
+    straight = measure_span(outline)
+    if straight is None or not _may_be_curled(straight):
+        return straight
+    if (arc_px := arc_length_px(outline, straight.angle_rad)) is None:
+        return straight
+    return replace(straight, length_px=max(arc_px + _EDGE_PX, straight.length_px))
+
+
+def _may_be_curled(straight: Specimen) -> bool:
+    """A cheap first look. A curled case is hollow on one side, which draws its hull's centre that way."""
+    if straight.area_px > _CURLED_FILL * straight.length_px * straight.width_px:
+        return False
+    shift_px = principal_axis(cv2.convexHull(straight.outline))[1] - complex(straight.x_px, straight.y_px)
+    return (
+        abs((shift_px * cmath.rect(1, -straight.angle_rad)).imag)
+        > _CURLED_SHIFT_SHARE_OF_LENGTH * straight.length_px
+    )
+
+
+def measure_span(outline: Outline) -> Specimen | None:
     """Measure along the outline's principal axis; None if it encloses nothing."""
     inner_area_px, centre, angle_rad = principal_axis(outline)
     if inner_area_px == 0:
