@@ -25,6 +25,7 @@ _MIN_TRAY_SHARE = 0.08
 _MAX_PATCHINESS_IF_EVEN = 0.055
 _MAX_LIGHT_RANGE_IF_EVEN = 3.0
 _HOLLOW_SHARE_OF_BRIGHTEST = 0.8
+_LEAST_SHARE_AROUND_HOLLOW = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,9 +139,7 @@ def paper_levels(cells: Floats, side_px: float) -> tuple[Floats, Mask]:
     levels = _closed(cells, min(max(reach, _WIDEST_OBJECT_CELLS), _WIDEST_CLOSE_UP_CELLS))
     level = levels.mean(axis=0)
     paper = _paper(level)
-    # A wide thing that is out of focus leaves no step, but only a hollow in the level.
-    clear = (level > _HOLLOW_SHARE_OF_BRIGHTEST * level.max()).view(np.uint8) if paper.all() else paper
-    if not clear.all() and _encloses_something(clear):
+    if _has_hollow(level) if paper.all() else _encloses_something(paper):
         levels = _closed(cells, _WIDEST_CLOSE_UP_CELLS)
         paper = _paper(levels.mean(axis=0))
     return levels, paper
@@ -176,6 +175,12 @@ def _paper(level: Floats) -> Mask:
         gentle = level > _STEP_TO_BENCH * cv2.dilate(level, np.ones((7, 7), np.uint8))
         paper |= gentle & (level > _DIM_PAPER_SHARE_OF_BRIGHTEST * brightest)
     return paper.view(np.uint8)
+
+
+def _has_hollow(level: Floats) -> bool:
+    """A wide thing that is out of focus leaves no step, but only a dip in paper that is otherwise bright."""
+    bright = level > _HOLLOW_SHARE_OF_BRIGHTEST * level.max()
+    return bool(_LEAST_SHARE_AROUND_HOLLOW < bright.mean() < 1) and _encloses_something(bright.view(np.uint8))
 
 
 def _encloses_something(paper: Mask) -> bool:

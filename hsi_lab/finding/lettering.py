@@ -18,8 +18,7 @@ _WEIGHT_RANGE = 1.9
 _LONE_WEIGHT_RANGE = 1.3
 _THIN_SHARE_OF_TYPICAL = 0.6
 _THIN_MM = 1.15
-_FINE = 0.9
-_LOOP_WEIGHT = 1.4
+_LOOP_WEIGHT = 1.55
 _LOOP_SOLIDITY = 0.85
 _LONE_LETTER_ASPECT = 2.2
 _LONE_STROKE_LENGTH = 5.5
@@ -30,6 +29,10 @@ _BOLD_WEIGHT_SPREAD = 0.25
 _FEWEST_GLYPHS = 3
 _FEWEST_BOLD_TICKS = 10
 _TICK_PARALLELISM = 0.9
+
+# Shares of a thin stroke. Without a scale, an S2 beside S5s is itself thin.
+_FINE = 0.9
+_FINE_WITHOUT_SCALE = 0.62
 
 # In heights of a letter.
 _THIN_LETTER_GAP = 0.7
@@ -60,16 +63,14 @@ def without_lettering(marks: Sequence[Mark], view: View, typical: Typical) -> li
         thin = median(mark.thickness_px for mark in run) < thin_px
         if len(run) >= _FEWEST_GLYPHS and (_is_text(run, thin) or _is_graduation(run, thin)):
             kept = _without_run(kept, run)
-    strays = _stray_print(strokes, thin_px, typical)
+    strays = _stray_print(strokes, thin_px * (_FINE if view.mm_per_px else _FINE_WITHOUT_SCALE), typical)
     return [mark for mark in kept if mark not in strays]
 
 
-def _stray_print(strokes: Sequence[Mark], thin_px: float, typical: Typical) -> set[Mark]:
+def _stray_print(strokes: Sequence[Mark], fine_px: float, typical: Typical) -> set[Mark]:
     """Crooked strokes, the straight ones that keep them company, and rows of bars such as III."""
     dark = [mark for mark in strokes if mark.contrast > _INK_SHARE_OF_TYPICAL * typical.contrast]
-    inked = [
-        mark for mark in dark if mark.thickness_px < (_LOOP_WEIGHT if _is_loop(mark) else _FINE) * thin_px
-    ]
+    inked = [mark for mark in dark if mark.thickness_px < (_LOOP_WEIGHT if _is_loop(mark) else 1) * fine_px]
     letters = {
         mark for mark in inked if _is_loop(mark) or (_is_long(mark) and mark.solidity < _LETTER_SOLIDITY)
     }
