@@ -16,7 +16,7 @@ from statistics import mean, median
 import cv2
 import numpy as np
 
-from benchmarks.cropping_scenes import Scene, photo_variants, simulated, sketched, sorghum_scans
+from benchmarks.cropping_scenes import Scene, blurred, photo_variants, simulated, sketched, sorghum_scans
 from benchmarks.cropping_scores import Tally, match, otsu_labels, published_splitter, tally, to_grey
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Specimen
@@ -24,6 +24,7 @@ from hsi_lab.finding.specimen import Specimen
 _PHOTO_COUNTS = {"isopods": 20, "beans": 10}
 # Seeds that were used neither to fit the weights nor to set any threshold.
 _SEED = 4000
+_OUT_OF_FOCUS_PX = 4.2
 
 
 def report(name: str, figure: str, target: str = "", met: bool | None = None, baseline: str = "") -> None:
@@ -90,6 +91,16 @@ def separate(name: str, scenes: Iterable[Scene]) -> None:
     report(f"{name}, mean length error", f"{mean(errors_mm):.2f} mm", "≤ 0.25", mean(errors_mm) <= 0.25)
 
 
+def out_of_focus(scenes: Iterable[Scene]) -> None:
+    exact = [count(specimens_in(blurred(scene, _OUT_OF_FOCUS_PX))) == len(scene.outlines) for scene in scenes]
+    report(
+        f"simulated, blurred by {_OUT_OF_FOCUS_PX} px, exact trays",
+        str(sum(exact)),
+        str(len(exact)),
+        all(exact),
+    )
+
+
 def crowded(name: str, scenes: Iterable[Scene], target: float | None = None) -> None:
     scaled, unscaled, theirs = Tally(), Tally(), Tally()
     for scene in scenes:
@@ -145,6 +156,7 @@ def main() -> None:
     if arguments.sorghum:
         sorghum(arguments.sorghum)
     separate("simulated, separate", (simulated(rig, _SEED, larvae=30) for rig in rigs))
+    out_of_focus(simulated(rig, _SEED, larvae=30) for rig in rigs)
     separate("sketched, separate", (sketched(_SEED + seed) for seed in range(5 * len(rigs))))
     fifth_touching = partial(simulated, seed=_SEED, larvae=40, touching=0.2)
     crowded("simulated, a fifth touching", map(fifth_touching, rigs))

@@ -55,6 +55,12 @@ def simulated(
     )
 
 
+def blurred(scene: Scene, sigma_px: float) -> Scene:
+    return replace(
+        scene, planes=np.stack([cv2.GaussianBlur(plane, (0, 0), sigma_px) for plane in scene.planes])
+    )
+
+
 def sorghum_scans(folder: Path) -> Iterator[Scene]:
     """The scans in SorghumSeedSegmentation's `ManualAnnotation`, with its authors' outlines."""
     for path in sorted(folder.glob("JsonFiles/*.json")):
@@ -142,5 +148,4 @@ def sketched_pairs(seed: int) -> Scene:
     ]
     side_px = round(150 / mm_per_px)
     planes, outlines = sketch(figures, (side_px, side_px), mm_per_px, rng, noise=0.01)
-    blurred = np.stack([cv2.GaussianBlur(plane, (0, 0), 0.6) for plane in planes])
-    return Scene(blurred, outlines, mm_per_px)
+    return blurred(Scene(planes, outlines, mm_per_px), 0.6)
