@@ -45,7 +45,7 @@ def main(*rigs):
         "Trays counted exactly",
         "Mean length error",
     )
-    for rig in map(int, rigs or (0, 3, 7)):
+    for rig in map(int, rigs or (0, 7, 43)):
         with tempfile.TemporaryDirectory() as scratch:
             known, unseen, model, workspace = (
                 Path(scratch, name) for name in ("known", "unseen", "model", "workspace")

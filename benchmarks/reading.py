@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [FOLDER_OF_S185_TIFFS]
 
-Needs 13 GB of scratch space.
+Needs 15 GB of scratch space.
 """
 
 import sys
@@ -86,18 +86,27 @@ def large_cubes(folder):
     shape = (5000, 2000, 125)
     heading("2.5 GB cube", "Time", "Peak memory (target 500 MB)")
     block = np.random.default_rng(0).normal(2000, 20, 2000 * 125 * 100).astype(np.uint16)
-    for name, gain in (("large", 1), ("white", 2)):
+    for name, gain in (("large", 2), ("white", 3), ("dark", 1)):
         with (folder / f"{name}.img").open("wb") as file:
             for _ in range(50):
                 file.write((block * gain).data)
     for interleave in INTERLEAVES:
-        source, white = (
-            write_header(folder / f"{name}.hdr", shape, interleave) for name in ("large", "white")
+        source, white, dark = (
+            write_header(folder / f"{name}.hdr", shape, interleave) for name in ("large", "white", "dark")
         )
         jobs = {"convert to ENVI": ("convert", source, folder / "out.hdr")}
         if interleave == "bip":
             jobs["convert to HDF5"] = ("convert", source, folder / "out.h5")
-        jobs["calibrate"] = ("calibrate", "cube", source, folder / "out.hdr", "--white", white)
+        jobs["calibrate"] = (
+            "calibrate",
+            "cube",
+            source,
+            folder / "out.hdr",
+            "--white",
+            white,
+            "--dark",
+            dark,
+        )
         for job, arguments in jobs.items():
             ran = run(*HSI_LAB, *arguments)
             row(f"{interleave.upper()}, {job}", f"{ran.seconds:.1f} s", f"{ran.peak_mb:.0f} MB")

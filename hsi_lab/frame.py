@@ -1,19 +1,21 @@
 """A shot's planes in memory: the two that larvae are found in, and a model's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import xxhash
 
-from acquisition.cube import ALL_ROWS, Cube, Floats
+from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
+from acquisition.storage import Shape
 from calibration.quality import ends_blank, fill_gaps
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.reading import Developer
 
 _LINEAGE_FIELD = "hsi lab fingerprint"
 MIN_SIDE_PX = 64
+_HASHED_AT_ONCE_PX = 2_000_000
 _MAX_UNSEEN_SHARE = 0.1
 
 
@@ -73,22 +75,28 @@ def with_lineage(developer: Developer) -> Cube:
         bands = finding_bands(stored)
     except HsiLabError:
         return cube  # it can never be scored
-    source = _fingerprint(stored, stored.storage.planes(bands, ALL_ROWS))
-    own = _digest(cube, np.ascontiguousarray(cube.read(bands, ALL_ROWS)))
+    source = _fingerprint(stored, _in_parts(stored.storage.planes, bands, stored.shape))
+    own = _digest(cube, _in_parts(cube.read, bands, cube.shape))
     return replace(cube, metadata={**cube.metadata, _LINEAGE_FIELD: f"{own} from {source}"})
 
 
-def _fingerprint(stored: Cube, counts: Floats) -> str:
+def _fingerprint(stored: Cube, counts: Iterable[Floats]) -> str:
     """Of unscaled values, so that mending a header keeps it. A developed copy has its source's."""
     own = _digest(stored, counts)
     copy, _, source = str(stored.metadata.get(_LINEAGE_FIELD, "")).partition(" from ")
     return source if copy == own and source.isalnum() else own
 
 
-def _digest(cube: Cube, planes: Floats) -> str:
+def _digest(cube: Cube, parts: Iterable[Floats]) -> str:
     digest = xxhash.xxh3_128("{}x{}x{}".format(*cube.shape).encode())
-    digest.update(planes.data)
+    for part in parts:
+        digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
+
+
+def _in_parts(read: PlaneReader, bands: Sequence[int], shape: Shape) -> Iterator[Floats]:
+    step = max(_HASHED_AT_ONCE_PX // shape[1], 1)
+    return (read([band], slice(top, top + step)) for band in bands for top in range(0, shape[0], step))
 
 
 def finding_bands(cube: Cube) -> list[int]:
