@@ -9,6 +9,9 @@ from acquisition.errors import HsiLabError
 from hsi_lab.frame import finding_bands
 from hsi_lab.reading import Developer
 
+COMPOSITE_NM = (630, 545, 470)
+"""Shown as red, green and blue."""
+
 
 def cube_facts(developer: Developer) -> dict[str, Any]:
     """Facts about a developed cube, as plain JSON values."""

@@ -22,6 +22,7 @@ from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.reports.model_report import write_report
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
 from hsi_lab.version import __version__
+from hsi_lab.wording import counted
 
 _LARVAE_IN_EXPORT_CHECK = 64
 
@@ -145,7 +146,7 @@ def _read_trays(
         count = len(labelled.larvae.shots_of(label))
         if count < recipe.shots_needed_per_class:
             raise HsiLabError(
-                f"Class {name} in {data} has {count} distinct shot{'s' * (count != 1)} with larvae, "
+                f"Class {name} in {data} has {counted(count, 'distinct shot')} with larvae, "
                 "too few to keep one apart for validation. "
                 f"Each class needs {recipe.shots_needed_per_class}; add trays."
                 + "".join(f" Not used: {failure.message}" for failure in labelled.failures[:1])

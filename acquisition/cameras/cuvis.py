@@ -16,6 +16,7 @@ from acquisition.formats.cubert import COARSE_SIDE_PX
 from acquisition.formats.cuvis_files import cube_of, load_sdk
 
 _GIVE_UP_AFTER_S = 15
+_OFFLINE = "The camera is offline. Check its power and its cables."
 
 
 class CuvisCamera:
@@ -45,7 +46,7 @@ class CuvisCamera:
             deadline_s = time.monotonic() + self._start_timeout_s
             while not (acquisition.state == cuvis.HardwareState.Online and acquisition.ready):
                 if time.monotonic() > deadline_s:
-                    raise HsiLabError("The camera is offline. Check its power and its cables.")
+                    raise HsiLabError(_OFFLINE)
                 time.sleep(0.05)
             acquisition.operation_mode = cuvis.OperationMode.Software
             self._processing = cuvis.ProcessingContext(calibration)
@@ -59,7 +60,7 @@ class CuvisCamera:
     def grab(self, timeout_s: float) -> CameraFrame | None:
         with self._explained():
             if self._acquisition is None or self._acquisition.state != self._cuvis.HardwareState.Online:
-                raise HsiLabError("The camera is offline. Check its power and its cables.")
+                raise HsiLabError(_OFFLINE)
             if self._pending is None:
                 self._pending, self._asked_s = self._acquisition.capture(), time.monotonic()
                 self._number += 1

@@ -23,6 +23,7 @@ from acquisition.simulator.tray import SIDE_PX, Tray, TrueLarva, lay_tray
 Fault: TypeAlias = Literal["saturation", "dropped frames", "disconnection", "blank frames"]
 
 _GOOD_EXPOSURE_MS = 10.0
+_EXPOSURE_RANGE_MS = (0.5, 100.0)
 _FULL_SCALE, _DARK_LEVEL, _WHITE_COUNTS = 4095, 100, 3400
 _WHITE_PANEL = 1.18  # times the paper
 _RESTING_SHARE = 0.25
@@ -47,7 +48,7 @@ class SimulatedCamera:
 
     name = "simulator"
     streams = True
-    exposure_range_ms: tuple[float, float] | None = (0.5, 100.0)
+    exposure_range_ms: tuple[float, float] | None = _EXPOSURE_RANGE_MS
 
     def __init__(
         self, *, seed: int | None = None, larvae: int | None = None, frames_per_s: float = 25
@@ -108,7 +109,7 @@ class SimulatedCamera:
         if self._automatic:
             brightest = max(float(pan_counts[::20, ::20].max()), 8)
             step = 0.6 if brightest >= 255 else (215 / brightest) ** 0.5
-            self._exposure_ms = float(np.clip(round(self._exposure_ms * step, 2), 0.5, 100))
+            self._exposure_ms = float(np.clip(round(self._exposure_ms * step, 2), *_EXPOSURE_RANGE_MS))
         return CameraFrame(number=self._number, cube=cube, pan=pan_counts)
 
     def _has(self, fault: Fault) -> bool:

@@ -17,6 +17,8 @@ PAN_ENDINGS = ("_PAN.tiff", "_PAN.tif", "_PAN.png", "_PAN.jpg", ".jpg", ".jpeg")
 
 HIGH_RESOLUTION_ENDING = "_highres"
 COARSE_SIDE_PX = 128
+REFLECTANCE_COUNTS = 10_000
+"""What Cubert stores for a perfect white."""
 _SERIAL = re.compile(r"Serial: *(\w+)")
 # The export follows Windows' locale. Only the American form, with A or P, says which number is the month.
 _AMERICAN_TIME = re.compile(r"Date: *([\d/]+),\s*Time: *([\d:]+)[.\d]* ([AP])")

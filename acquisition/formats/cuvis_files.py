@@ -18,9 +18,9 @@ import numpy as np
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, reading
 from acquisition.formats import arrays, fields
+from acquisition.formats.cubert import REFLECTANCE_COUNTS
 from acquisition.formats.options import ReadOptions
 
-_REFLECTANCE_COUNTS = 10_000
 _one_at_a_time = threading.Lock()  # the SDK promises nothing about threads
 
 
@@ -43,7 +43,7 @@ def cube_of(cuvis: Any, measurement: Any, path: Path) -> Cube:
         fields.TIME_FIELD: measurement.capture_time.replace(tzinfo=UTC).isoformat(),
     }
     if measurement.processing_mode == cuvis.ProcessingMode.Reflectance:
-        described[fields.SCALE_FACTOR_FIELD] = _REFLECTANCE_COUNTS
+        described[fields.SCALE_FACTOR_FIELD] = REFLECTANCE_COUNTS
     array = arrays.Array.viewed(values.shape, values.view, band_axis=2)
     return arrays.cube_from_array(path, "cuvis", array, described, ReadOptions())
 

@@ -15,13 +15,12 @@ from acquisition.errors import UsageError
 from acquisition.files import replacing
 from acquisition.formats import HDF5_SUFFIXES, fields
 from acquisition.formats.arrays import BAND_AXIS_FIELD
-from acquisition.formats.cubert import PAN_ENDINGS
+from acquisition.formats.cubert import PAN_ENDINGS, REFLECTANCE_COUNTS
 from acquisition.formats.envi_header import write_header
 from acquisition.storage import Storage
 
 Tiles: TypeAlias = Iterator[tuple[range, slice, NDArray[Any]]]
 
-_REFLECTANCE_COUNTS = 10_000
 _OF_THE_OLD_FILE = {
     *("lines", "samples", "header offset", "byte order", "data type", "interleave", "file type", "bands"),
     *("wavelength", "wavelength units", "bbl", "scale factor", BAND_AXIS_FIELD),
@@ -73,13 +72,13 @@ def as_counts(cube: Cube) -> Cube:
     """A reflectance cube that will be written as Cubert stores one: × 10,000, in uint16."""
 
     def copy(indices: Any, rows: range, planes: NDArray[Any]) -> None:
-        values = cube.read(indices, slice(rows.start, rows.stop)) * _REFLECTANCE_COUNTS
+        values = cube.read(indices, slice(rows.start, rows.stop)) * REFLECTANCE_COUNTS
         planes[:] = np.rint(values, out=values).clip(0, 2**16 - 1, out=values)
 
     return replace(
         cube,
         storage=Storage(cube.shape, np.dtype(np.uint16), copy, cube.by_band),
-        metadata={fields.SCALE_FACTOR_FIELD: _REFLECTANCE_COUNTS},
+        metadata={fields.SCALE_FACTOR_FIELD: REFLECTANCE_COUNTS},
     )
 
 

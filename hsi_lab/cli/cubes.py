@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hsi_lab
-from hsi_lab.cli.display import counted, print_table, progress_display, tell
+from hsi_lab.cli.display import print_table, progress_display, tell
 from hsi_lab.cli.options import Seed, reads_cubes
+from hsi_lab.wording import counted
 
 Source = Annotated[Path, Argument(metavar="IN", help="A cube, or a Specim capture folder.")]
 Target = Annotated[Path, Argument(metavar="OUT", help="Ends in .hdr for ENVI, or .h5 for HDF5.")]

@@ -81,10 +81,6 @@ def print_table(rows: Sequence[Sequence[object]], *, left: Container[int] = (0,)
         print("  ".join(padded).rstrip())
 
 
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
-
-
 def exit_if_failed(messages: Sequence[str]) -> None:
     sys.stdout.flush()
     for message in messages:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
-from hsi_lab.cli.display import counted, print_table
+from hsi_lab.cli.display import print_table
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
+from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
     from hsi_lab.results import Larva

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
-from hsi_lab.cli.display import counted, print_table, progress_display, tell
+from hsi_lab.cli.display import print_table, progress_display, tell
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, ShotName, WorkspaceFolder
 from hsi_lab.cli.summary import tally
+from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
     from hsi_lab.results import ScoredShot

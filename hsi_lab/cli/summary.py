@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from hsi_lab.cli.display import counted, print_table, tell
+from hsi_lab.cli.display import print_table, tell
+from hsi_lab.wording import counted, stages_listed
 
 if TYPE_CHECKING:
     from hsi_lab.batch.runner import ScoreRun
@@ -71,9 +72,7 @@ def print_arrival(run: "ScoreRun") -> None:
 
 
 def tally(shot: "ScoredShot") -> str:
-    stages = ", ".join(
-        f"{count} {stage or 'unstaged'}" for stage, count in sorted((+shot.stage_counts).items())
-    )
+    stages = stages_listed(shot.stage_counts.items())
     return counted(
         shot.count, "simulated larva" if shot.simulated else "larva", "simulated " * shot.simulated + "larvae"
     ) + (f" ({stages})" if stages else "")

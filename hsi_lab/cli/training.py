@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 import hsi_lab
 from acquisition.errors import UsageError
-from hsi_lab.cli.display import counted, exit_if_failed, print_table, progress_display
+from hsi_lab.cli.display import exit_if_failed, print_table, progress_display
 from hsi_lab.cli.options import Seed, reads_shots
+from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
     from hsi_lab.assessment import Assessment

@@ -72,7 +72,7 @@ class Columns:
         if isinstance(shot, Failure):
             return []
         text, classes = self.text, self.classes
-        path, model, simulated = text(str(shot.path)), text(shot.model.name), _yes_or_no(shot.simulated)
+        path, model, simulated = text(str(shot.path)), text(shot.model.name), yes_or_no(shot.simulated)
         return [
             (
                 path, larva.number, larva.x_px, larva.y_px, larva.length_px, larva.length_mm,
@@ -101,10 +101,10 @@ class Columns:
             *(states[state] for state in _STATES.values()),
             *(text(getattr(shot.sample, name)) for name in _SAMPLE),
             *((shot.scale.mm_per_px, shot.scale.source) if shot.scale else (None, "")),
-            *(text(shot.references), _yes_or_no(shot.simulated), text(shot.model.name), shot.fingerprint),
+            *(text(shot.references), yes_or_no(shot.simulated), text(shot.model.name), shot.fingerprint),
             *(" ".join(shot.flags), text(shot.message)),
         )
 
 
-def _yes_or_no(value: bool) -> str:
+def yes_or_no(value: bool) -> str:
     return "yes" if value else "no"

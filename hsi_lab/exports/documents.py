@@ -11,7 +11,7 @@ import orjson
 
 from acquisition.files import replacing
 from classifiers.model import UNKNOWN
-from hsi_lab.exports.columns import Columns
+from hsi_lab.exports.columns import Columns, yes_or_no
 from hsi_lab.exports.tables import as_text
 from hsi_lab.parallel import Progress
 from hsi_lab.results import Sample, ScoredShot
@@ -107,7 +107,7 @@ def write_register(workspace: Workspace, folder: Path, progress: Progress) -> li
         table.writerow([*asdict(Sample()), "shot", "larvae", "simulated"])
 
         def write(sample: Sample, shot: str, larvae: int | None, simulated: bool) -> None:
-            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, "yes" if simulated else "no"])
+            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, yes_or_no(simulated)])
 
         for shot in workspace.shots.rows(progress=progress):
             if isinstance(shot, ScoredShot) and shot.sample != Sample():

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from acquisition.cube import ALL_ROWS, Cube
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
-from hsi_lab.facts import shown_bands
+from hsi_lab.facts import COMPOSITE_NM, shown_bands
 
-_COMPOSITE_NM = (630, 545, 470)
 _SIDE_PX = 1000
 _SAMPLED_ROWS = 24
 _SAMPLED_COLUMNS = 200
@@ -70,7 +69,7 @@ def write_preview(cube: Cube, stored: Cube, path: Path) -> None:
 
 def _picture(cube: Cube) -> tuple[np.ndarray, str]:
     try:
-        bands = shown_bands(cube)[::-1] if cube.is_photo else cube.band_indices(_COMPOSITE_NM)
+        bands = shown_bands(cube)[::-1] if cube.is_photo else cube.band_indices(COMPOSITE_NM)
     except HsiLabError:
         bands = shown_bands(cube)[-1:]
     step = math.ceil(max(cube.shape[:2]) / _SIDE_PX)

@@ -70,11 +70,12 @@ class Recorder:
 
     def still_arriving(self, frame: CameraFrame) -> str:
         """Why a shot from other software cannot be read yet; empty once it can, or it is too late."""
+        if frame.try_later is None:
+            return ""
         try:
-            if frame.try_later is not None:
-                read_frame(open_frame(self.job.reader, frame))
+            read_frame(open_frame(self.job.reader, frame))
         except HsiLabError as error:
-            return str(error) if frame.try_later is not None and frame.try_later() else ""
+            return str(error) if frame.try_later() else ""
         return ""
 
     def record(

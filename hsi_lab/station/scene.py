@@ -13,7 +13,7 @@ from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
-from hsi_lab.facts import shown_bands
+from hsi_lab.facts import COMPOSITE_NM, shown_bands
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import Larva, ScoredShot
 from hsi_lab.revisit import read_spectra
@@ -24,7 +24,6 @@ Picture: TypeAlias = NDArray[np.uint8]
 
 THUMBNAIL_PX = (96, 48)
 _MAX_SIDE_PX = 1600
-_COMPOSITE_NM = (630, 545, 470)
 _SATURATION_COLOUR = (255, 40, 40)
 _DARKEST_WHITE, _DARKEST_WHITE_COUNTS = 0.25, 800
 _GAMMA = np.rint(255 * np.sqrt(np.linspace(0, 1, 256))).astype(np.uint8)
@@ -131,7 +130,7 @@ def _bands_for(developer: Developer, look: Look) -> list[int]:
         return shown_bands(cube)[::-1]
     try:
         if look.kind != "ratio":
-            return cube.band_indices(_COMPOSITE_NM if look.kind == "colour" else [look.band_nm])
+            return cube.band_indices(COMPOSITE_NM if look.kind == "colour" else [look.band_nm])
     except HsiLabError:
         return shown_bands(cube)[-1:]
     return shown_bands(cube)

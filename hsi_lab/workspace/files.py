@@ -144,11 +144,7 @@ class Files:
         stored = self._database.value(
             "SELECT path FROM files WHERE shot_id = ? AND listed AND failure = ''", shot_id
         )
-        return (
-            self._database.full_path(stored)
-            if stored and os.path.exists(self._database.full_path(stored))
-            else None
-        )
+        return path if stored and os.path.exists(path := self._database.full_path(stored)) else None
 
     def _insert(self, path: str) -> int:
         file_id: int = self._database.value(

@@ -103,12 +103,13 @@ class Models:
         """The model's id, which it is given if it is new here."""
         key = (card.digest, as_unicode(card.name))
         query = "SELECT id FROM models WHERE digest = ? AND name = ?"
-        if self._database.value(query, *key) is None:
-            self._database.execute(
-                "INSERT OR IGNORE INTO models VALUES (NULL, ?, ?, ?, NULL)", *key, card.to_json()
-            )
-        number: int = self._database.value(query, *key)
-        return number
+        number: int | None = self._database.value(query, *key)
+        if number is not None:
+            return number
+        self._database.execute(
+            "INSERT OR IGNORE INTO models VALUES (NULL, ?, ?, ?, NULL)", *key, card.to_json()
+        )
+        return int(self._database.value(query, *key))
 
     def card(self, number: int) -> ModelCard:
         if number not in self._cards:

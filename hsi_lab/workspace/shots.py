@@ -181,8 +181,9 @@ class Shots:
         """Count a removed shot again, unless another shot of its tray stands for it."""
         with self._database.transaction():
             if not self._database.value("SELECT 1 FROM shots WHERE tray = ? AND counted", self[shot].tray):
-                self._database.execute("UPDATE shots SET counted = 1 WHERE id = ?", self.id_of(shot))
-                self._database.touch("shot_id", self.id_of(shot))
+                shot_id = self.id_of(shot)
+                self._database.execute("UPDATE shots SET counted = 1 WHERE id = ?", shot_id)
+                self._database.touch("shot_id", shot_id)
 
     def separate(self, shot: ShotName) -> None:
         """Undo a retake, a burst or a removal: every shot of this tray counts on its own again."""

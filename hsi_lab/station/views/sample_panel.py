@@ -21,6 +21,7 @@ from PyQt5.QtWidgets import (
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import SCANNER_GAP_S, Advance, scanned
 from hsi_lab.station.views import theme
+from hsi_lab.wording import counted, stages_listed
 from hsi_lab.workspace.fronds import Tally
 
 FIELDS = ("estate", "block", "palm", "frond", "operator")
@@ -113,8 +114,7 @@ class TallyPanel(QWidget):
             self.detail.set(f"No frond of block {self._station.sample.block} yet today.", "quiet")
             return
         side = "over" if tally.mean > threshold else "under" if tally.mean < threshold else "at"
-        stages = ", ".join(f"{count} {stage or 'unstaged'}" for stage, count in tally.stages)
-        fronds = f"{len(tally.larvae_per_frond)} frond" + "s" * (len(tally.larvae_per_frond) > 1)
+        stages, fronds = stages_listed(tally.stages), counted(len(tally.larvae_per_frond), "frond")
         self.mean.set(f"{tally.mean:.1f} per frond", "good" if side == "under" else "warning")
         self.detail.set(f"{fronds}: so far {side} the threshold.\n{stages}".strip(), "quiet")
 

@@ -31,6 +31,7 @@ from hsi_lab.station.views.image import FrameView
 from hsi_lab.station.views.inspectors import Gallery, SpectrumPanel
 from hsi_lab.station.views.menus import build_menus
 from hsi_lab.station.views.sample_panel import SamplePanel, TallyPanel
+from hsi_lab.wording import stages_listed
 
 _FRAME_ALLOWANCE = QSize(10, 40)
 _TICK_MS = 8
@@ -262,9 +263,7 @@ class StationWindow(QMainWindow):
 
 
 def summary(shot: ScoredShot, *, stored: bool) -> str:
-    stages = ", ".join(
-        f"{count} {stage or 'unstaged'}" for stage, count in sorted((+shot.stage_counts).items())
-    )
+    stages = stages_listed(shot.stage_counts.items())
     name = f"{named(shot.sample) if shot.sample.block else shot.path.name}: " * stored
     name = "NOT COUNTED: " * (not shot.counted) + name
     return f"{name}{shot.count} larva{'e' * (shot.count != 1)}" + f" ({stages})" * bool(stages)
