@@ -2,13 +2,16 @@ import csv
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from makers import write_tray
 
 import hsi_lab
+from acquisition.cameras.folders import ReplayCamera
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
@@ -87,3 +90,27 @@ def table():
             return list(csv.DictReader(file))
 
     return read
+
+
+@pytest.fixture
+def start(qtbot, qapp):
+    """Open the station on a camera."""
+    from station_operator import Operator
+
+    from hsi_lab.station.views.theme import apply_theme
+
+    apply_theme(qapp)
+    operators = []
+    yield lambda camera, **options: operators.append(Operator(qtbot, camera, **options)) or operators[-1]
+    for operator in operators:
+        operator.station.close()
+    assert [thread.name for thread in threading.enumerate() if thread.name.startswith("station")] == []
+
+
+@pytest.fixture
+def replaying(start):
+    """A non-square shot that passes for a real one."""
+    operator = start(ReplayCamera(write_tray("in/tray.hdr").parent.absolute()))
+    operator.until(lambda: operator.shot)
+    operator.settle()
+    return operator
