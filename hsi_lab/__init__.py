@@ -14,13 +14,16 @@ from hsi_lab.version import __version__
 if TYPE_CHECKING:
     from acquisition.cube import Cube
     from classifiers.store import load_model
+    from hsi_lab.band_study import select_bands
     from hsi_lab.batch import score, watch
     from hsi_lab.calibrating import convert, store_references, store_scale, write_target
     from hsi_lab.comparison import compare_models
     from hsi_lab.evaluation import evaluate
+    from hsi_lab.experiments import experiment
     from hsi_lab.exporting import export
     from hsi_lab.reading import read_cube
     from hsi_lab.simulation import simulate
+    from hsi_lab.survey import census
     from hsi_lab.training import train
     from hsi_lab.workspace import Workspace
 
@@ -29,13 +32,16 @@ __all__ = [
     "HsiLabError",
     "Workspace",
     "__version__",
+    "census",
     "compare_models",
     "convert",
     "evaluate",
+    "experiment",
     "export",
     "load_model",
     "read_cube",
     "score",
+    "select_bands",
     "simulate",
     "store_references",
     "store_scale",
@@ -48,13 +54,16 @@ __all__ = [
 _HOMES = {
     "Cube": "acquisition.cube",
     "Workspace": "hsi_lab.workspace",
+    "census": "hsi_lab.survey",
     "compare_models": "hsi_lab.comparison",
     "convert": "hsi_lab.calibrating",
     "evaluate": "hsi_lab.evaluation",
+    "experiment": "hsi_lab.experiments",
     "export": "hsi_lab.exporting",
     "load_model": "classifiers.store",
     "read_cube": "hsi_lab.reading",
     "score": "hsi_lab.batch",
+    "select_bands": "hsi_lab.band_study",
     "simulate": "hsi_lab.simulation",
     "store_references": "hsi_lab.calibrating",
     "store_scale": "hsi_lab.calibrating",

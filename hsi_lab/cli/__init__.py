@@ -6,7 +6,19 @@ from typing import Annotated
 import typer
 
 from acquisition.errors import HsiLabError, UsageError
-from hsi_lab.cli import calibrate, correct, cubes, models, scoring, shots, station, training
+from hsi_lab.cli import (
+    bands,
+    calibrate,
+    census,
+    correct,
+    cubes,
+    experiment,
+    models,
+    scoring,
+    shots,
+    station,
+    training,
+)
 from hsi_lab.version import __version__
 
 app = typer.Typer(
@@ -19,9 +31,12 @@ app = typer.Typer(
 for command in (
     scoring.score,
     station.station,
+    census.census,
     scoring.export,
     training.train,
     training.evaluate,
+    experiment.experiment,
+    bands.bands,
     cubes.info,
     cubes.convert,
     cubes.simulate,
