@@ -1,27 +1,61 @@
-"""Training settings, and the two presets."""
+"""Training settings, and the presets."""
 
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from acquisition.errors import UsageError
-from classifiers.card import Window
+from classifiers.card import PUBLISHED_BANDS_NM, Window
+
+RANDOM = "random"
+"""In place of the name of pretrained weights, as in ``vgg16.random``, it asks for none."""
 
 _SMALLEST_SIDE_PX = 32  # DenseNet halves its input five times
 _LARGEST_SIDE_PX = 512
+_SHARES = ("brightness", "contrast", "colour", "zoom", "crop", "stretch", "shear", "warp", "noise", "cutout")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Augmentation:
-    """Random changes that keep a larva's size, since size is the strongest cue to its stage."""
+    """Random changes, each of up to the given amount. The default changes nothing.
 
-    brightness: float
-    contrast: float
-    rotation_deg: float
-    """Up to this much either way, or with `rotation_step_deg` any multiple of that step."""
+    `zoom`, `crop`, `stretch`, `shear` and `warp` change a specimen's size, the strongest cue to a stage.
+    """
+
+    brightness: float = 0.0
+    contrast: float = 0.0
+    colour: float = 0.0
+    """Changes saturation by this share, and each band's gain by a quarter of it."""
+    rotation_deg: float = 0.0
+    """Either way, or with `rotation_step_deg` any multiple of that step."""
     rotation_step_deg: float | None = None
-    shift: tuple[float, float]
-    """Up to these shares of the window's width and height."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """Shares of the window's width and height."""
+    flip: tuple[bool, bool] = (False, False)
+    """Left to right, and top to bottom."""
+    zoom: float = 0.0
+    """In or out, about the centre."""
+    crop: float = 0.0
+    """The share of each side that is cut away, anywhere in the picture."""
+    stretch: float = 0.0
+    shear: float = 0.0
+    warp: float = 0.0
+    """A tilt in perspective."""
+    blur_px: float = 0.0
+    noise: float = 0.0
+    """The side of a patch of noise, as a share of the window's."""
+    cutout: float = 0.0
+    """The side of a blank patch, likewise."""
+    probability: float = 1.0
+    """That a picture gets any one of these."""
+
+    def __post_init__(self) -> None:
+        _require_shares({name: getattr(self, name) for name in _SHARES})
+        if not all(0 <= share <= 1 for share in (*self.shift, self.probability)):
+            raise UsageError("shift and probability must be from 0 to 1.")
+        if not (0 <= self.rotation_deg <= 180 and 0 <= self.blur_px <= 8):
+            raise UsageError("rotation_deg must be from 0 to 180, and blur_px from 0 to 8.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,25 +64,47 @@ class Recipe:
 
     preset: str
     architecture: str = "densenet121.tv_in1k"
+    """A timm name, ``googlenet`` or ``small``. Several joined by ``+`` average their probabilities."""
     weights: Path | None = None
-    """A file of pretrained weights, instead of the model hub."""
+    """Pretrained weights instead of the model hub's: a file, or a folder of files named by architecture."""
+    whole: bool = False
+    """Whether each picture is one specimen, taken entire."""
+    bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
     window_px: tuple[int, int]
     """Width and height."""
     window_mm: float = 16.0
     """The window's width. It grows if the training larvae would not fit."""
     aligned: bool
+    enhance: bool = False
+    """Whether the network first smooths noise and evens out brightness and contrast."""
     augmentation: Augmentation
     copies_per_epoch: int
+    balance: Literal["weights", "sampling", "none"] = "weights"
+    """How a rare class comes to count as much as a common one."""
     epochs: int | None
     """None leaves it to `epochs_for`."""
     batch_size: int
+    optimiser: Literal["sgd", "sgdm", "adam", "adamw", "rmsprop"] = "sgdm"
     learning_rate: float
     one_cycle: bool
     momentum: float = 0.9
+    """Of ``sgdm``."""
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
+    dropout: float = 0.0
+    hidden_units: tuple[int, ...] = ()
+    """Dense layers before the one that gives the classes."""
+    frozen_share: float = 0.0
+    """This share of the backbone's layers, from its input on, is never trained."""
+    warm_up_epochs: int = 0
+    """So many of the epochs, at the start, train the head alone."""
+    unfreeze: tuple[int, ...] = ()
+    """How many of the backbone's last layers are trained, in each of as many equal phases."""
     patience: int | None = None
-    """Stop after this many epochs without a better validation accuracy."""
+    """Stop after this many epochs without a better validation figure."""
+    stop_by: Literal["accuracy", "loss"] = "accuracy"
+    plateau_epochs: int | None = None
+    """Halve the rate after this many epochs without a better validation accuracy."""
     held_out_share: float
     refit: bool = True
     seed: int = 0
@@ -62,6 +118,19 @@ class Recipe:
             raise UsageError("--epochs must be at least 1, and --batch-size at least 2.")
         if not 0 < self.learning_rate < math.inf or self.seed < 0:
             raise UsageError("--learning-rate must be above 0, and --seed at least 0.")
+        shares = ("momentum", "weight_decay", "label_smoothing", "dropout", "frozen_share", "held_out_share")
+        _require_shares({name: getattr(self, name) for name in shares})
+        counts = (self.copies_per_epoch, self.patience, self.plateau_epochs, *self.hidden_units)
+        if any(count is not None and count < 1 for count in counts):
+            raise UsageError("copies_per_epoch, patience, plateau_epochs and hidden_units must be 1 or more.")
+        if min((self.warm_up_epochs, *self.unfreeze)) < 0:
+            raise UsageError("warm_up_epochs and unfreeze must be 0 or more.")
+        if self.plateau_epochs and not self.patience:
+            raise UsageError("plateau_epochs needs patience, which sets shots aside to watch.")
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        return tuple(name.strip() for name in self.architecture.split("+"))
 
     @property
     def shots_needed_per_class(self) -> int:
@@ -72,8 +141,23 @@ class Recipe:
         """By default about 6,000 crops in all, and at least 8 passes: a small set needs more of them."""
         return self.epochs or min(max(round(6000 / larvae), 8), 60)
 
+    def steps_per_epoch(self, larvae: int) -> int:
+        """Batches are of equal size, and never of one crop, which has no statistics to normalise by."""
+        crops = larvae * self.copies_per_epoch
+        return max(min(math.ceil(crops / self.batch_size), crops // 2), 1)
+
+    def trained_layers(self, layers: int, epoch: int, epochs: int) -> int:
+        """How many of a backbone's last `layers` learn in an epoch, counted from 1."""
+        if epoch <= self.warm_up_epochs:
+            return 0
+        phases = self.unfreeze or (layers,)
+        phase = math.ceil(len(phases) * (epoch - self.warm_up_epochs) / (epochs - self.warm_up_epochs))
+        return min(phases[phase - 1], layers - round(self.frozen_share * layers))
+
     def window(self, longest_mm: float) -> Window:
         width_px, height_px = self.window_px
+        if self.whole:
+            return Window(width_px=width_px, height_px=height_px, mm_per_px=None, aligned=False)
         mm_per_px = max(self.window_mm, 1.1 * longest_mm) / width_px
         return Window(
             width_px=width_px, height_px=height_px, mm_per_px=round(mm_per_px, 6), aligned=self.aligned
@@ -81,6 +165,8 @@ class Recipe:
 
     def with_margin(self, window: Window) -> Window:
         """`window`, enlarged so that no augmentation moves its corners off the crop."""
+        if self.whole:
+            return window
         turn_rad = math.radians(min(self.augmentation.rotation_deg, 45))
         shift_x, shift_y = self.augmentation.shift
         extra_width_px = window.height_px * math.sin(turn_rad) / 2 + shift_x * window.width_px
@@ -92,12 +178,20 @@ class Recipe:
         )
 
 
+def _require_shares(values: dict[str, float]) -> None:
+    for name, value in values.items():
+        if not 0 <= value < 1:
+            raise UsageError(f"{name} is {value}. It must be at least 0 and below 1.")
+
+
 PRESETS = {
     "fast": Recipe(
         preset="fast",
         window_px=(96, 32),
         aligned=True,
-        augmentation=Augmentation(brightness=0.2, contrast=0.2, rotation_deg=8, shift=(0.04, 0.06)),
+        augmentation=Augmentation(
+            brightness=0.2, contrast=0.2, rotation_deg=8, shift=(0.04, 0.06), flip=(True, True)
+        ),
         copies_per_epoch=1,
         epochs=None,
         batch_size=25,
@@ -113,7 +207,12 @@ PRESETS = {
         window_px=(224, 224),
         aligned=False,
         augmentation=Augmentation(
-            brightness=0.5, contrast=0.5, rotation_deg=180, rotation_step_deg=45, shift=(0.0, 0.1)
+            brightness=0.5,
+            contrast=0.5,
+            rotation_deg=180,
+            rotation_step_deg=45,
+            shift=(0.0, 0.1),
+            flip=(True, True),
         ),
         copies_per_epoch=45,
         epochs=100,
@@ -122,5 +221,24 @@ PRESETS = {
         one_cycle=False,
         patience=5,
         held_out_share=0.3,
+    ),
+    "whole": Recipe(
+        preset="whole",
+        whole=True,
+        window_px=(224, 224),
+        aligned=False,
+        augmentation=Augmentation(
+            brightness=0.2, contrast=0.2, colour=0.2, rotation_deg=15, flip=(True, False), crop=0.2
+        ),
+        copies_per_epoch=1,
+        epochs=12,
+        batch_size=16,
+        optimiser="adamw",
+        learning_rate=5e-4,
+        one_cycle=True,
+        weight_decay=0.01,
+        label_smoothing=0.02,
+        frozen_share=0.33,
+        held_out_share=0.2,
     ),
 }

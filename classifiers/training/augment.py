@@ -1,4 +1,4 @@
-"""Size-preserving augmentation of a whole batch at once, on the device that holds it."""
+"""Augmentation of a whole batch at once, on the device that holds it."""
 
 import math
 
@@ -9,32 +9,100 @@ from classifiers.card import Window
 from classifiers.recipe import Augmentation
 
 
+class _Dice:
+    """Draws on the CPU, so that a seed gives the same crops on every device."""
+
+    def __init__(self, crops: torch.Tensor, probability: float, generator: torch.Generator) -> None:
+        self.count, self.device = len(crops), crops.device
+        self.probability, self.generator = probability, generator
+
+    def uniform(self, *shape: int) -> torch.Tensor:
+        """`(crops, *shape)` numbers from -1 to 1."""
+        return (2 * torch.rand(self.count, *shape, generator=self.generator) - 1).to(self.device)
+
+    def up_to(self, limit: float, *shape: int) -> torch.Tensor:
+        """From -`limit` to `limit`, and 0 for the crops that this change passes over."""
+        chosen = self.uniform(*[1] * len(shape)) < 2 * self.probability - 1
+        return limit * self.uniform(*shape) * chosen
+
+
 def augment(
     crops: torch.Tensor, window: Window, settings: Augmentation, generator: torch.Generator
 ) -> torch.Tensor:
-    """Cut `window` from crops with a margin: turned, shifted, flipped and relit, but never zoomed."""
-    count, bands, height_px, width_px = crops.shape
-    # Drawn on the CPU, so that a seed gives the same crops on every device.
-    turn, shift_x, shift_y, flip_x, flip_y, brightness, contrast = (
-        2 * torch.rand(7, count, generator=generator) - 1
-    )
-    angle = turn * math.radians(settings.rotation_deg)
+    """Cut `window` from crops, which may have a margin, and change each at random."""
+    dice = _Dice(crops, settings.probability, generator)
+    changed = _relit(_moved(crops, window, settings, dice), settings, dice)
+    if settings.blur_px:
+        changed = _blurred(changed, dice.up_to(settings.blur_px).abs(), math.ceil(2 * settings.blur_px))
+    if settings.noise:
+        noise = (dice.uniform(*changed.shape[1:]) + 1) / 2
+        changed = torch.where(_patches(window, settings.noise, dice), noise, changed)
+    if settings.cutout:
+        blank = changed.mean(dim=(2, 3), keepdim=True)
+        changed = torch.where(_patches(window, settings.cutout, dice), blank, changed)
+    return changed
+
+
+def _moved(crops: torch.Tensor, window: Window, settings: Augmentation, dice: _Dice) -> torch.Tensor:
+    """All changes of geometry in one resampling."""
+    x, y = _pixel_centres(window, crops.device)
+    if settings.warp:
+        depth = 1 + (dice.up_to(settings.warp, 1, 1) * x + dice.up_to(settings.warp, 1, 1) * y) / 2
+        x, y = x / depth, y / depth
+    kept = 1 - dice.up_to(settings.crop, 1, 1).abs()
+    scale = kept / (1 + dice.up_to(settings.zoom, 1, 1))
+    aspect = (1 + dice.up_to(settings.stretch, 1, 1)).sqrt()
+
+    def along(places: torch.Tensor, flip: bool, shift: float, side_px: int) -> torch.Tensor:
+        mirror = torch.where(dice.up_to(flip, 1, 1) < 0, -1.0, 1.0)
+        offset = dice.up_to(2 * shift, 1, 1) + (1 - kept) * dice.uniform(1, 1)
+        return (places * mirror * scale + offset) * (side_px / 2)
+
+    x_px = along(x * aspect, settings.flip[0], settings.shift[0], window.width_px)
+    y_px = along(y / aspect, settings.flip[1], settings.shift[1], window.height_px)
+    x_px = x_px + dice.up_to(settings.shear, 1, 1) * y_px
+    angle = dice.up_to(math.radians(settings.rotation_deg), 1, 1)
     if settings.rotation_step_deg:
         step = math.radians(settings.rotation_step_deg)
         angle = (angle / step).round() * step
-    half_width = window.width_px / 2 * torch.where(flip_x < 0, -1.0, 1.0)
-    half_height = window.height_px / 2 * torch.where(flip_y < 0, -1.0, 1.0)
-    across = torch.stack([angle.cos() * half_width, angle.sin() * half_width], dim=1)
-    down = torch.stack([-angle.sin() * half_height, angle.cos() * half_height], dim=1)
-    shift = 2 * (settings.shift[0] * shift_x[:, None] * across + settings.shift[1] * shift_y[:, None] * down)
     # The grid's units are half a side of the source, so a turn in pixels is rescaled per axis.
-    transform = torch.stack([across, down, shift], dim=2) / torch.tensor([[width_px / 2], [height_px / 2]])
-    size = [count, bands, window.height_px, window.width_px]
-    grid = functional.affine_grid(transform.to(crops.device), size, align_corners=False)
-    moved = functional.grid_sample(crops, grid, padding_mode="border", align_corners=False)
+    columns = (angle.cos() * x_px - angle.sin() * y_px) / (crops.shape[3] / 2)
+    rows = (angle.sin() * x_px + angle.cos() * y_px) / (crops.shape[2] / 2)
+    grid = torch.stack([columns, rows], dim=3)
+    return functional.grid_sample(crops, grid, padding_mode="border", align_corners=False)
 
-    factors = torch.stack([1 + settings.brightness * brightness, 1 + settings.contrast * contrast])
-    gain, stretch = factors.to(crops.device)[:, :, None, None, None]
-    mean = moved.mean(dim=(1, 2, 3), keepdim=True)
-    relit: torch.Tensor = ((moved - mean) * stretch + mean) * gain
-    return relit
+
+def _relit(crops: torch.Tensor, settings: Augmentation, dice: _Dice) -> torch.Tensor:
+    if settings.colour:
+        grey = crops.mean(dim=1, keepdim=True)
+        crops = torch.lerp(grey, crops, 1 + dice.up_to(settings.colour, 1, 1, 1))
+        crops = crops * (1 + dice.up_to(settings.colour / 4, crops.shape[1], 1, 1))
+    mean = crops.mean(dim=(1, 2, 3), keepdim=True)
+    stretched = torch.lerp(mean, crops, 1 + dice.up_to(settings.contrast, 1, 1, 1))
+    return stretched * (1 + dice.up_to(settings.brightness, 1, 1, 1))
+
+
+def _blurred(crops: torch.Tensor, sigmas_px: torch.Tensor, radius_px: int) -> torch.Tensor:
+    offsets = torch.arange(-radius_px, radius_px + 1, device=crops.device)
+    kernels = (-((offsets / sigmas_px[:, None].clamp(min=0.01)) ** 2) / 2).softmax(1)
+    kernels = kernels.repeat_interleave(crops.shape[1], 0)[:, None, None]
+    planes = functional.pad(crops, [radius_px] * 4, mode="replicate").flatten(0, 1)
+    for kernel in (kernels, kernels.mT):
+        planes = functional.conv2d(planes, kernel, groups=len(kernel))
+    return planes.reshape(crops.shape)
+
+
+def _patches(window: Window, share: float, dice: _Dice) -> torch.Tensor:
+    """A mask of one rectangle per crop."""
+    x, y = _pixel_centres(window, dice.device)
+    half_side = dice.up_to(share, 1, 1).abs()
+    inside = ((x - dice.uniform(1, 1)).abs() < half_side) & ((y - dice.uniform(1, 1)).abs() < half_side)
+    return inside[:, None]
+
+
+def _pixel_centres(window: Window, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """A row of x and a column of y, with the window's edges at -1 and 1."""
+    x, y = (
+        (2 * torch.arange(side, device=device) + 1) / side - 1 for side in (window.width_px, window.height_px)
+    )
+    return x[None], y[:, None]

@@ -1,9 +1,13 @@
-"""The one training loop: SGD with momentum."""
+"""The one training loop."""
 
 import copy
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,14 +15,22 @@ from torch.nn import functional
 
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import replacing
 from classifiers.card import Window
 from classifiers.dataset import CropSet
-from classifiers.history import Epoch
+from classifiers.history import Epoch, best_epoch, plateaus
 from classifiers.recipe import Recipe
 from classifiers.training.augment import augment
-from classifiers.training.network import CropNetwork
+from classifiers.training.network import CropNetwork, averaged
 
 _PIXELS_PER_PREDICTION = 50 * 224 * 224 // 4
+_LOWEST_PLATEAU_RATE = 1e-5
+_CHECKPOINT_EVERY_S = 60.0
+_STEPS_IN_RUNNING_STATISTICS = 10  # torch's default momentum of 0.1
+
+
+class DivergedError(HsiLabError):
+    """The loss is no longer a number. In a comparison of settings, that is a result."""
 
 
 @dataclass(frozen=True)
@@ -50,71 +62,166 @@ def fit(
     epochs: int,
     device: torch.device,
     on_step: Callable[[int, int], None],
+    checkpoint: Path | None = None,
 ) -> Fit:
-    """Train a copy of `start`. `watched` is scored after each epoch, and stops a recipe with patience."""
-    network = copy.deepcopy(start).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    crops, labels = torch.from_numpy(data.crops).to(device), torch.from_numpy(data.labels).to(device)
-    # A rare class counts as much as a common one: a lab's trays say nothing about the field's mix.
-    class_weights = len(data) / (len(data.classes) * torch.bincount(labels).float())
-    generator = torch.Generator().manual_seed(recipe.seed)
-    steps_per_epoch = math.ceil(len(data) * recipe.copies_per_epoch / recipe.batch_size)
-    steps = epochs * steps_per_epoch
-    optimiser = torch.optim.SGD(
-        network.parameters(),
-        recipe.learning_rate,
-        recipe.momentum,
-        weight_decay=recipe.weight_decay,
-        fused=True,
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: _one_cycle(step / steps, 1 / steps) if recipe.one_cycle else 1.0
-    )
+    """Train a copy of `start`. `watched` is scored after each epoch, and stops a recipe with patience.
 
-    def batches() -> Iterator[torch.Tensor]:
-        order = torch.randperm(len(data) * recipe.copies_per_epoch, generator=generator) % len(data)
-        yield from order.to(device).tensor_split(steps_per_epoch)
+    Training goes on from `checkpoint` if that file exists, and keeps it up to date.
+    """
+    training = _Training(start, data, recipe, window, epochs, device)
+    if checkpoint and checkpoint.exists():
+        training.restore(checkpoint)
+    network, history = training.network, training.history
+    patience = recipe.patience if watched else None
+    saved_s = time.monotonic()
+    while len(history) < epochs and not (patience and len(history) - training.best_number >= patience):
+        loss, accuracy = training.run_epoch(on_step)
+        with training.autocast():
+            history.append(Epoch(len(history) + 1, loss, accuracy, *_score(network, watched, window)))
+        if not math.isfinite(loss + (history[-1].validation_loss or 0)):
+            raise DivergedError(f"Training diverged in epoch {len(history)}. Lower --learning-rate.")
+        if patience and training.best_number == len(history):
+            training.best_weights = copy.deepcopy(network.state_dict())
+        if checkpoint and time.monotonic() - saved_s >= _CHECKPOINT_EVERY_S:
+            training.save(checkpoint)
+            saved_s = time.monotonic()
+    network.zero_grad()
+    if patience:
+        network.load_state_dict(training.best_weights)
+    return Fit(network, history, training.best_number if patience else epochs)
 
-    history: list[Epoch] = []
-    best = Fit(network, history, 0)
-    for epoch in range(1, epochs + 1):
-        network.train()
-        totals = torch.zeros(2, device=device)
-        for step, batch in enumerate(batches(), start=(epoch - 1) * steps_per_epoch + 1):
-            inputs = augment(crops[batch], window, recipe.augmentation, generator)
-            with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-                with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
-                    logits, _ = network(inputs.contiguous(memory_format=torch.channels_last))
-                loss = functional.cross_entropy(
-                    logits.float(), labels[batch], class_weights, label_smoothing=recipe.label_smoothing
-                )
-                optimiser.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
-            schedule.step()
-            totals += torch.stack([loss.detach(), (logits.argmax(1) == labels[batch]).float().mean()])
-            on_step(step, steps)
-        loss_mean, accuracy = (totals / steps_per_epoch).tolist()
-        if not math.isfinite(loss_mean):
-            raise HsiLabError(f"Training diverged in epoch {epoch}. Lower --learning-rate.")
-        history.append(Epoch(epoch, loss_mean, accuracy, *_score(network, watched, window)))
-        if recipe.patience is None or watched is None:
-            best = Fit(network, history, epoch)
-        elif not best.epochs or history[-1].beats(history[best.epochs - 1]):
-            best = Fit(copy.deepcopy(network), history, epoch)
-        elif epoch - best.epochs >= recipe.patience:
-            break
-    return best
+
+def predict(network: CropNetwork, crops: Floats) -> Floats:
+    """`(larvae, classes)` probabilities, in full precision."""
+    return predict_with_features(network, crops)[0]
 
 
 @torch.inference_mode()
-def predict(network: CropNetwork, crops: Floats) -> Floats:
-    """`(larvae, classes)` probabilities, in full precision."""
+def predict_with_features(network: CropNetwork, crops: Floats) -> tuple[Floats, Floats]:
+    """Probabilities, and the `(larvae, channels)` means of the last feature map."""
     network.eval()
     device = next(network.parameters()).device
     at_once = max(1, _PIXELS_PER_PREDICTION // (crops.shape[2] * crops.shape[3]))
+    probabilities, pooled = [], []
     with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-        logits = [network(batch.to(device))[0] for batch in torch.split(torch.from_numpy(crops), at_once)]
-    return torch.cat(logits).softmax(1).cpu().numpy()
+        for batch in torch.split(torch.from_numpy(crops), at_once):
+            logits, features = network(batch.to(device, memory_format=torch.channels_last))
+            probabilities.append(logits.float().softmax(1))
+            pooled.append(features.float().mean(dim=(2, 3)))
+    return torch.cat(probabilities).cpu().numpy(), torch.cat(pooled).cpu().numpy()
+
+
+class _Training:
+    """All that a training carries from one epoch to the next."""
+
+    def __init__(
+        self,
+        start: CropNetwork,
+        data: CropSet,
+        recipe: Recipe,
+        window: Window,
+        epochs: int,
+        device: torch.device,
+    ) -> None:
+        self.recipe, self.window, self.epochs, self.device = recipe, window, epochs, device
+        self.network: CropNetwork = copy.deepcopy(start).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.crops, self.labels = torch.from_numpy(data.crops), torch.from_numpy(data.labels)
+        counts = torch.bincount(self.labels, minlength=len(data.classes)).clamp(min=1)
+        self.class_weights = (len(data) / (len(data.classes) * counts)).to(device)
+        self.optimiser = _optimiser(self.network, recipe)
+        half = _half_precision(device)
+        self.autocast = partial(torch.autocast, device.type, half, enabled=half is not None)
+        self.scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
+        self.history: list[Epoch] = []
+        self.best_weights: dict[str, Any] = {}
+
+    @property
+    def best_number(self) -> int:
+        return best_epoch(self.history, self.recipe.stop_by).number if self.history else 0
+
+    def run_epoch(self, on_step: Callable[[int, int], None]) -> list[float]:
+        """The mean loss and accuracy."""
+        recipe, epoch = self.recipe, len(self.history) + 1
+        # Each epoch has its own seed, so that a resumed training draws what an unbroken one would.
+        seed = int(np.random.SeedSequence([recipe.seed, epoch]).generate_state(1)[0])
+        torch.manual_seed(seed)  # for dropout
+        generator = torch.Generator().manual_seed(seed + 1)
+        for member in self.network.members:
+            member.train_last(partial(recipe.trained_layers, epoch=epoch, epochs=self.epochs))
+        batches = self._order(generator).tensor_split(recipe.steps_per_epoch(len(self.labels)))
+        steps = self.epochs * len(batches)
+        totals = torch.zeros(2, device=self.device)
+        for step, batch in enumerate(batches, start=(epoch - 1) * len(batches)):
+            self.optimiser.param_groups[0]["lr"] = self._rate(step, steps)
+            if step < _STEPS_IN_RUNNING_STATISTICS:
+                self._weigh_statistics(1 / (step + 1))
+            inputs = augment(self.crops[batch].to(self.device), self.window, recipe.augmentation, generator)
+            totals += self._step(inputs, self.labels[batch].to(self.device))
+            on_step(step + 1, steps)
+        return (totals / len(batches)).tolist()
+
+    def save(self, path: Path) -> None:
+        state = {name: getattr(self, name).state_dict() for name in ("network", "optimiser", "scaler")}
+        with replacing(path) as staged, staged.open("wb") as file:
+            torch.save([state, self.best_weights, list(map(astuple, self.history))], file)
+
+    def restore(self, path: Path) -> None:
+        state, self.best_weights, history = torch.load(path, map_location="cpu", weights_only=True)
+        for name, values in state.items():
+            getattr(self, name).load_state_dict(values)
+        self.history = [Epoch(*values) for values in history]
+
+    def _order(self, generator: torch.Generator) -> torch.Tensor:
+        count = len(self.labels) * self.recipe.copies_per_epoch
+        if self.recipe.balance == "sampling":
+            chances = self.class_weights.cpu()[self.labels]
+            return torch.multinomial(chances, count, replacement=True, generator=generator)
+        return torch.randperm(count, generator=generator) % len(self.labels)
+
+    def _weigh_statistics(self, newest_share: float) -> None:
+        """A plain mean at first, or a short training would end with the statistics that it was given."""
+        for part in self.network.modules():
+            if isinstance(part, torch.nn.BatchNorm2d):
+                part.momentum = newest_share
+
+    def _rate(self, step: int, steps: int) -> float:
+        rate = self.recipe.learning_rate
+        if length := self.recipe.plateau_epochs:
+            rate = max(rate * 0.5 ** plateaus(self.history, length), min(rate, _LOWEST_PLATEAU_RATE))
+        return rate * _one_cycle(step / steps, 1 / steps) if self.recipe.one_cycle else rate
+
+    def _step(self, inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        # A lab's trays say nothing about the field's mix, so by default every class counts alike.
+        weights = self.class_weights if self.recipe.balance == "weights" else None
+        loss_of = partial(functional.cross_entropy, label_smoothing=self.recipe.label_smoothing)
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            with self.autocast():
+                features = self.network.features(inputs.contiguous(memory_format=torch.channels_last))
+                logits = [each.float() for each in self.network.member_logits(features)]
+            # Each member of an ensemble learns by itself, or the stronger would carry the weaker.
+            losses = torch.stack([loss_of(each, labels, weights) for each in logits])
+            self.optimiser.zero_grad()
+            self.scaler.scale(losses.sum()).backward()  # type: ignore[no-untyped-call]
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        return torch.stack([losses.mean(), (averaged(logits).argmax(1) == labels).float().mean()]).detach()
+
+
+def _optimiser(network: CropNetwork, recipe: Recipe) -> torch.optim.Optimizer:
+    kinds: dict[str, Callable[..., torch.optim.Optimizer]] = {
+        "sgd": partial(torch.optim.SGD, fused=True),
+        "sgdm": partial(torch.optim.SGD, momentum=recipe.momentum, fused=True),
+        "adam": partial(torch.optim.Adam, fused=True),
+        "adamw": partial(torch.optim.AdamW, fused=True),
+        "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, foreach=True),  # the papers' Keras and MATLAB
+    }
+    # The fused SGD cannot start the momentum of a layer that is unfrozen later.
+    late = (
+        {"fused": False} if "sgd" in recipe.optimiser and (recipe.warm_up_epochs or recipe.unfreeze) else {}
+    )
+    return kinds[recipe.optimiser](
+        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, **late
+    )
 
 
 def _one_cycle(progress: float, step: float) -> float:
@@ -124,8 +231,11 @@ def _one_cycle(progress: float, step: float) -> float:
     return (1 + math.cos(math.pi * (progress - 0.2) / 0.8)) / 2
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+def _half_precision(device: torch.device) -> torch.dtype | None:
+    """The type for mixed precision; None on a processor that would only emulate it."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 
 def _score(network: CropNetwork, data: CropSet | None, window: Window) -> tuple[float | None, float | None]:

@@ -1,55 +1,130 @@
-"""A pretrained timm network, fitted with a new head and the model's number of bands."""
+"""One backbone or several, fitted with new heads and the model's number of bands."""
 
-import logging
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
-import timm
 import torch
+from torch import nn
+from torch.nn import functional
 
-from acquisition.errors import HsiLabError, reading
+from acquisition.errors import UsageError
 from classifiers.recipe import Recipe
+from classifiers.training.backbones import load_backbone
 
 NORMALISATION = {"mean": 0.75, "spread": 0.3}
 """Paper is 1 in a crop and a case about 0.15, so this gives inputs of about ImageNet's range."""
 
 
-class CropNetwork(torch.nn.Module):
-    """Crops relative to the paper in; logits and the last feature map out."""
+class Member(nn.Module):
+    """A backbone, the normalisation that it expects, and its head."""
 
-    def __init__(self, backbone: Any) -> None:
+    def __init__(self, name: str, recipe: Recipe, band_count: int, class_count: int) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone: Any = load_backbone(name, recipe, band_count)
+        mean, spread = _statistics(self.backbone, recipe, band_count)
+        self.mean, self.spread = nn.Buffer(mean.view(-1, 1, 1)), nn.Buffer(spread.view(-1, 1, 1))
+        self.channels, pooled_size = self._sizes(name, torch.zeros(1, band_count, *recipe.window_px[::-1]))
+        layers: list[nn.Module] = [nn.Dropout(recipe.dropout)]
+        for before, after in pairwise((pooled_size, *recipe.hidden_units, class_count)):
+            layers += [nn.Linear(before, after), nn.ReLU()]
+        self.classifier = nn.Sequential(*layers[:-1])
+
+    def features(self, crops: torch.Tensor) -> Any:
+        return self.backbone.forward_features((crops - self.mean) / self.spread)
+
+    def head(self, features: torch.Tensor) -> Any:
+        return self.classifier(self.backbone.forward_head(features, pre_logits=True))
+
+    def train_last(self, count_of: Callable[[int], int]) -> None:
+        """Train the head and the last `count_of(layers)` layers. The rest keep their statistics too."""
+        self.train()
+        parts = list(self.backbone.modules())
+        starts = [index for index, part in enumerate(parts) if isinstance(part, nn.Conv2d | nn.Linear)]
+        frozen = len(starts) - count_of(len(starts))
+        first_trained = [0, *starts[1:], len(parts)][frozen]
+        for index, part in enumerate(parts):
+            part.training = index >= first_trained
+            for parameter in part.parameters(recurse=False):
+                parameter.requires_grad_(part.training)
+
+    @torch.no_grad()
+    def _sizes(self, name: str, example: torch.Tensor) -> tuple[int, int]:
+        try:
+            features = self.eval().features(example)
+        except (RuntimeError, AssertionError) as error:
+            raise UsageError(
+                f"{name} cannot take pictures of {example.shape[3]}x{example.shape[2]} pixels. "
+                "Give it a larger window, with sides that are multiples of 32."
+            ) from error
+        if features.ndim != 4 or getattr(self.backbone, "output_fmt", "") == "NHWC":
+            raise UsageError(f"{name} ends in tokens, not in a feature map. Choose a convolutional network.")
+        return features.shape[1], self.backbone.forward_head(features, pre_logits=True).shape[1]
+
+
+class CropNetwork(nn.Module):
+    """Crops in; logits and the last feature map out. Several members average their probabilities."""
+
+    def __init__(self, members: Sequence[Member], enhance: bool) -> None:
+        super().__init__()
+        self.members: Any = nn.ModuleList(members)
+        self.enhance = enhance
 
     def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        features = self.backbone.forward_features((crops - NORMALISATION["mean"]) / NORMALISATION["spread"])
-        return self.backbone.forward_head(features), features
+        features = self.features(crops)
+        return self.head(features), features
+
+    def features(self, crops: torch.Tensor) -> torch.Tensor:
+        """`(crops, channels, height, width)`. Members' maps are stacked at the size of the largest."""
+        crops = _enhanced(crops) if self.enhance else crops
+        maps: list[torch.Tensor] = [member.features(crops) for member in self.members]
+        if len(maps) == 1:
+            return maps[0]
+        size = max((int(each.shape[2]), int(each.shape[3])) for each in maps)
+        return torch.cat([functional.interpolate(each, size) for each in maps], dim=1)
+
+    def head(self, features: torch.Tensor) -> torch.Tensor:
+        """Logits; an ensemble's are the log of its members' mean softmax."""
+        return averaged(self.member_logits(features))
+
+    def member_logits(self, features: torch.Tensor) -> list[torch.Tensor]:
+        if len(self.members) == 1:
+            return [self.members[0].head(features)]
+        maps = torch.split(features, [member.channels for member in self.members], dim=1)
+        return [member.head(each) for member, each in zip(self.members, maps, strict=True)]
+
+
+def averaged(logits: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Logits whose softmax is the mean of the softmaxes of `logits`."""
+    if len(logits) == 1:
+        return logits[0]
+    return torch.stack([each.log_softmax(1) for each in logits]).logsumexp(0) - math.log(len(logits))
 
 
 def pretrained_network(recipe: Recipe, band_count: int, class_count: int) -> CropNetwork:
-    """Never a random start: weights that cannot be had are an error."""
-    source = None
-    if recipe.weights is not None:
-        with reading(recipe.weights), recipe.weights.open("rb"):
-            source = {"file": str(recipe.weights)}
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    """The network that a recipe starts from."""
     torch.manual_seed(recipe.seed)
-    try:
-        backbone = timm.create_model(
-            recipe.architecture,
-            pretrained=True,
-            pretrained_cfg_overlay=source,
-            in_chans=band_count,
-            num_classes=class_count,
-        )
-    except Exception as error:  # the hub, torch and safetensors share no base class
-        cause = str(error).strip().partition("\n")[0][:160]
-        remedy = f"model.safetensors from huggingface.co/timm/{recipe.architecture}"
-        if recipe.weights is None:
-            raise HsiLabError(
-                f"The pretrained weights could not be downloaded ({cause}). "
-                f"On another computer, fetch {remedy}, then name that file with --weights."
-            ) from error
-        raise HsiLabError(
-            f"{recipe.weights} does not hold {recipe.architecture} weights ({cause}). Use {remedy}."
-        ) from error
-    return CropNetwork(backbone)
+    members = [Member(name, recipe, band_count, class_count) for name in recipe.members]
+    return CropNetwork(members, recipe.enhance)
+
+
+def _statistics(backbone: Any, recipe: Recipe, band_count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The mean and spread to take out of the input: for whole pictures, those of the pretraining."""
+    if recipe.enhance:
+        return torch.zeros(1), torch.ones(1)
+    if not recipe.whole:
+        return torch.tensor(NORMALISATION["mean"]), torch.tensor(NORMALISATION["spread"])
+    mean, spread = (
+        torch.tensor(backbone.pretrained_cfg[key], dtype=torch.float32) for key in ("mean", "std")
+    )
+    return (mean, spread) if band_count == len(mean) else (mean.mean(), spread.mean())
+
+
+def _enhanced(crops: torch.Tensor) -> torch.Tensor:
+    """Noise smoothed by a 3×3 binomial filter; then each picture at a mean of 0 and a spread of 1."""
+    smooth = functional.pad(crops, [1, 1, 1, 1], mode="replicate")
+    for _ in range(2):
+        smooth = functional.avg_pool2d(smooth, 2, stride=1)
+    centred = smooth - smooth.mean(dim=(1, 2, 3), keepdim=True)
+    return centred / ((centred * centred).mean(dim=(1, 2, 3), keepdim=True) + 1e-4).sqrt()

@@ -1,0 +1,122 @@
+"""The networks that turn pictures into feature maps: timm's, GoogLeNet, and a small one of our own."""
+
+import difflib
+import glob
+import logging
+from collections import OrderedDict
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import torchvision
+from torch import nn
+
+from acquisition.errors import HsiLabError, UsageError, reading
+from classifiers.recipe import RANDOM, Recipe
+
+_SMALL_CHANNELS = (16, 32, 64, 128)
+_GOOGLENET_WEIGHTS = torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1
+
+
+class _Plain(nn.Module):
+    """A stack of layers, with the part of timm's interface that is used."""
+
+    def __init__(self, layers: nn.Module, statistics: dict[str, Any] | None = None) -> None:
+        super().__init__()
+        self.layers = layers
+        self.pretrained_cfg = statistics or {"mean": (0.5,) * 3, "std": (0.5,) * 3}
+
+    def forward_features(self, pictures: torch.Tensor) -> Any:
+        return self.layers(pictures)
+
+    def forward_head(self, features: torch.Tensor, pre_logits: bool) -> torch.Tensor:
+        return features.mean(dim=(2, 3))
+
+
+def check_architecture(name: str) -> None:
+    """Name a mistyped architecture or weights, without loading any."""
+    family, _, tag = name.partition(".")
+    if family in ("small", "googlenet"):
+        known = [family, f"{family}.{RANDOM}"]
+    elif timm.is_model(family):
+        known = [family, f"{family}.{RANDOM}", *timm.list_pretrained(f"{family}.*")]
+    else:
+        near = difflib.get_close_matches(family.lower(), [*timm.list_models(), "googlenet", "small"], 3)
+        hint = f"Did you mean {' or '.join(near)}?" if near else "Give a name from timm.list_models()."
+        raise UsageError(f"There is no architecture {family}. {hint}")
+    if name not in known:
+        raise UsageError(f"{family} has no weights called {tag}. Give {' or '.join(known[1:])}.")
+
+
+def load_backbone(name: str, recipe: Recipe, band_count: int) -> Any:
+    """Never a random start unasked: weights that cannot be had are an error."""
+    check_architecture(name)
+    family, _, tag = name.partition(".")
+    if family == "small":
+        return _small(band_count)
+    build = _googlenet if family == "googlenet" else _from_timm
+    if tag == RANDOM:
+        return build(family, recipe, band_count, pretrained=False, file=None)
+    file = _weights_file(name, recipe.weights)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return build(name, recipe, band_count, pretrained=True, file=file)
+    except Exception as error:  # the hub, torch and safetensors share no base class
+        cause = str(error).strip().partition("\n")[0][:160]
+        source = f"model.safetensors from huggingface.co/timm/{name}"
+        if family == "googlenet":
+            source = _GOOGLENET_WEIGHTS.url
+        if file is None:
+            raise HsiLabError(
+                f"The pretrained weights of {name} could not be downloaded ({cause}). "
+                f"On another computer, fetch {source}, then name that file with --weights."
+            ) from error
+        raise HsiLabError(f"{file} does not hold {name} weights ({cause}). Use {source}.") from error
+
+
+def _weights_file(name: str, weights: Path | None) -> Path | None:
+    if weights is None:
+        return None
+    if weights.is_dir():
+        return min(weights.glob(f"{glob.escape(name)}.*"), default=None)
+    with reading(weights), weights.open("rb"):
+        return weights
+
+
+def _from_timm(name: str, recipe: Recipe, band_count: int, *, pretrained: bool, file: Path | None) -> Any:
+    # Attention is built for one size of picture.
+    fixed = timm.get_pretrained_cfg_value(name, "fixed_input_size")
+    size: dict[str, Any] = {"img_size": recipe.window_px[::-1]} if fixed else {}
+    backbone: Any = timm.create_model(
+        name,
+        pretrained=pretrained,
+        pretrained_cfg_overlay={"file": str(file)} if file else None,
+        in_chans=band_count,
+        num_classes=0,
+        **size,
+    )
+    # The papers drop VGG's dense layers, which hold nine tenths of its weights.
+    return _Plain(backbone.features, backbone.pretrained_cfg) if name.startswith("vgg") else backbone
+
+
+def _googlenet(_name: str, _recipe: Recipe, band_count: int, *, pretrained: bool, file: Path | None) -> Any:
+    network = torchvision.models.GoogLeNet(init_weights=not pretrained)
+    if pretrained:
+        network.load_state_dict(
+            torch.load(file, weights_only=True) if file else _GOOGLENET_WEIGHTS.get_state_dict(progress=False)
+        )
+    first = network.conv1.conv
+    first.weight = nn.Parameter(timm.models.adapt_input_conv(band_count, first.weight.detach()))
+    layers = list(network.named_children())
+    return _Plain(nn.Sequential(OrderedDict(layers[: [name for name, _ in layers].index("aux1")])))
+
+
+def _small(band_count: int) -> Any:
+    """Four blocks of two convolutions, to be trained from scratch."""
+    layers: list[nn.Module] = []
+    for before, after in pairwise((band_count, *_SMALL_CHANNELS)):
+        for convolution in (nn.Conv2d(before, after, 3, 2, 1), nn.Conv2d(after, after, 3, 1, 1)):
+            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+    return _Plain(nn.Sequential(*layers))
