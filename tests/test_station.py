@@ -70,7 +70,8 @@ def test_a_full_shift(start, table):
     again.wait_for_tray()
     assert (again.station.sample.palm, again.station.feed.look.kind) == ("12", "colour")
     again.until(lambda: again.window.tally_panel.mean.text() == "3.7 per frond")
-    assert "over the threshold" in again.window.tally_panel.detail.text()
+    assert (again.window.tally_panel.threshold.value(), again.station.tally.threshold) == (3, 3)
+    assert again.window.tally_panel.advice.text().startswith("Keep sampling")
     for _ in range(2):
         again.press(Qt.Key_PageUp)
     assert [larva.label for larva in again.shot.larvae][:2] == ["S1", ""]

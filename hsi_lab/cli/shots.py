@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -92,6 +93,25 @@ def set_details(
     with changing(workspace) as opened:
         opened.shots.describe(shots, **{name: value for name, value in given.items() if value is not None})
     print(f"Updated {counted(len(shots), 'shot')}.")
+
+
+@app.command()
+def treated(
+    blocks: Annotated[list[str], Argument(metavar="BLOCK")],
+    date: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD")],
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    estate: Annotated[str, Option(metavar="TEXT")] = "",
+    undo: Annotated[bool, Option("--undo", help="Withdraw the record.")] = False,
+) -> None:
+    """Record that blocks were treated, so that the station and the census allow for dead cases."""
+    from hsi_lab.workspace.fronds import Treatment
+
+    with hsi_lab.Workspace(workspace) as opened:
+        for block in blocks:
+            treatment = Treatment(estate.strip(), block.strip(), date.date())
+            opened.fronds.record_treatment(treatment, withdraw=undo)
+        recorded = sorted(opened.fronds.treatments())
+    print_table([("Estate", "Block", "Treated on"), *recorded], left=(0, 1, 2))
 
 
 @app.command()

@@ -100,20 +100,22 @@ def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> 
 
 
 def write_register(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """A row per tray with sample details, and per frond that had no larvae."""
+    """A row per tray with sample details, per frond that had no larvae, and per treatment."""
     path = folder / "register.csv"
     with replacing(path) as staged, staged.open("w", encoding="utf-8", newline="", errors="replace") as file:
         table = csv.writer(file)
-        table.writerow([*asdict(Sample()), "shot", "larvae", "simulated"])
+        table.writerow([*asdict(Sample()), "shot", "larvae", "simulated", "treated_on"])
 
         def write(sample: Sample, shot: str, larvae: int | None, simulated: bool) -> None:
-            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, yes_or_no(simulated)])
+            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, yes_or_no(simulated), ""])
 
         for shot in workspace.shots.rows(progress=progress):
             if isinstance(shot, ScoredShot) and shot.sample != Sample():
                 write(shot.sample, str(shot.path), None, shot.simulated)
         for frond in workspace.fronds.empty():
             write(frond.sample, "", 0, frond.simulated)
+        for estate, block, day in workspace.fronds.treatments():
+            table.writerow([*map(as_text, astuple(Sample(estate=estate, block=block))), "", "", "", day])
     return [path]
 
 

@@ -25,8 +25,8 @@ from hsi_lab.station.feed import Feed
 from hsi_lab.station.recorder import Recorder
 from hsi_lab.station.scene import Look, Scene, drawn, spectrum_at
 from hsi_lab.station.threads import Worker, explain
+from hsi_lab.survey.tally import Tally, tally_of
 from hsi_lab.workspace import Workspace
-from hsi_lab.workspace.fronds import Tally
 
 Result = TypeVar("Result")
 Level: TypeAlias = Literal["info", "good", "warning", "bad"]
@@ -51,6 +51,8 @@ class Station:
         The newest frame if `is_live`, and else the stored shot under review.
     sample, advance
         The details that the next capture gets, and which of them then goes up by one.
+    tally, threshold
+        The block's round so far, and the larvae per frond that it is judged against.
     is_simulated
         Whether the camera's shots are. They are tallied apart from real ones.
     """
@@ -80,11 +82,13 @@ class Station:
             for name, capacity in (("recorder", _MAX_WAITING_JOBS), ("viewer", 2), ("tables", 1))
         )
         self._recorder: Recorder
+        self.threshold: float
         self._is_open = False
 
         def start() -> None:
             self._recorder = Recorder(self.folder, model, settings or Settings())
             self.sample = Sample(**self._recorder.recall("sample") or asdict(self.sample))
+            self.threshold = self._recorder.workspace.fronds.threshold
             self.feed.job, self._is_open = self._recorder.job, True
 
         try:
@@ -193,6 +197,13 @@ class Station:
         self.sample = sample
         self._refresh_tally()
 
+    def set_threshold(self, larvae_per_frond: float) -> None:
+        def work(recorder: Recorder) -> None:
+            recorder.workspace.fronds.threshold = larvae_per_frond
+
+        self.threshold = larvae_per_frond
+        self.run(work, lambda _: self._refresh_tally())
+
     def set_look(self, look: Look) -> None:
         self.feed.look, scene = look, self.scene
 
@@ -279,7 +290,7 @@ class Station:
 
         def work(recorder: Recorder) -> Tally:
             recorder.remember("sample", asdict(entered))
-            return recorder.workspace.fronds.tally(sample, simulated=simulated)
+            return tally_of(recorder.workspace, sample, simulated=simulated)
 
         def tallied(tally: Tally) -> None:
             self.tally, self._tallied = tally, (sample.estate, sample.block)

@@ -29,7 +29,7 @@ class Workspace:
     corrections
         What people changed, with undo and an audit trail.
     fronds
-        Those examined and found empty, and the larvae on each frond of a block.
+        Those examined and found empty; the treatments and the threshold that a census uses.
     models, calibrations
         Those kept in the workspace.
     """
@@ -47,7 +47,7 @@ class Workspace:
         self.calibrations = Calibrations(self.database)
         self.files = Files(self.database, self.models)
         self.shots = Shots(self.database, self.models)
-        self.fronds = Fronds(self.database, self.shots)
+        self.fronds = Fronds(self.database, self.shots, self.models)
         self.corrections = Corrections(self.database, self.shots)
 
     def __enter__(self) -> Self:

@@ -89,7 +89,8 @@ def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | No
     tray = _Tray(found, scale)
     for edit in edits:
         tray.apply(edit)
-    return [_counted(larva) for _, larva in sorted(tray.larvae.items()) if larva.count]
+    larvae = (larva for _, larva in sorted(tray.larvae.items()))
+    return [_counted(larva) for larva in larvae if larva.count or larva.kind == "other"]
 
 
 class _Tray:
@@ -123,6 +124,11 @@ class _Tray:
                 for piece in (edit.places if edit.becomes is None else edit.becomes)
             ]
         for larva in there:
+            if larva.kind == "other":  # the model turned it away, which only a look at it can overrule
+                if not edit.vouches:
+                    continue
+                if edit.label or edit.state:
+                    larva.kind, larva.count = "larva", 1
             larva.label = larva.label if edit.label is None else edit.label
             larva.state = larva.state if edit.state is None else edit.state
             larva.flags = tuple(dict.fromkeys((*larva.flags, edit.flag)))

@@ -1,13 +1,21 @@
-"""Fronds: those examined and found empty, and the larvae on each frond of a block."""
+"""What a census rests on: the fronds examined, what lay on their trays, treatments and the threshold."""
 
 import json
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from datetime import date
+from itertools import islice
+from typing import NamedTuple
 
-from acquisition.scan import natural_order
+from classifiers.card import ModelCard
 from hsi_lab.results import Sample, now
 from hsi_lab.workspace.database import Database
+from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import Shots
+
+DEFAULT_THRESHOLD = 10.0
+_PAGE = 200
 
 
 @dataclass(frozen=True)
@@ -17,25 +25,60 @@ class EmptyFrond:
     simulated: bool
 
 
-@dataclass(frozen=True)
-class Tally:
-    """A block's fronds on one day."""
+class Treatment(NamedTuple):
+    estate: str
+    block: str
+    day: date
 
-    fronds: tuple[tuple[str, str], ...] = ()
-    """Each one's palm and frond, in natural order."""
-    larvae_per_frond: tuple[int, ...] = ()
-    stages: tuple[tuple[str, int], ...] = ()
 
-    @property
-    def mean(self) -> float | None:
-        return sum(self.larvae_per_frond) / len(self.larvae_per_frond) if self.larvae_per_frond else None
+class Objects(NamedTuple):
+    """Those objects of a shot that are alike, with the fields of `Larva`."""
+
+    kind: str
+    predicted: str
+    flags: str
+    label: str
+    state: str
+    objects: int
+    larvae: int
+
+
+class Contents(NamedTuple):
+    """A shot without its outlines, which is many times quicker to read."""
+
+    shot_id: int
+    path: str
+    fingerprint: str
+    sample: dict[str, str]
+    simulated: bool
+    model: ModelCard
+    objects: list[Objects]
 
 
 class Fronds:
     """A frond is its estate, block, palm, frond and date. Several trays can make one."""
 
-    def __init__(self, database: Database, shots: Shots) -> None:
-        self._database, self._shots = database, shots
+    def __init__(self, database: Database, shots: Shots, models: Models) -> None:
+        self._database, self._shots, self._models = database, shots, models
+
+    @property
+    def threshold(self) -> float:
+        """Live larvae per frond. The station and the report share it."""
+        return float(self._database.setting("threshold") or DEFAULT_THRESHOLD)
+
+    @threshold.setter
+    def threshold(self, larvae_per_frond: float) -> None:
+        if larvae_per_frond != self.threshold:
+            self._database.set("threshold", larvae_per_frond)
+
+    def treatments(self) -> list[Treatment]:
+        stored = self._database.setting("treatments") or []
+        return [Treatment(estate, block, date.fromisoformat(day)) for estate, block, day in stored]
+
+    def record_treatment(self, treatment: Treatment, *, withdraw: bool = False) -> None:
+        with self._database.transaction():
+            kept = [each for each in self.treatments() if each != treatment] + [treatment] * (not withdraw)
+            self._database.set("treatments", [(*each[:2], each.day.isoformat()) for each in kept])
 
     def record_empty(self, sample: Sample, *, simulated: bool = False) -> int:
         """Record a frond with no larvae, and return the record's number."""
@@ -49,23 +92,38 @@ class Fronds:
     def empty(self) -> list[EmptyFrond]:
         return self._empty("1")
 
-    def tally(self, sample: Sample, *, simulated: bool) -> Tally:
-        """The fronds of the sample's estate, block and date. Simulated and real ones never mix."""
-        of_the_block = (
-            "json_extract(sample, '$.block') = ? AND json_extract(sample, "
-            "'$.date') = ? AND json_extract(sample, '$.estate') = ? AND simulated = ?"
+    def shot_ids(self) -> list[int]:
+        """Of all the shots that count."""
+        return [shot_id for (shot_id,) in self._database.execute("SELECT id FROM shots WHERE counted")]
+
+    def of_block(self, estate: str, block: str) -> tuple[list[tuple[int, str]], list[EmptyFrond]]:
+        """The id and date of each dated shot of a block, and its empty fronds, in any letter case."""
+        name = "json_extract(sample, '$.block')"
+        names = self._database.execute(
+            f"SELECT DISTINCT {name} FROM shots UNION SELECT {name} FROM empty_fronds"
         )
-        values = (sample.block, sample.date, sample.estate, simulated)
-        shot_ids = self._database.execute(f"SELECT id FROM shots WHERE counted AND {of_the_block}", *values)
-        larvae = Counter(
-            {(each.sample.palm, each.sample.frond): 0 for each in self._empty(of_the_block, *values)}
+        spellings = json.dumps(
+            [spelt for (spelt,) in names if spelt and spelt.casefold() == block.casefold()]
         )
-        stages: Counter[str] = Counter()
-        for shot in self._shots.by_id(shot_id for (shot_id,) in shot_ids):
-            larvae[shot.sample.palm, shot.sample.frond] += shot.count
-            stages.update(shot.stage_counts)
-        fronds = tuple(sorted(larvae, key=lambda frond: tuple(map(natural_order, frond))))
-        return Tally(fronds, tuple(larvae[frond] for frond in fronds), tuple(sorted((+stages).items())))
+        condition = f"{name} IN (SELECT value FROM json_each(?)) AND json_extract(sample, '$.date') != ''"
+        shots = self._database.execute(
+            "SELECT id, json_extract(sample, '$.date'), json_extract(sample, '$.estate') "
+            f"FROM shots WHERE counted AND {condition}",
+            spellings,
+        )
+        return [(shot_id, day) for shot_id, day, spelt in shots if spelt.casefold() == estate.casefold()], [
+            frond
+            for frond in self._empty(condition, spellings)
+            if frond.sample.estate.casefold() == estate.casefold()
+        ]
+
+    def contents(self, shot_ids: Iterable[int]) -> Iterator[Contents]:
+        """Of these shots' newest results, with their corrections applied."""
+        remaining = iter(shot_ids)
+        while ids := list(islice(remaining, _PAGE)):
+            with self._database.transaction("DEFERRED"):
+                page = self._contents(ids)
+            yield from page
 
     def _empty(self, condition: str, *values: object) -> list[EmptyFrond]:
         query = f"SELECT id, sample, simulated FROM empty_fronds WHERE NOT withdrawn AND {condition}"
@@ -73,3 +131,34 @@ class Fronds:
             EmptyFrond(number, Sample(**json.loads(sample)), bool(simulated))
             for number, sample, simulated in self._database.execute(query, *values)
         ]
+
+    def _contents(self, shot_ids: list[int]) -> list[Contents]:
+        execute, ids = self._database.execute, json.dumps(shot_ids)
+        newest = "SELECT (SELECT max(id) FROM results WHERE shot_id = value) FROM json_each(?)"
+        found = defaultdict(list)
+        for result_id, *alike in execute(
+            "SELECT result_id, kind, predicted, flags, '', '', count(*), sum(count) FROM larvae "
+            f"WHERE result_id IN ({newest}) GROUP BY 1, 2, 3, 4",
+            ids,
+        ):
+            found[result_id].append(Objects(*alike))
+        page = []
+        for shot_id, result_id, model_id, path, fingerprint, sample, simulated, is_corrected in execute(
+            "SELECT shots.id, results.id, model_id, path, fingerprint, sample, simulated, "
+            "EXISTS (SELECT 1 FROM corrections WHERE shot_id = shots.id AND undone_at IS NULL) FROM results "
+            "JOIN shots ON shots.id = results.shot_id JOIN files ON files.shot_id = shots.id AND listed "
+            f"WHERE results.id IN ({newest}) ORDER BY shots.id",
+            ids,
+        ):
+            if is_corrected:
+                found[result_id] = [
+                    Objects(it.kind, it.predicted, " ".join(it.flags), it.label, it.state, 1, it.count)
+                    for it in next(self._shots.by_id([shot_id])).larvae
+                ]
+            model = self._models.card(model_id)
+            page.append(
+                Contents(
+                    shot_id, path, fingerprint, json.loads(sample), bool(simulated), model, found[result_id]
+                )
+            )
+        return page

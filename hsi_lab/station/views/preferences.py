@@ -29,6 +29,9 @@ def restore(window: "StationWindow") -> None:
     for name, (widget, attribute) in _controls(window).items():
         if (value := settings.value(f"controls/{name}")) is not None:
             widget.setProperty(attribute, value)  # Qt converts it, or leaves the widget as it is
+    if (threshold := settings.value("controls/threshold")) is not None:
+        window.tally_panel.threshold.setProperty("value", threshold)  # it moves to the database, for reports
+        settings.remove("controls/threshold")
 
 
 def _settings(window: "StationWindow") -> QSettings:
@@ -41,7 +44,6 @@ def _controls(window: "StationWindow") -> dict[str, tuple[Any, str]]:
     look, camera = window.look_bar, window.camera_panel
     controls: dict[str, tuple[Any, str]] = {
         "then": (window.sample_panel.advance, "currentText"),
-        "threshold": (window.tally_panel.threshold, "value"),
         "view": (look.view, "currentText"),
         "band_nm": (look.band, "value"),
         "black": (look.black, "value"),

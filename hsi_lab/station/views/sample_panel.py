@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from PyQt5.QtCore import QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt5.QtCore import QPointF, QRectF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from PyQt5.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -21,11 +21,10 @@ from PyQt5.QtWidgets import (
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import SCANNER_GAP_S, Advance, scanned
 from hsi_lab.station.views import theme
+from hsi_lab.survey.tally import Tally
 from hsi_lab.wording import counted, stages_listed
-from hsi_lab.workspace.fronds import Tally
 
 FIELDS = ("estate", "block", "palm", "frond", "operator")
-DEFAULT_THRESHOLD = 10
 
 
 class SamplePanel(QWidget):
@@ -83,67 +82,80 @@ class SamplePanel(QWidget):
 
 
 class TallyPanel(QWidget):
-    """Larvae per frond in today's block, against the threshold."""
+    """Larvae per frond in this round of the block, and whether sampling can stop."""
 
     def __init__(self, station: Station) -> None:
         super().__init__()
         self._station = station
-        self.mean, self.detail = theme.Text(), theme.Text(wraps=True)
+        self.mean, self.advice, self.detail = theme.Text(), theme.Text(wraps=True), theme.Text(wraps=True)
         font = self.mean.font()
         font.setPointSizeF(1.9 * font.pointSizeF())
         self.mean.setFont(font)
         self.threshold = QSpinBox()
         self.threshold.setRange(1, 999)
-        self.threshold.setValue(DEFAULT_THRESHOLD)
+        self.threshold.setValue(round(station.threshold))
+        self.threshold.valueChanged.connect(station.set_threshold)
         theme.ends_with_enter(self.threshold)
-        self._bars = _FrondBars()
+        self._bars = _PalmBars()
         form = QFormLayout()
         form.addRow("Threshold", self.threshold)
         layout = QVBoxLayout(self)
-        for widget in (self.mean, self.detail):
+        for widget in (self.mean, self.advice, self.detail):
             layout.addWidget(widget)
         layout.addWidget(self._bars, 1)
         layout.addLayout(form)
         layout.addStretch()
 
     def refresh(self) -> None:
-        tally, threshold = self._station.tally, self.threshold.value()
-        self._bars.show_tally(tally, threshold)
+        tally = self._station.tally
+        self._bars.show_tally(tally)
+        tone = {"above": "bad", "below": "good"}.get(tally.stop, "")
+        self.advice.set(tally.advice, tone)
         if tally.mean is None:
             self.mean.set("– per frond", "quiet")
-            self.detail.set(f"No frond of block {self._station.sample.block} yet today.", "quiet")
+            self.detail.set(f"No frond of block {self._station.sample.block} yet in this round.", "quiet")
             return
-        side = "over" if tally.mean > threshold else "under" if tally.mean < threshold else "at"
         stages, fronds = stages_listed(tally.stages), counted(len(tally.larvae_per_frond), "frond")
-        self.mean.set(f"{tally.mean:.1f} per frond", "good" if side == "under" else "warning")
-        self.detail.set(f"{fronds}: so far {side} the threshold.\n{stages}".strip(), "quiet")
+        self.mean.set(f"{tally.mean:.1f} per frond", tone)
+        self.detail.set(f"{fronds}: {stages or 'no larvae'}", "quiet")
 
 
-class _FrondBars(QWidget):
-    """A bar for each frond, and a line at the threshold."""
+class _PalmBars(QWidget):
+    """Larvae per frond: a bar for each palm, their running mean, the threshold and the two stop lines."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._counts: tuple[int, ...] = ()
-        self._threshold = DEFAULT_THRESHOLD
+        self._tally = Tally()
         self.setMinimumHeight(40)
         self.setMaximumHeight(220)
+        self.setToolTip("Stop when the white running mean passes the red line or the green one.")
 
-    def show_tally(self, tally: Tally, threshold: int) -> None:
-        if (tally.larvae_per_frond, threshold) != (self._counts, self._threshold):
-            self._counts, self._threshold = tally.larvae_per_frond, threshold
+    def show_tally(self, tally: Tally) -> None:
+        if tally != self._tally:
+            self._tally = tally
             self.update()
 
     def paintEvent(self, _event: QPaintEvent | None) -> None:
-        height, step = self.height(), self.width() / max(len(self._counts), 10)
-        px_per_larva = (height - 4) / max(1.5 * self._threshold, *self._counts, 1)
+        tally, height = self._tally, self.height()
+        palms = max([len(tally.palm_means), 10, *(line.palms for line in tally.stop_lines)])
+        step = self.width() / palms
+        px_per_larva = (height - 4) / max([3 * tally.threshold, *tally.palm_means])
+        lines = (
+            (theme.WARNING, Qt.PenStyle.DashLine, [(0, tally.threshold), (palms + 1, tally.threshold)]),
+            (theme.GOOD, Qt.PenStyle.SolidLine, [(line.palms, line.below) for line in tally.stop_lines]),
+            (theme.BAD, Qt.PenStyle.SolidLine, [(line.palms, line.above) for line in tally.stop_lines]),
+            (theme.TEXT, Qt.PenStyle.SolidLine, list(enumerate(tally.running_means, start=1))),
+        )
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
-            for index, count in enumerate(self._counts):
-                tall = max(count * px_per_larva, 2)
+            for index, mean in enumerate(tally.palm_means):
+                tall = max(mean * px_per_larva, 2)
                 painter.fillRect(
                     QRectF((index + 0.1) * step, height - tall, 0.8 * step, tall), QColor(theme.ACCENT)
                 )
-            painter.setPen(QPen(QColor(theme.WARNING), 1, Qt.PenStyle.DashLine))
-            line_y = round(height - self._threshold * px_per_larva)
-            painter.drawLine(0, line_y, self.width(), line_y)
+            painter.setRenderHint(QPainter.Antialiasing)
+            for colour, style, points in lines:
+                painter.setPen(QPen(QColor(colour), 1.5, style))
+                painter.drawPolyline(
+                    QPolygonF(QPointF((x - 0.5) * step, height - y * px_per_larva) for x, y in points)
+                )
