@@ -31,6 +31,7 @@ def simulate(
     mixed: bool = False,
     touching: float = 0.0,
     hard: bool = False,
+    intruders: int = 0,
     layout: str = "cue",
     rig: int = 0,
     mm_per_px: float | None = None,
@@ -47,6 +48,8 @@ def simulate(
         The share of the larvae that lie against another.
     hard
         Add creases, shadows, a rim, a label, a ruler, a colour card, pale bands and larvae cut by the edge.
+    intruders
+        How many leaf scraps and other insects lie on each tray.
     layout
         ``"cue"`` is Cubert's 50×50 cube and pan image (1 MB a shot); ``"envi"`` and ``"hdf5"`` are
         sharpened to 1000×1000×125 (250 MB before compression).
@@ -55,8 +58,10 @@ def simulate(
     """
     if layout not in LAYOUTS:
         raise UsageError(f"--layout is {layout}. Give one of {', '.join(LAYOUTS)}.")
-    if trays < 1 or min(larvae, rig, seed) < 0:
-        raise UsageError("--trays must be at least 1, and --larvae, --rig and --seed at least 0.")
+    if trays < 1 or min(larvae, intruders, rig, seed) < 0:
+        raise UsageError(
+            "--trays must be at least 1, and --larvae, --intruders, --rig and --seed at least 0."
+        )
     if not 0 <= touching <= 1:
         raise UsageError("--touching is a share of the larvae. Give 0 to 1.")
     bench = numbered_rig(rig)
@@ -75,7 +80,7 @@ def simulate(
     def write(index: int) -> None:
         rng = np.random.default_rng([seed, rig, index, mixed])
         stages = rng.choice(names, larvae).tolist() if mixed else [paths[index].parent.name] * larvae
-        tray = lay_tray(stages, bench, rng, touching=touching, hard=hard)
+        tray = lay_tray(stages, bench, rng, touching=touching, hard=hard, intruders=intruders)
         write_shot(paths[index], tray, bench, expose(tray, bench, rng))
 
     for done, _ in enumerate(in_parallel(write, range(trays)), start=1):
@@ -90,6 +95,7 @@ def write_shot(path: Path, tray: Tray, rig: Rig, exposure: Exposure) -> None:
         "simulated": True,
         "rig": asdict(rig),
         "larvae": list(map(asdict, tray.larvae)),
+        "intruders": list(map(asdict, tray.intruders)),
     }
     with replacing(path.with_suffix(TRUTH_SUFFIX)) as staged:
         staged.write_text(json.dumps(truth, separators=(",", ":")) + "\n", encoding="utf-8")

@@ -121,7 +121,7 @@ class _Drawing:
         self.bend_mm = rng.normal(0, 0.014) * length_mm
         self.tail_share = rng.uniform(0.2, 0.32)
         self.taper_power = rng.uniform(1.3, 1.9)
-        self.bag_mixture = self._dead_leaf(greenness=rig.case_greenness / 3)
+        self.bag_mixture = dead_leaf(rig.case_greenness / 3, rng)
 
     def add_head(self) -> None:
         radius_mm = 0.42 * self.radius_mm
@@ -151,7 +151,7 @@ class _Drawing:
         size_mm = 0.7 * self.rng.uniform(*form.piece_length_mm)
         window, edge, _ = self._piece(form, place * self.length_mm, y_mm, size_mm, self.rng.normal(0, 0.25))
         inside = (edge < 1) & self.bag[window]
-        tone = self._dead_leaf(self.rig.case_greenness / 2)
+        tone = dead_leaf(self.rig.case_greenness / 2, self.rng)
         self.mixture[window][inside] = 0.55 * self.mixture[window][inside] + 0.45 * tone
         self.shade[window][inside & (edge > 0.86)] *= 0.9
 
@@ -169,7 +169,9 @@ class _Drawing:
         # Palm leaflets have parallel veins, and a cut edge dries darker.
         veins = 1 + 0.09 * np.sin(along * self.rng.uniform(18, 30) + self.rng.uniform(0, 6))
         shade = (0.5 + 0.85 * lit) * veins * (1 - 0.3 * edge**8)
-        self.mixture[window][inside] = self._dead_leaf(self.rig.case_greenness) * self.rng.uniform(0.9, 1.45)
+        self.mixture[window][inside] = dead_leaf(self.rig.case_greenness, self.rng) * self.rng.uniform(
+            0.9, 1.45
+        )
         self.shade[window][inside] = shade[inside]
         self.height_mm[window][inside] = np.maximum(self.height_mm[window][inside], self.radius_mm)
 
@@ -219,18 +221,20 @@ class _Drawing:
     def _midline_mm(self, place: Floats | float) -> NDArray[np.float32]:
         return np.asarray(self.bend_mm * ((2 * place - 1) ** 2 - 0.5), np.float32)
 
-    def _dead_leaf(self, greenness: float) -> Floats:
-        mixture = np.zeros(len(Material), np.float32)
-        green = min(self.rng.exponential(1) * greenness, 0.9)
-        dead = [Material.BROWN, Material.WEATHERED, Material.STRAW]
-        mixture[dead] = (1 - green) * self.rng.dirichlet((1.6, 1.2, 1.4))
-        mixture[Material.DRIED_LEAF] = green
-        return mixture
-
     def _noise(self, along_mm: float, across_mm: float) -> Floats:
         return smooth_noise(
             self.height_mm.shape, (along_mm / DRAWING_MM_PER_PX, across_mm / DRAWING_MM_PER_PX), self.rng
         )
+
+
+def dead_leaf(greenness: float, rng: np.random.Generator) -> Floats:
+    """A random mixture of the materials."""
+    mixture = np.zeros(len(Material), np.float32)
+    green = min(rng.exponential(1) * greenness, 0.9)
+    dead = [Material.BROWN, Material.WEATHERED, Material.STRAW]
+    mixture[dead] = (1 - green) * rng.dirichlet((1.6, 1.2, 1.4))
+    mixture[Material.DRIED_LEAF] = green
+    return mixture
 
 
 def smooth_noise(shape: tuple[int, ...], grain_px: tuple[float, float], rng: np.random.Generator) -> Floats:

@@ -1,7 +1,7 @@
 """A sheet of paper with larvae, their shadows and frass on it, and the truth about each larva."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from acquisition.cube import Floats
 from acquisition.errors import UsageError
 from acquisition.simulator.cases import Case, draw_case, smooth_noise
 from acquisition.simulator.clutter import add_furniture, uneven_light
+from acquisition.simulator.intruders import INTRUDERS, choose_intruders, draw_intruder
 from acquisition.simulator.materials import Material
 from acquisition.simulator.placing import Floor, Place, Window, plan_approach
 from acquisition.simulator.rig import Rig
@@ -42,6 +43,8 @@ class Tray:
     materials: Floats
     """`(SIDE_PX, SIDE_PX, materials)`: how much light each material returns at each pixel."""
     larvae: list[TrueLarva]
+    intruders: list[TrueLarva] = field(default_factory=list)
+    """Leaf scraps and other insects, with their kind as their `stage`."""
 
 
 def lay_tray(
@@ -52,6 +55,7 @@ def lay_tray(
     frass: int = 40,
     touching: float = 0.0,
     hard: bool = False,
+    intruders: int = 0,
 ) -> Tray:
     """Lay one larva for each entry of `stages` on paper, among frass pellets.
 
@@ -72,7 +76,8 @@ def lay_tray(
 
     larvae: list[TrueLarva] = []
     group: list[Place] = []
-    for stage, joins in zip(stages, _who_joins(len(stages), touching, rng), strict=True):
+    joining = _who_joins(len(stages), touching, rng) + [False] * intruders
+    for stage, joins in zip([*stages, *choose_intruders(intruders, rng)], joining, strict=True):
         group = group if joins else []
         if (larva := _lay_larva(stage, group, floor, materials, rig, rng, hard)) is None:
             raise UsageError(
@@ -92,7 +97,7 @@ def lay_tray(
             sprite.paint(materials[window])
     if hard:
         materials *= uneven_light(shape, rng)[..., None]
-    return Tray(materials, larvae)
+    return Tray(materials, larvae[: len(stages)], larvae[len(stages) :])
 
 
 def _who_joins(count: int, touching: float, rng: np.random.Generator) -> list[bool]:
@@ -119,7 +124,10 @@ def _lay_larva(
         meets = bool(group) and attempt < _TRIES_PER_LARVA - 1
         approach = plan_approach(group[-1], rig, rng) if meets else None
         heading_rad = approach.heading_rad if approach else rng.uniform(0, 2 * np.pi)
-        case = draw_case(stage, rig, heading_rad, rng, pale_band=hard and rng.random() < _PALE_BAND_SHARE)
+        if stage in INTRUDERS:
+            case = draw_intruder(stage, rig, rng)
+        else:
+            case = draw_case(stage, rig, heading_rad, rng, pale_band=hard and rng.random() < _PALE_BAND_SHARE)
         sprite = turn_case(case, heading_rad, rig)
         if approach:
             corner = floor.against(sprite.silhouette, group, approach)

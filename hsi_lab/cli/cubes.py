@@ -65,6 +65,7 @@ def simulate(
         bool, Option("--mixed", help="Mix the stages on each tray, instead of a folder per stage.")
     ] = False,
     touching: Annotated[float, Option(metavar="X", help="The share of larvae that lie against another.")] = 0,
+    intruders: Annotated[int, Option(metavar="N", help="Leaf scraps and other insects on each tray.")] = 0,
     hard: Annotated[
         bool, Option("--hard", help="Add creases, shadows, a rim, a label, a ruler and more.")
     ] = False,
