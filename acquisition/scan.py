@@ -15,7 +15,9 @@ import xxhash
 
 from acquisition.formats import FORMATS, SUFFIXES_WITH_SIDECARS, cubert, envi, specim
 
-OUTPUT_MARKERS = frozenset({"workspace.sqlite", "model.json", "metrics.json"})
+OUTPUT_MARKERS = frozenset(
+    {"workspace.sqlite", "model.json", "metrics.json", "bands.json", "experiment.json"}
+)
 """A folder that holds one of these is hsi-lab's own output."""
 
 EXPORT_MARKER = ".made-by-hsi-lab"

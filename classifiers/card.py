@@ -10,19 +10,28 @@ from acquisition.errors import HsiLabError, reading
 CARD_FILE = "model.json"
 FORMAT_VERSION = 1
 PUBLISHED_BANDS_NM = (506.0, 538.0)
+PHOTO_BANDS_NM = (610.0, 540.0, 465.0)
+"""Nominal: a photo's red, green and blue."""
 STAGED_LENGTHS_MM = (3.0, 15.0)
 """Cases outside this range are S1 or S6 and later, which a model of S2–S5 has never seen."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Window:
-    """A crop of fixed size in millimetres, centred on a larva. Its values are relative to the paper."""
+    """A crop of fixed size in millimetres, centred on a larva, with values relative to the paper.
+
+    Without a scale it is the entire picture, resized.
+    """
 
     width_px: int
     height_px: int
-    mm_per_px: float
-    aligned: bool
+    mm_per_px: float | None = None
+    aligned: bool = False
     """Whether the larva's long axis is turned to the crop's width."""
+
+    @property
+    def whole(self) -> bool:
+        return self.mm_per_px is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +42,10 @@ class ModelCard:
     architecture: str
     classes: tuple[str, ...]
     mean_lengths_mm: tuple[float, ...]
+    """Empty for a model of whole pictures, which measures nothing."""
     bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
+    photos: bool = False
+    """Whether its crops come from photos rather than cubes."""
     window: Window | None = None
     """None for a model that needs no crops."""
     normalisation: dict[str, float] = field(default_factory=dict)
@@ -53,6 +65,14 @@ class ModelCard:
     def crop_bands_nm(self) -> tuple[float, ...]:
         """The bands to crop; none for a model that goes by length alone."""
         return self.bands_nm if self.window else ()
+
+    @property
+    def whole(self) -> bool:
+        """Whether each file is one specimen."""
+        return self.window is not None and self.window.whole
+
+    def takes(self, *, photo: bool) -> bool:
+        return self.window is None or self.photos == photo
 
     @property
     def network_file(self) -> str:
@@ -93,8 +113,9 @@ class ModelCard:
         if not self.window or not self.digest.isalnum():
             raise ValueError("it names no window or no network")
         shortest_mm, longest_mm = self.length_range_mm
-        sizes = (self.window.mm_per_px, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
+        scale = 1.0 if self.window.mm_per_px is None else self.window.mm_per_px
+        sizes = (scale, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
         if not (min(*sizes, *self.bands_nm) > 0 and 0 <= self.min_confidence <= 1):
             raise ValueError("a size, wavelength or confidence is out of range")
-        if len(self.classes) != len(self.mean_lengths_mm):
+        if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
             raise ValueError("its classes and their lengths differ in number")

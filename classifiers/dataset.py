@@ -18,6 +18,8 @@ class CropSet:
     labels: NDArray[np.int64]
     shots: NDArray[np.str_]
     lengths_mm: NDArray[np.float64]
+    """NaN for whole pictures."""
+    files: NDArray[np.str_] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -29,6 +31,7 @@ class CropSet:
             labels=self.labels[keep],
             shots=self.shots[keep],
             lengths_mm=self.lengths_mm[keep],
+            files=None if self.files is None else self.files[keep],
         )
 
     def centres(self, height_px: int, width_px: int) -> Floats:
@@ -40,6 +43,9 @@ class CropSet:
         return sorted(set(self.shots[self.labels == label].tolist()))
 
     def mean_lengths_mm(self) -> dict[str, float]:
+        """Empty for whole pictures."""
+        if np.isnan(self.lengths_mm).any():
+            return {}
         return {
             name: round(float(self.lengths_mm[self.labels == label].mean()), 3)
             for label, name in enumerate(self.classes)

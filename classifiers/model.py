@@ -46,7 +46,7 @@ class Model(ABC):
 def decide(card: ModelCard, probabilities: Sequence[float], length_mm: float) -> Prediction:
     """The likeliest class, unless it is in doubt or the case is of a size that the model does not know."""
     shortest_mm, longest_mm = card.length_range_mm
-    if not shortest_mm <= length_mm <= longest_mm:
+    if not card.whole and not shortest_mm <= length_mm <= longest_mm:
         return Prediction(UNKNOWN, None, {}, "too_short" if length_mm < shortest_mm else "too_long")
     by_class = dict(zip(card.classes, probabilities, strict=True))
     likeliest = card.classes[int(np.argmax(probabilities))]

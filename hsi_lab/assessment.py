@@ -21,8 +21,8 @@ class Assessment:
     metrics: Metrics
     length_rule: Metrics | None
     """By the published lengths; None for classes that have none."""
-    fitted_length_rule: Metrics
-    """By the mean lengths of the model's training larvae."""
+    fitted_length_rule: Metrics | None
+    """By the mean lengths of the model's training larvae; None for whole pictures."""
     rival: tuple[ModelCard, Metrics] | None = None
     """Another model, on the same larvae."""
     simulated: bool
@@ -48,7 +48,7 @@ class Assessment:
             "classes": self.model.classes,
             **asdict(self.metrics),
             "length_rule_accuracy": self.length_rule and self.length_rule.accuracy,
-            "fitted_length_rule_accuracy": self.fitted_length_rule.accuracy,
+            "fitted_length_rule_accuracy": self.fitted_length_rule and self.fitted_length_rule.accuracy,
             "rival_accuracy": self.rival and self.rival[1].accuracy,
             "larvae_left_out": self.left_out,
             "training_shots": self.training_shots,
@@ -63,7 +63,7 @@ def compare(
     larvae: CropSet,
     predictions: Sequence[Prediction],
     fitted_lengths_mm: Mapping[str, float],
-) -> tuple[Metrics, Metrics | None, Metrics]:
+) -> tuple[Metrics, Metrics | None, Metrics | None]:
     """Metrics of the predictions, of the published length rule, and of the fitted one."""
 
     def measured(given: Sequence[Prediction]) -> Metrics:
@@ -73,5 +73,7 @@ def compare(
         rule = LengthRule({name: mean_lengths_mm[name] for name in card.classes}, card.length_range_mm)
         return measured(rule.predict(larvae.crops, larvae.lengths_mm.tolist()))
 
+    if card.whole:
+        return measured(predictions), None, None
     published = by_length(PUBLISHED_LENGTHS_MM) if set(card.classes) <= set(PUBLISHED_LENGTHS_MM) else None
     return measured(predictions), published, by_length(fitted_lengths_mm)

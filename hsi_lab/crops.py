@@ -1,4 +1,4 @@
-"""Cutting each larva out at a fixed scale, alone on clean paper."""
+"""A model's input: each larva at a fixed scale and alone on clean paper, or a whole picture."""
 
 import math
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_
     crops = np.empty((len(specimens), len(planes), window.height_px, window.width_px), np.float32)
     if not specimens:
         return crops
+    assert window.mm_per_px is not None
     levels, _ = paper_levels(coarse(planes), math.sqrt(planes[0].size))
     cells_per_px = np.divide(levels.shape[1:], planes.shape[1:])
     for crop, specimen in zip(crops, specimens, strict=True):
@@ -37,6 +38,15 @@ def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             np.subtract(1, cv2.warpAffine(smooth, transform, plane.shape[::-1], flags=flags), out=plane)
     return crops
+
+
+def resize_whole(planes: Floats, window: Window, *, in_counts: bool) -> Floats:
+    """`(1, bands, height, width)`. Counts depend on the exposure, so the brightest becomes 1."""
+    size_px = (window.width_px, window.height_px)
+    shrinks = planes[0].size > math.prod(size_px)
+    interpolation = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    resized = np.array([[cv2.resize(plane, size_px, interpolation=interpolation) for plane in planes]])
+    return resized / np.float32(np.percentile(resized, 99) or 1) if in_counts else resized
 
 
 def _isolate(

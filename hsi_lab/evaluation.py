@@ -15,6 +15,7 @@ from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, in_parallel, no_progress
 from hsi_lab.reports.model_report import REPORT_FILE, write_report
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
+from hsi_lab.training_set import read_for_model
 
 _LARVAE_PER_STEP = 32
 
@@ -35,7 +36,7 @@ def evaluate(
     settings = Settings.of(**options)
     loaded = load_model(model)
     card = loaded.card
-    source = LabelledSource(Path(data), settings)
+    source = LabelledSource(Path(data), settings, whole=card.whole)
     if strangers := [name for name in source.classes if name not in card.classes]:
         raise HsiLabError(
             f"{data} has a class '{strangers[0]}', "
@@ -45,7 +46,7 @@ def evaluate(
         if Path(out, CARD_FILE).exists():
             raise HsiLabError(f"{out} holds a model and its training report. Give another folder with --out.")
         check_writable(Path(out))
-    labelled = source.read(card.classes, card.crop_bands_nm, card.window, progress)
+    labelled = read_for_model(source, card, card.classes, progress)
 
     trained_on = set(card.training_shots)
     seen_trays = [
@@ -67,7 +68,7 @@ def evaluate(
         predictions += part
         progress("Staging", len(predictions), len(larvae))
 
-    fitted_mm = dict(zip(card.classes, card.mean_lengths_mm, strict=True))
+    fitted_mm = dict(zip(card.classes, card.mean_lengths_mm, strict=not card.whole))
     metrics, length_rule, fitted_length_rule = compare(card, larvae, predictions, fitted_mm)
     assessment = Assessment(
         model=card,

@@ -12,6 +12,7 @@ from acquisition.storage import Shape
 from calibration.quality import ends_blank, fill_gaps
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.reading import Developer
+from hsi_lab.wording import bands_listed
 
 _LINEAGE_FIELD = "hsi lab fingerprint"
 MIN_SIDE_PX = 64
@@ -29,17 +30,18 @@ class Frame:
     planes: Floats
     """Nearest 506 and 538 nm, or a photo's channels."""
     model_planes: Floats
+    """The bands that were asked for, or a photo's red, green and blue."""
     saturated_share: float
     masked_px: int
     """Pixels without data in some plane, which were filled from their neighbours."""
 
 
-def read_frame(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Frame:
-    """Read all that scoring needs of a cube, in one pass over its file."""
+def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, whole: bool = False) -> Frame:
+    """Read all that scoring needs of a cube, in one pass over its file. A `whole` one may be small."""
     stored, cube = developer.stored, developer.cube
-    _check_usable(cube, model_bands_nm)
+    _check_usable(cube, 1 if whole else MIN_SIDE_PX)
     finding = finding_bands(stored)
-    for_model = _distinct_bands(stored, model_bands_nm) if model_bands_nm else []
+    for_model = _model_bands(stored, model_bands_nm) if model_bands_nm else []
     indices = list(dict.fromkeys(finding + for_model))
     assert stored.storage is not None
     counts = stored.storage.planes(indices, ALL_ROWS)
@@ -103,31 +105,28 @@ def finding_bands(cube: Cube) -> list[int]:
     return list(range(cube.shape[2])) if cube.is_photo else _distinct_bands(cube, PUBLISHED_BANDS_NM)
 
 
-def _check_usable(cube: Cube, model_bands_nm: Sequence[float]) -> None:
+def _check_usable(cube: Cube, least_side_px: int) -> None:
     size = f"{cube.shape[0]}×{cube.shape[1]} pixels"
     if cube.needs_pan:
         raise HsiLabError(
             f"{cube.path} has no pan image, and at {size} the cube alone cannot show larvae. "
             f"Put {cube.path.stem}_PAN.tiff beside it."
         )
-    if min(cube.shape[:2]) < MIN_SIDE_PX:
+    if min(cube.shape[:2]) < least_side_px:
         raise HsiLabError(f"{cube.path} is only {size}, too few to show a tray. Give a shot of a whole tray.")
-    if cube.is_photo and model_bands_nm:
-        raise HsiLabError(
-            f"{cube.path} is a photo, and the network needs a cube's {_listed(model_bands_nm)} nm bands. "
-            "Photos can be staged with --model length."
-        )
+
+
+def _model_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
+    if cube.is_photo:
+        return [2, 1, 0] if cube.shape[2] == 3 else [0, 0, 0]
+    return _distinct_bands(cube, wavelengths_nm)
 
 
 def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
     indices = cube.band_indices(wavelengths_nm)
     if len(set(indices)) < len(indices):
         raise HsiLabError(
-            f"{cube.path} has bands too far apart to tell {_listed(wavelengths_nm)} nm apart. "
+            f"{cube.path} has bands too far apart to tell {bands_listed(wavelengths_nm)} apart. "
             "Use a finer cube."
         )
     return indices
-
-
-def _listed(wavelengths_nm: Sequence[float]) -> str:
-    return " and ".join(f"{band_nm:g}" for band_nm in wavelengths_nm)

@@ -62,11 +62,16 @@ def check_tray_seen(frame: Frame, found: Finding | None) -> Finding:
             f"{cube.path} shows no tray: there is no large, plain ground in view. "
             "Lay the larvae on white paper that fills most of the frame, or give its place with --region."
         )
-    if not has_larvae and all(plane.min() == plane.max() for plane in frame.planes):
-        raise HsiLabError(
-            f"{cube.path} is blank: all its pixels are equal. Check the exposure, and retake it."
-        )
+    if not has_larvae:
+        check_not_blank(frame)
     return found
+
+
+def check_not_blank(frame: Frame) -> None:
+    if all(plane.min() == plane.max() for plane in frame.planes):
+        raise HsiLabError(
+            f"{frame.cube.path} is blank: all its pixels are equal. Check the exposure, and retake it."
+        )
 
 
 def faults_of(

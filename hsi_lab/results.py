@@ -61,9 +61,9 @@ class Larva:
             number,
             round(specimen.x_px, 1),
             round(specimen.y_px, 1),
-            round(specimen.length_px, 1),
-            round(specimen.width_px, 1),
-            round(specimen.area_px, 1),
+            round(specimen.length_px, 1) or None,
+            round(specimen.width_px, 1) or None,
+            round(specimen.area_px, 1) or None,
             round(length_mm(specimen, scale), 2) if scale else None,
             specimen.kind,
             specimen.count,
@@ -72,7 +72,7 @@ class Larva:
         )
 
     def specimen(self) -> Specimen | None:
-        """The shape to crop; None for a larva that a person added as a point."""
+        """The shape to crop; None for a whole picture, or a larva that a person added as a point."""
         measured = measure(self.outline) if self.length_px else None
         return measured and replace(measured, kind=self.kind, count=self.count, flags=self.flags)
 

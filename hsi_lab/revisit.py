@@ -45,7 +45,7 @@ def reopen(
     """`revisit`, for a caller that wants other bands too."""
     used = [each for each in calibrations if shot.references == f"calibration {each.number}"]
     developer = Reader(Settings.of(**shot.settings), used).open(shot.path, shot.setup.time)
-    frame = read_frame(developer, bands_nm)
+    frame = read_frame(developer, bands_nm, whole=shot.model.whole)
     if frame.fingerprint != shot.fingerprint:
         raise HsiLabError(
             f"{shot.path} has changed since it was scored. Score it again, or restore the file."

@@ -28,11 +28,13 @@ class Shot:
     scale: Scale | None
     specimens: list[Specimen]
     faults: list[inspection.Fault]
+    whole: bool = False
+    """Whether the entire picture stands for one specimen."""
 
     @property
     def stageable(self) -> list[Specimen]:
         """The whole, single larvae, unless the shot has no scale or is too poor."""
-        if self.scale is None or any(fault.prevents_staging for fault in self.faults):
+        if (self.scale is None and not self.whole) or any(fault.prevents_staging for fault in self.faults):
             return []
         return [specimen for specimen in self.specimens if specimen.can_be_staged]
 
@@ -58,6 +60,28 @@ def examine(
     if target and not target.scale and not reader.settings.mm_per_px:
         faults.append(inspection.UNREADABLE_TARGET)
     return Shot(frame=frame, scale=scale, specimens=specimens, faults=faults)
+
+
+def take_whole(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Shot:
+    """A picture of one specimen, in which nothing is sought or measured."""
+    frame = read_frame(developer, model_bands_nm, whole=True)
+    inspection.check_not_blank(frame)
+    return Shot(frame=frame, scale=None, specimens=[entire(frame)], faults=[], whole=True)
+
+
+def entire(frame: Frame) -> Specimen:
+    """The frame as a specimen, which has no size of its own."""
+    rows, columns = frame.planes.shape[1:]
+    return Specimen(
+        outline=_rectangle(0, 0, columns - 1, rows - 1),
+        x_px=(columns - 1) / 2,
+        y_px=(rows - 1) / 2,
+        angle_rad=0,
+        length_px=0,
+        width_px=0,
+        area_px=0,
+        flags=("whole",),
+    )
 
 
 def _scale(reader: Reader, developer: Developer, target: Target | None) -> Scale | None:
@@ -87,5 +111,8 @@ def _region(frame: Frame, box: Sequence[int] | None) -> Outline | None:
         raise HsiLabError(
             f"{frame.cube.path} is {columns} wide and {rows} high, so --region misses it. Correct it."
         )
-    right, bottom = min(right, columns - 1), min(bottom, rows - 1)
+    return _rectangle(left, top, min(right, columns - 1), min(bottom, rows - 1))
+
+
+def _rectangle(left: int, top: int, right: int, bottom: int) -> Outline:
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.int32)

@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from acquisition.cube import Floats
+from acquisition.cube import Cube, Floats
+from acquisition.errors import HsiLabError
 from calibration.scale import Scale
 from calibration.stored import Setup
-from classifiers.card import Window
+from classifiers.card import ModelCard, Window
 from classifiers.length_rule import LengthRule
 from classifiers.model import Model
 from classifiers.store import STARTER, load_model
-from hsi_lab.crops import cut_crops
+from hsi_lab.crops import cut_crops, resize_whole
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.frame import Frame
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import Larva, ScoredShot, now
-from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine
+from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine, take_whole
 from hsi_lab.version import __version__
+from hsi_lab.wording import bands_listed
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,13 @@ class ModelChoice:
     length_rule: Model = field(default_factory=LengthRule)
 
     def choose(self, *, simulated: bool, photo: bool) -> Model:
-        """Unless it is named, no model of simulated larvae stages real ones, and no network a photo."""
+        """Unless it is named, no model of simulated larvae stages real ones."""
         if self.named is not None:
             return self.named
-        if photo:
-            return self.length_rule
-        if self.current is not None and (simulated or not self.current.card.simulated):
-            return self.current
-        return self.starter if simulated else self.length_rule
+        current = self.current
+        if current and current.card.takes(photo=photo) and (simulated or not current.card.simulated):
+            return current
+        return self.starter if simulated and not photo else self.length_rule
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,11 @@ def measure_shot(
     """All of a shot's work but the network, which runs best on the crops of several shots at once."""
     stored = developer.stored
     model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
-    shot = examine(reader, developer, model.card.crop_bands_nm, earlier_scale)
+    check_takes(model.card, stored)
+    if model.card.whole:
+        shot = take_whole(developer, model.card.crop_bands_nm)
+    else:
+        shot = examine(reader, developer, model.card.crop_bands_nm, earlier_scale)
     larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
     result = ScoredShot(
         path=stored.path,
@@ -78,15 +83,31 @@ def measure_shot(
         larvae=list(larvae.values()),
     )
     stageable = shot.stageable
-    crops = crop(shot.frame, stageable, model.card.window, shot.scale.mm_per_px if shot.scale else 1)
+    crops = crop(shot.frame, stageable, model.card.window, shot.scale)
     return shot.frame, Measured(result, model, [larvae[each] for each in stageable], crops)
 
 
-def crop(frame: Frame, specimens: list[Specimen], window: Window | None, mm_per_px: float) -> Floats:
+def check_takes(card: ModelCard, cube: Cube) -> None:
+    if card.takes(photo=cube.is_photo):
+        return
+    if card.photos:
+        raise HsiLabError(
+            f"{cube.path} is a cube, and model {card.name} was trained on photos. Name a model of cubes."
+        )
+    raise HsiLabError(
+        f"{cube.path} is a photo, and the network needs a cube's {bands_listed(card.bands_nm)} bands. "
+        "Photos can be staged with --model length, or a model trained on photos."
+    )
+
+
+def crop(frame: Frame, specimens: list[Specimen], window: Window | None, scale: Scale | None) -> Floats:
     """A model's input; without a window, an empty crop for each specimen."""
     if window is None:
         return np.empty((len(specimens), 0, 0, 0), np.float32)
-    return cut_crops(frame.model_planes, specimens, window, mm_per_px)
+    if window.whole:
+        in_counts = not (frame.cube.is_photo or frame.cube.is_reflectance)
+        return resize_whole(frame.model_planes, window, in_counts=in_counts)[: len(specimens)]
+    return cut_crops(frame.model_planes, specimens, window, scale.mm_per_px if scale else 1)
 
 
 def stage(shots: Iterable[Measured]) -> None:
@@ -114,7 +135,7 @@ def _references(developer: Developer) -> str:
 def _notes(shot: Shot, model: Model) -> list[str]:
     cube = shot.frame.cube
     notes = [fault.message for fault in shot.faults]
-    if shot.scale is None and shot.specimens:
+    if shot.scale is None and shot.specimens and not shot.whole:
         notes.append(
             f"The scale is unknown, so larvae are measured in pixels and not staged. {NO_SCALE_REMEDY}"
         )

@@ -1,6 +1,7 @@
 """`train`: from a folder per class of whole trays to a model that scores without torch."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,19 +11,20 @@ import numpy as np
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable
-from classifiers.card import PUBLISHED_BANDS_NM, STAGED_LENGTHS_MM, ModelCard, Window
+from classifiers.card import STAGED_LENGTHS_MM, ModelCard
 from classifiers.dataset import CropSet
 from classifiers.metrics import Metrics, measure
 from classifiers.model import Model, decide
 from classifiers.recipe import PRESETS, Recipe
 from classifiers.store import load_model, saving_model
 from hsi_lab.assessment import Assessment, compare
-from hsi_lab.labelled import Labelled, LabelledSource
+from hsi_lab.band_choice import read_bands
+from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.reports.model_report import write_report
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
+from hsi_lab.training_set import read_for_model, read_training_set
 from hsi_lab.version import __version__
-from hsi_lab.wording import counted
 
 _LARVAE_IN_EXPORT_CHECK = 64
 
@@ -31,7 +33,10 @@ def train(
     data: AnyPath,
     *,
     out: AnyPath,
-    preset: str = "fast",
+    whole: bool = False,
+    bands: AnyPath | Sequence[float] | None = None,
+    preset: str | None = None,
+    architecture: str | None = None,
     weights: AnyPath | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
@@ -50,22 +55,44 @@ def train(
     Returns the accuracy on held-out shots, measured before the model is refitted on all of them. A model
     already in `out` is replaced only once the new one is whole. The options are those of ``hsi-lab train``.
     """
-    started_s = time.monotonic()
+    preset = preset or ("whole" if whole else "fast")
     if preset not in PRESETS:
         raise UsageError(f"--preset is {preset}. Give {' or '.join(PRESETS)}.")
     chosen: dict[str, Any] = {
         "epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate, "window_px": window,
-        "weights": weights and Path(weights), "refit": refit, "seed": seed,
+        "weights": weights and Path(weights), "refit": refit, "seed": seed, "whole": whole or None,
+        "architecture": architecture, "bands_nm": None if bands is None else read_bands(bands),
     }  # fmt: skip
     recipe = replace(PRESETS[preset], **{name: value for name, value in chosen.items() if value is not None})
+    return train_recipe(
+        data, recipe, out=out, device=device, mix_simulated=mix_simulated, compare_with=compare_with,
+        progress=progress, **options,
+    )  # fmt: skip
+
+
+def train_recipe(
+    data: AnyPath,
+    recipe: Recipe,
+    *,
+    out: AnyPath,
+    device: str | None = None,
+    mix_simulated: bool = False,
+    relabel: Mapping[str, str] | None = None,
+    compare_with: AnyPath | Model | None = None,
+    progress: Progress = no_progress,
+    **options: Unpack[ShotOptions],
+) -> Assessment:
+    """`train`, for any recipe. `relabel` gives classes another name, which several may share."""
+    started_s = time.monotonic()
     settings = Settings.of(**options)
     if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
         raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
     folder = absolute(Path(out))
     check_writable(folder)
     rival = None if compare_with is None else load_model(compare_with)
-    source = LabelledSource(Path(data), settings)
-    labelled, crop_window = _read_trays(source, recipe, mix_simulated, progress)
+    labelled, crop_window = read_training_set(
+        data, recipe, settings, mix_simulated=mix_simulated, relabel=relabel, progress=progress
+    )
     larvae = labelled.larvae
 
     progress("Loading the pretrained network", 0, 1)
@@ -73,7 +100,7 @@ def train(
     from classifiers.training.network import NORMALISATION, pretrained_network
     from classifiers.training.procedure import validate_and_refit
 
-    start = pretrained_network(recipe, len(PUBLISHED_BANDS_NM), len(larvae.classes))
+    start = pretrained_network(recipe, len(labelled.bands_nm), len(larvae.classes))
     trained = validate_and_refit(start, larvae, recipe, crop_window, device, progress)
 
     progress("Exporting", 0, 1)
@@ -84,6 +111,8 @@ def train(
         architecture=recipe.architecture,
         classes=larvae.classes,
         mean_lengths_mm=tuple(learnt_from.mean_lengths_mm().values()),
+        bands_nm=labelled.bands_nm,
+        photos=labelled.photos,
         window=crop_window,
         normalisation=NORMALISATION,
         length_range_mm=(shortest_mm, longest_mm),
@@ -119,7 +148,9 @@ def train(
             metrics=metrics,
             length_rule=length_rule,
             fitted_length_rule=fitted,
-            rival=(rival.card, _on_the_same_larvae(rival, source, held_out, progress)) if rival else None,
+            rival=(rival.card, _on_the_same_larvae(rival, data, settings, held_out, progress))
+            if rival
+            else None,
             simulated=card.simulated,
             left_out=labelled.left_out,
             failures=labelled.failures,
@@ -130,48 +161,20 @@ def train(
     return assessment
 
 
-def _read_trays(
-    source: LabelledSource, recipe: Recipe, mix_simulated: bool, progress: Progress
-) -> tuple[Labelled, Window]:
-    data, classes = source.root, source.classes
-    if len(classes) < 2:
-        raise HsiLabError(f"{data} has shots of only one class, {classes[0]}. Add trays of each stage.")
-
-    def read(window: Window) -> Labelled:
-        return source.read(classes, PUBLISHED_BANDS_NM, recipe.with_margin(window), progress)
-
-    window = recipe.window(0)
-    labelled = read(window)
-    for label, name in enumerate(classes):
-        count = len(labelled.larvae.shots_of(label))
-        if count < recipe.shots_needed_per_class:
-            raise HsiLabError(
-                f"Class {name} in {data} has {counted(count, 'distinct shot')} with larvae, "
-                "too few to keep one apart for validation. "
-                f"Each class needs {recipe.shots_needed_per_class}; add trays."
-                + "".join(f" Not used: {failure.message}" for failure in labelled.failures[:1])
-            )
-    if labelled.simulated_shots and labelled.real_shots and not mix_simulated:
-        raise HsiLabError(
-            f"{data} mixes {labelled.simulated_shots} simulated shots with {labelled.real_shots} real ones. "
-            "Move one kind out, or train on both with --mix-simulated."
-        )
-    # Only a species larger than the window assumes needs this second pass.
-    if (wider := recipe.window(float(np.quantile(labelled.larvae.lengths_mm, 0.98)))) != window:
-        return read(wider), wider
-    return labelled, window
-
-
 def _on_the_same_larvae(
-    rival: Model, source: LabelledSource, held_out: CropSet, progress: Progress
+    rival: Model, data: AnyPath, settings: Settings, held_out: CropSet, progress: Progress
 ) -> Metrics:
-    larvae = source.read(held_out.classes, rival.card.crop_bands_nm, rival.card.window, progress).larvae
-    larvae = larvae.subset(np.isin(larvae.shots, held_out.shots))
+    source = LabelledSource(Path(data), settings, whole=rival.card.whole)
+    files = set(held_out.files.tolist()) if held_out.files is not None else ()
+    source.shots = [shot for shot in source.shots if str(shot.path) in files]
+    larvae = read_for_model(source, rival.card, held_out.classes, progress).larvae
     return measure(larvae, [each.stage for each in rival.predict(larvae.crops, larvae.lengths_mm.tolist())])
 
 
 def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
     """The usual range, widened if the training larvae show that these classes go beyond it."""
+    if np.isnan(lengths_mm).any():
+        return STAGED_LENGTHS_MM
     shortest_mm, longest_mm = np.quantile(lengths_mm, (0.02, 0.98)).tolist()
     return min(STAGED_LENGTHS_MM[0], round(0.8 * shortest_mm, 1)), max(
         STAGED_LENGTHS_MM[1], round(1.15 * longest_mm, 1)

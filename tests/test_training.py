@@ -133,7 +133,7 @@ def test_the_paper_preset_stops_by_shots_that_are_not_its_test_shots(weights, mo
     assert (len(assessment.history), assessment.model.training["epochs"]) == (6, 1)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_augmentation_moves_a_larva_but_never_resizes_it(preset):
     recipe = PRESETS[preset]
     window = recipe.window(0)

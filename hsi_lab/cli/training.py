@@ -15,9 +15,7 @@ from hsi_lab.wording import counted
 if TYPE_CHECKING:
     from hsi_lab.assessment import Assessment
 
-Data = Annotated[
-    Path, Argument(metavar="DATA", help="A folder per class of whole trays, or a labelled workspace.")
-]
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder per class, or a labelled workspace.")]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, length or starter.")]
 
 
@@ -25,7 +23,19 @@ ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, len
 def train(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model and its report.")],
-    preset: Annotated[str, Option(metavar="NAME", help="fast, or paper for the published recipe.")] = "fast",
+    whole: Annotated[bool, Option("--whole", help="Each file is one specimen, not a tray.")] = False,
+    bands: Annotated[
+        str | None,
+        Option(
+            metavar="NM|FILE", help="Wavelengths such as 506,538,710, or the bands.json of 'hsi-lab bands'."
+        ),
+    ] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="fast (the default for trays), whole, or the paper's recipe.")
+    ] = None,
+    architecture: Annotated[
+        str | None, Option(metavar="NAME", help="A timm network. Join several with + for an ensemble.")
+    ] = None,
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Pretrained weights, for a bench with no network.")
     ] = None,
@@ -49,12 +59,15 @@ def train(
     ] = None,
     **options: Any,
 ) -> None:
-    """Train DenseNet121 on your own trays."""
+    """Train DenseNet121 on your own trays or photos."""
     with progress_display() as progress:
         assessment = hsi_lab.train(
             data,
             out=out,
+            whole=whole,
+            bands=bands,
             preset=preset,
+            architecture=architecture,
             weights=weights,
             epochs=epochs,
             batch_size=batch_size,
@@ -109,8 +122,8 @@ def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path)
     results = [(assessment.model.name, metrics)]
     if assessment.rival:
         results.append((assessment.rival[0].name, assessment.rival[1]))
-    if assessment.model.window:
-        results.append(("length rule", assessment.length_rule or assessment.fitted_length_rule))
+    if assessment.model.window and (by_length := assessment.length_rule or assessment.fitted_length_rule):
+        results.append(("length rule", by_length))
     rows = [
         (name, f"{result.accuracy:.1%}", "{:.1%} to {:.1%}".format(*result.accuracy_interval))
         for name, result in results

@@ -76,7 +76,7 @@ class Files:
             [
                 (
                     *(result_id, larva.number, larva.x_px, larva.y_px),
-                    *(larva.length_px, larva.width_px, larva.area_px, larva.length_mm),
+                    *(larva.length_px or 0, larva.width_px or 0, larva.area_px or 0, larva.length_mm),
                     *(larva.kind, larva.count, " ".join(larva.flags), larva.outline.astype("<i4").tobytes()),
                     *(larva.predicted, larva.confidence),
                     struct.pack(f"<{len(larva.probabilities)}d", *larva.probabilities.values()),

@@ -275,7 +275,7 @@ def _larva(row: Sequence[Any], classes: Sequence[str]) -> Larva:
         packed,
     ) = row
     return Larva(
-        number, x, y, length, width, area, length_mm, kind, count, tuple(flags.split()),
-        np.ndarray((len(outline) // 8, 2), "<i4", outline),
+        number, x, y, length or None, width or None, area or None, length_mm,
+        kind, count, tuple(flags.split()), np.ndarray((len(outline) // 8, 2), "<i4", outline),
         stage, confidence, dict(zip(classes, struct.unpack(f"<{len(packed) // 8}d", packed), strict=False)),
     )  # fmt: skip
