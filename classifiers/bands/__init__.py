@@ -1,0 +1,1 @@
+"""Band selection on `(samples, bands)` arrays: preprocessing, selectors, estimators and nested validation."""

@@ -1,0 +1,99 @@
+"""The inner loop: choosing a method, a band count and bands from one training set alone."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.errors import UsageError
+from classifiers.bands.estimators import CLASSIFIERS, BandClassifier
+from classifiers.bands.folds import Indices, Split, Values, grouped_folds
+from classifiers.bands.plan import METHODS, Plan, Samples
+from classifiers.bands.selector import Bands
+
+_INNER_FOLDS = 4
+_MAX_SCORED = 1000  # enough to rank sets, so that beyond it a search costs only its covariances
+
+
+class Way(NamedTuple):
+    """A way to choose bands."""
+
+    method: str
+    bands: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What one training set makes of a plan."""
+
+    ranking: list[Way]
+    """The chosen way, then the others that the plan allows, best first."""
+    sets: dict[Way, Bands]
+
+    @property
+    def way(self) -> Way:
+        return self.ranking[0]
+
+    @property
+    def bands(self) -> Bands:
+        return self.sets[self.way]
+
+    def features(self, way: Way, values: Values) -> Values:
+        return METHODS[way.method].features(values, self.sets[way])
+
+
+def choose(samples: Samples, plan: Plan, rng: np.random.Generator) -> Choice:
+    """The most accurate way, or one with fewer bands that is within a standard error of it."""
+    sets = propose(samples, plan, plan.methods, plan.largest_count, rng)
+    allowed = [way for way in sets if plan.count in (None, way.bands)]
+    if not allowed:
+        raise UsageError(
+            f"No {plan.count or 2} of the {len(samples.wavelengths_nm)} bands were found that lie "
+            f"{plan.min_spacing_nm:g} nm apart. Lower --count or --min-spacing, or widen --range."
+        )
+    if len(allowed) == 1:
+        return Choice(allowed, sets)
+    methods = tuple(dict.fromkeys(way.method for way in allowed))
+    right: Counter[Way] = Counter()
+    for split in grouped_folds(samples.labels, samples.shots, _INNER_FOLDS, rng):
+        proposed = propose(samples.take(split[0]), plan, methods, plan.count or plan.max_count, rng)
+        for way in set(allowed) & set(proposed):
+            features = METHODS[way.method].features(samples.values, proposed[way])
+            right[way] += int(held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split).sum())
+    ranking = sorted(allowed, key=lambda way: (-right[way], way.bands))
+    best = right[ranking[0]]
+    error = math.sqrt(best * (1 - best / len(samples)))
+    chosen = min((way for way in ranking if right[way] >= best - error), key=lambda way: way.bands)
+    return Choice([chosen, *(way for way in ranking if way != chosen)], sets)
+
+
+def propose(
+    samples: Samples, plan: Plan, methods: tuple[str, ...], count: int, rng: np.random.Generator
+) -> dict[Way, Bands]:
+    """Each method's set of each size up to `count`."""
+    seed = int(rng.integers(2**31))
+    sets = {}
+    for method in methods:
+        selector = METHODS[method](
+            count,
+            wavelengths_nm=samples.wavelengths_nm,
+            min_spacing_nm=plan.min_spacing_nm,
+            scoring="brier",
+            max_scored=_MAX_SCORED,
+            random_state=seed,
+        )
+        for size, bands in selector.find(samples.values, samples.labels, samples.shots).items():
+            sets[Way(method, size)] = sorted(bands)
+    return sets
+
+
+def held_out(
+    classifier: BandClassifier, features: Values, labels: Indices, split: Split
+) -> NDArray[np.bool_]:
+    """Whether each test row is classed correctly."""
+    train, test = split
+    predicted = classifier.fit_checked(features[train], labels[train]).predict_checked(features[test])
+    return np.asarray(predicted == labels[test])

@@ -1,0 +1,127 @@
+"""The classifiers that judge a set of bands, as scikit-learn estimators."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.covariance import ledoit_wolf_shrinkage
+from sklearn.neighbors import NearestNeighbors
+from sklearn.svm import SVC
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from classifiers.bands.folds import Indices, Values
+from classifiers.bands.lda import Moments
+
+
+class BandClassifier(ClassifierMixin, BaseEstimator):
+    """Standardises each band, so that a bright one does not outweigh the rest."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        values, names = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(names)
+        return self.fit_checked(values, names)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.predict_checked(self._checked(X))
+
+    def fit_checked(self, values: Values, names: np.ndarray) -> Self:
+        """`fit` without scikit-learn's checks, which cost ten times as much as a small fit."""
+        self.classes_, labels = np.unique(names, return_inverse=True)
+        self.centre_, spread = values.mean(axis=0), values.std(axis=0)
+        self.spread_ = np.where(np.ptp(values, axis=0) > 0, spread, 1)
+        self._learn(self._standard(values), labels)
+        return self
+
+    def predict_checked(self, values: Values) -> np.ndarray:
+        return np.asarray(self.classes_[self._decide(self._standard(values))])
+
+    def _checked(self, X: ArrayLike) -> Values:
+        check_is_fitted(self)
+        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _standard(self, values: Values) -> Values:
+        return np.asarray((values - self.centre_) / self.spread_)
+
+    def _learn(self, standard: Values, labels: Indices) -> None:
+        raise NotImplementedError
+
+    def _decide(self, standard: Values) -> Indices:
+        raise NotImplementedError
+
+
+class _WithProbabilities(BandClassifier):
+    def predict_proba(self, X: ArrayLike) -> Values:
+        values = self._checked(X)
+        return self._probabilities(self._standard(values))
+
+    def _decide(self, standard: Values) -> Indices:
+        return np.asarray(self._probabilities(standard).argmax(axis=1))
+
+    def _probabilities(self, standard: Values) -> Values:
+        raise NotImplementedError
+
+
+class LDA(_WithProbabilities):
+    """Linear discriminant analysis.
+
+    `shrinkage`, from 0 to 1 or ``"auto"`` (Ledoit–Wolf), steadies it where there are many bands.
+    """
+
+    def __init__(self, shrinkage: float | Literal["auto"] = 0.0) -> None:
+        self.shrinkage = shrinkage
+
+    def _learn(self, standard: Values, labels: Indices) -> None:
+        moments = Moments.of(standard, labels, len(self.classes_))
+        variances = moments.covariance.diagonal()
+        share = self.shrinkage
+        if isinstance(share, str):
+            residuals = (standard - moments.means[labels]) / np.sqrt(variances)
+            share = ledoit_wolf_shrinkage(residuals, assume_centered=True)
+        covariance = (1 - share) * moments.covariance + share * np.diag(variances)
+        self.slopes_ = np.linalg.solve(covariance, moments.means.T)
+        self.intercepts_ = moments.log_priors - (self.slopes_.T * moments.means).sum(axis=1) / 2
+
+    def _probabilities(self, standard: Values) -> Values:
+        return np.asarray(softmax(standard @ self.slopes_ + self.intercepts_, axis=1))
+
+
+class WeightedKNN(_WithProbabilities):
+    """The nearest `neighbours` vote, each with the inverse square of its distance."""
+
+    def __init__(self, neighbours: int = 10) -> None:
+        self.neighbours = neighbours
+
+    def _learn(self, standard: Values, labels: Indices) -> None:
+        self.index_ = NearestNeighbors(n_neighbors=min(self.neighbours, len(labels))).fit(standard)
+        self.labels_ = labels
+
+    def _probabilities(self, standard: Values) -> Values:
+        distances, nearest = self.index_.kneighbors(standard)
+        votes = np.zeros((len(standard), len(self.classes_)))
+        np.add.at(votes, (np.arange(len(votes))[:, None], self.labels_[nearest]), distances.clip(1e-9) ** -2)
+        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+
+
+class SVM(BandClassifier):
+    """A support vector machine. Its cost grows with the square of the rows, so it learns from `max_rows`."""
+
+    def __init__(self, C: float = 1.0, kernel: str = "rbf", max_rows: int = 2000) -> None:
+        self.C, self.kernel, self.max_rows = C, kernel, max_rows
+
+    def _learn(self, standard: Values, labels: Indices) -> None:
+        evenly = np.linspace(0, len(labels) - 1, min(len(labels), self.max_rows)).astype(np.intp)
+        rows = np.sort(labels.argsort(kind="stable")[evenly])
+        self.machine_: Any = None
+        if len(self.classes_) > 1:
+            self.machine_ = SVC(C=self.C, kernel=self.kernel).fit(standard[rows], labels[rows])
+
+    def _decide(self, standard: Values) -> Indices:
+        if self.machine_ is None:
+            return np.zeros(len(standard), np.intp)
+        return np.asarray(self.machine_.predict(standard))
+
+
+CLASSIFIERS: dict[str, type[BandClassifier]] = {"lda": LDA, "knn": WeightedKNN, "svm": SVM}

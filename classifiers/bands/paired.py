@@ -1,0 +1,42 @@
+"""Whether one result beats another on the same specimens."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from classifiers.bands.folds import Indices, Values
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of two accuracies, with its 95% interval and two-sided p."""
+
+    mean: float
+    interval: tuple[float, float]
+    p: float
+
+    @property
+    def is_gain(self) -> bool:
+        return self.mean > 0 and self.p < SIGNIFICANCE
+
+    @property
+    def is_loss(self) -> bool:
+        return self.mean < 0 and self.p < SIGNIFICANCE
+
+
+def paired_difference(right: Values, rival: Values, shots: Indices) -> Difference:
+    """A paired t test whose units are shots, since the larvae of one tray tend to err together."""
+    gains = right - rival
+    mean = float(gains.mean())
+    by_shot = np.bincount(shots, gains - mean)
+    freedom = len(by_shot) - 1
+    squares = max(float(by_shot @ by_shot) * len(by_shot) / freedom, float(((gains - mean) ** 2).sum()))
+    # No smaller than if one specimen had gone the other way, or a few unanimous shots would seem certain.
+    error = math.sqrt(max(squares, 1)) / len(gains)
+    margin = float(stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error
+    p = 2 * float(stdtr(freedom, -abs(mean) / error))
+    return Difference(mean, (max(mean - margin, -1), min(mean + margin, 1)), p)

@@ -1,0 +1,128 @@
+"""Selectors that score each band and keep the highest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import xlogy
+from scipy.stats import rankdata
+
+from classifiers.bands.folds import Indices, Values
+from classifiers.bands.lda import Moments
+from classifiers.bands.selector import Bands, BandSelector, Search, spaced
+
+_PLS_COMPONENTS = 6
+_CARS_REPEATS = 5
+_CARS_RUNS = 25
+_CARS_SHARE_OF_ROWS = 0.8
+_CARS_MAX_ROWS = 1000
+
+
+class _RankingSelector(BandSelector):
+    def _search(self, search: Search) -> Iterator[Bands]:
+        chosen = spaced(np.argsort(-self._scores(search), kind="stable"), search.apart, search.count)
+        return (chosen[:count] for count in range(1, len(chosen) + 1))
+
+    def _scores(self, search: Search) -> Values:
+        raise NotImplementedError
+
+
+class AnovaSelector(_RankingSelector):
+    """The highest ANOVA F, which ranks bands as Fisher's ratio does. It tends to pick neighbours."""
+
+    def _scores(self, search: Search) -> Values:
+        return anova_f(search.values, search.labels)
+
+
+class MutualInformationSelector(_RankingSelector):
+    """The bands that say most about the class, whatever the shape of the link."""
+
+    def _scores(self, search: Search) -> Values:
+        return mutual_information_bits(search.values, search.labels)
+
+
+class VipSelector(_RankingSelector):
+    """The bands of most importance (VIP) in a partial least squares model of the classes."""
+
+    def _scores(self, search: Search) -> Values:
+        return importance_in_projection(search.values, search.labels)
+
+
+class CarsSelector(_RankingSelector):
+    """Competitive adaptive reweighted sampling: repeated PLS fits drop the bands of least weight.
+
+    Bands rank by how many fits they survive, over several seeded repeats.
+    """
+
+    def _scores(self, search: Search) -> Values:
+        rows, bands = search.values.shape
+        values, members = _standard(search.values, search.labels)
+        quotas = np.geomspace(bands, min(2, bands), _CARS_RUNS).round().astype(int)
+        drawn = min(round(_CARS_SHARE_OF_ROWS * rows), _CARS_MAX_ROWS)
+        survived = np.zeros(bands)
+        for _ in range(_CARS_REPEATS):
+            kept = np.arange(bands)
+            for quota in quotas:
+                sample = search.rng.choice(rows, drawn, replace=False)
+                part = values[np.ix_(sample, kept)]
+                coefficients = _pls(part - part.mean(axis=0), members[sample])[2]
+                weights = np.linalg.norm(coefficients, axis=1) + 1e-12
+                survived[kept] += 1 + weights / weights.sum()  # the weight settles ties
+                strongest = np.argsort(-weights)[:quota]
+                chances = weights[strongest] / weights[strongest].sum()
+                kept = kept[np.unique(search.rng.choice(strongest, bands, p=chances))]
+        return survived
+
+
+def anova_f(values: Values, labels: Indices) -> Values:
+    classes = len(np.unique(labels))
+    moments = Moments.of(values - values.mean(axis=0), labels, int(labels.max()) + 1)
+    fisher = np.exp(moments.log_priors) @ moments.means**2 / moments.covariance.diagonal()
+    return np.asarray(fisher * (len(labels) - classes) / max(classes - 1, 1))
+
+
+def mutual_information_bits(values: Values, labels: Indices) -> Values:
+    """Over bins of equal counts, as many as leave about ten rows for each class in each."""
+    (rows, bands), classes = values.shape, int(labels.max()) + 1
+    bins = int(np.clip(rows // (10 * classes), 3, 32))
+    binned = (rankdata(values, "min", axis=0).astype(np.intp) - 1) * bins // rows
+    cells = (np.arange(bands) * bins + binned) * classes + labels[:, None]
+    joint = np.bincount(cells.ravel(), minlength=bands * bins * classes).reshape(bands, bins, classes) / rows
+    independent = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
+    return np.asarray((xlogy(joint, joint) - xlogy(joint, independent)).sum(axis=(1, 2)) / np.log(2))
+
+
+def importance_in_projection(values: Values, labels: Indices) -> Values:
+    """The mean of its squares is 1, so a band above 1 matters more than most."""
+    directions, explained, _ = _pls(*_standard(values, labels))
+    return np.asarray(np.sqrt(values.shape[1] * directions**2 @ explained / (explained.sum() or 1)))
+
+
+def _standard(values: Values, labels: Indices) -> tuple[Values, Values]:
+    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    return (values - values.mean(axis=0)) / spread, np.eye(labels.max() + 1)[labels]
+
+
+def _pls(centred: Values, targets: Values) -> tuple[Values, Values, Values]:
+    """Each component's direction and the sum of squares that it explains, and the coefficients.
+
+    Only the cross-product is deflated (Dayal and MacGregor), which suits CARS's thousands of fits.
+    """
+    cross = centred.T @ targets
+    directions, rotations, loadings = np.zeros((3, centred.shape[1], _PLS_COMPONENTS))
+    explained, coefficients = np.zeros(_PLS_COMPONENTS), np.zeros_like(cross)
+    for component in range(min(_PLS_COMPONENTS, centred.shape[1])):
+        direction = np.linalg.svd(cross, full_matrices=False)[0][:, 0]
+        rotation = direction - rotations @ (loadings.T @ direction)
+        scores = centred @ rotation
+        if (energy := scores @ scores) < 1e-9:
+            break
+        loading, response = centred.T @ scores / energy, rotation @ cross / energy
+        cross -= energy * np.outer(loading, response)
+        coefficients += np.outer(rotation, response)
+        directions[:, component], rotations[:, component], loadings[:, component] = (
+            direction,
+            rotation,
+            loading,
+        )
+        explained[component] = energy * response @ response
+    return directions, explained, coefficients

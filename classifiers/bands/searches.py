@@ -1,0 +1,126 @@
+"""Selectors that try sets of bands, and keep those on which LDA validates best."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import validate_data
+
+from classifiers.bands.folds import Indices, Values
+from classifiers.bands.selector import Bands, BandSelector, Search
+
+_DARKEST_SHARE = 1e-3
+_PROJECTION_STARTS = 125
+
+
+class ForwardSelector(BandSelector):
+    """Adds the band that helps most, one at a time, as scikit-learn's `SequentialFeatureSelector` does."""
+
+    def _search(self, search: Search) -> Iterator[Bands]:
+        return _grown(search, [])
+
+
+class FloatingSelector(BandSelector):
+    """Forward selection that drops an earlier band whenever that beats the best smaller set so far."""
+
+    def _search(self, search: Search) -> Iterator[Bands]:
+        best = np.full(search.count + 2, -np.inf)
+        chosen: Bands = []
+        # One band past the count, so that the last set can be bettered from above too.
+        while len(chosen) <= search.count and len(larger := _with_one_more(search, chosen)):
+            chosen, score = _best(search, larger)
+            while score > best[len(chosen)]:
+                best[len(chosen)] = score
+                yield chosen
+                if len(chosen) > 2:
+                    smaller, score = _best(search, [np.delete(chosen, at) for at in range(len(chosen))])
+                    if score <= best[len(smaller)]:
+                        break
+                    chosen = smaller
+
+
+class PairSelector(BandSelector):
+    """Tries every pair, and so finds bands that are useless apart. Larger sets grow from the best pair."""
+
+    def _search(self, search: Search) -> Iterator[Bands]:
+        yield _best(search, _with_one_more(search, []))[0]
+        if search.count > 1 and len(pairs := _pairs(search)):
+            pair = _best(search, pairs)[0]
+            yield pair
+            yield from _grown(search, pair)
+
+
+class RatioSelector(BandSelector):
+    """Tries the ratio of every pair, which no change of brightness alters. It gives one column: its log."""
+
+    def transform(self, X: ArrayLike) -> Values:
+        bands = self.get_support(indices=True).tolist()
+        return self.features(validate_data(self, X, dtype=np.float64, reset=False), bands)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        return np.array(["log({}/{})".format(*super().get_feature_names_out(input_features))], object)
+
+    @staticmethod
+    def features(values: Values, bands: Bands) -> Values:
+        return np.asarray(-np.diff(logarithms(values[:, bands])))
+
+    def _search(self, search: Search) -> Iterator[Bands]:
+        if search.count > 1 and len(pairs := _pairs(search)):
+            scores = search.scorer_of(logarithms(search.values))(pairs, as_difference=True)
+            yield pairs[scores.argmax()].tolist()
+
+
+class ProjectionSelector(BandSelector):
+    """Successive projections (SPA): from each first band, a chain of those least like the ones before.
+
+    The chains ignore the labels; LDA then chooses among them.
+    """
+
+    def _search(self, search: Search) -> Iterator[Bands]:
+        covariance = np.atleast_2d(np.cov(search.values, rowvar=False))
+        bands = len(covariance)
+        chains = np.arange(0, bands, -(-bands // _PROJECTION_STARTS))[:, None]
+        explained = np.zeros((len(chains), 0, bands))
+        while len(chains):
+            yield _best(search, chains)[0]
+            if chains.shape[1] == search.count:
+                return
+            # One step of a Cholesky factorisation projects every band off each chain's newest.
+            each, newest = np.arange(len(chains)), chains[:, -1]
+            column = covariance[newest] - np.einsum("cs,csb->cb", explained[each, :, newest], explained)
+            own = column[each, newest, None]
+            column /= np.sqrt(np.where(own > 1e-12 * covariance[newest, newest, None], own, np.inf))
+            explained = np.concatenate([explained, column[:, None]], axis=1)
+            is_open = search.apart[chains].all(axis=1)
+            unexplained = np.where(is_open, covariance.diagonal() - (explained**2).sum(axis=1), -np.inf)
+            goes_on = is_open.any(axis=1)
+            chains = np.column_stack([chains, unexplained.argmax(axis=1)])[goes_on]
+            explained = explained[goes_on]
+
+
+def logarithms(values: Values) -> Values:
+    """Noise can take a dark band to 0 or below, so each spectrum has a floor."""
+    floor = _DARKEST_SHARE * np.abs(values).max(axis=1, keepdims=True)
+    return np.log(np.maximum(values, np.where(floor, floor, 1)))
+
+
+def _pairs(search: Search) -> Indices:
+    return np.argwhere(np.triu(search.apart))
+
+
+def _grown(search: Search, chosen: Bands) -> Iterator[Bands]:
+    while len(chosen) < search.count and len(larger := _with_one_more(search, chosen)):
+        chosen = _best(search, larger)[0]
+        yield chosen
+
+
+def _with_one_more(search: Search, chosen: Bands) -> Indices:
+    added = search.open_to(chosen)
+    return np.column_stack([np.tile(np.array(chosen, np.intp), (len(added), 1)), added])
+
+
+def _best(search: Search, sets: ArrayLike) -> tuple[Bands, float]:
+    # In one order, so that rounding cannot make a set beat itself.
+    candidates = np.asarray(sets)
+    scores = search.score(np.sort(candidates, axis=1))
+    return candidates[scores.argmax()].tolist(), float(scores.max())

@@ -1,0 +1,147 @@
+"""What every band selector shares: scikit-learn's interface, the folds that it scores on, and spacing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from acquisition.errors import UsageError
+from classifiers.bands.folds import Indices, Split, Values, classes_in_shots, grouped_folds, numbered
+from classifiers.bands.lda import Scoring, SetScorer
+from classifiers.bands.preprocessing import grid_of
+
+Bands: TypeAlias = list[int]
+
+
+@dataclass(frozen=True)
+class Search:
+    """One selector's task on one training set."""
+
+    values: Values
+    labels: Indices
+    splits: list[Split]
+    count: int
+    apart: NDArray[np.bool_]
+    """`(bands, bands)`: whether the two may be in one set."""
+    scoring: Scoring
+    max_scored: int | None
+    rng: np.random.Generator
+
+    def scorer_of(self, values: Values) -> SetScorer:
+        return SetScorer(values, self.labels, self.splits, self.scoring, self.max_scored)
+
+    @cached_property
+    def score(self) -> SetScorer:
+        return self.scorer_of(self.values)
+
+    def open_to(self, chosen: Sequence[int]) -> Indices:
+        """The bands that may join `chosen`."""
+        return np.flatnonzero(self.apart[list(chosen)].all(axis=0))
+
+
+class BandSelector(SelectorMixin, BaseEstimator):
+    """Keeps `count` columns.
+
+    Parameters
+    ----------
+    wavelengths_nm, min_spacing_nm
+        No two chosen bands lie closer than this. Without wavelengths, bands are taken to be 1 nm apart.
+    cv
+        For methods that cross-validate LDA: a number of folds, which keep the `groups` given to `fit`
+        whole, or a scikit-learn splitter, or splits.
+    scoring
+        ``"accuracy"``, or ``"brier"``, which also tells apart sets that make the same mistakes.
+    max_scored
+        Test each set on at most this many rows, though it is fitted on all.
+
+    Attributes
+    ----------
+    bands_
+        The chosen columns.
+    subsets_
+        The best set found for each smaller count too, by count.
+    """
+
+    def __init__(
+        self,
+        count: int = 2,
+        *,
+        wavelengths_nm: ArrayLike | None = None,
+        min_spacing_nm: float = 0.0,
+        cv: Any = 5,
+        scoring: Scoring = "accuracy",
+        max_scored: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.count, self.wavelengths_nm, self.min_spacing_nm = count, wavelengths_nm, min_spacing_nm
+        self.cv, self.scoring, self.max_scored, self.random_state = cv, scoring, max_scored, random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        values, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(names)
+        if self.count < 1 or self.scoring not in get_args(Scoring):
+            raise UsageError("A selector's count must be at least 1, and its scoring accuracy or brier.")
+        self.subsets_ = self.find(
+            values, numbered(names), numbered(np.arange(len(names)) if groups is None else np.asarray(groups))
+        )
+        if self.count not in self.subsets_:
+            raise UsageError(
+                f"{type(self).__name__} finds no {self.count} of these {values.shape[1]} feature(s) that lie "
+                f"{self.min_spacing_nm:g} nm apart. Ask for another count, or less spacing."
+            )
+        self.bands_ = self.subsets_[self.count]
+        return self
+
+    def find(self, values: Values, labels: Indices, shots: Indices) -> dict[int, Bands]:
+        """A set for each count that can be reached, up to `count`."""
+        rng = np.random.default_rng(self.random_state)
+        apart = far_enough(grid_of(self.wavelengths_nm, values.shape[1]), self.min_spacing_nm)
+        if isinstance(self.cv, int):
+            # A class in one shot would never be tested and trained at once, and so would be ignored.
+            whole = shots if classes_in_shots(labels, shots).sum(axis=0).min() > 1 else np.arange(len(shots))
+            splits = grouped_folds(labels, whole, self.cv, rng)
+        else:
+            groups = shots if shots.max() + 1 < len(shots) else None  # an ungrouped splitter warns of any
+            splits = list(check_cv(self.cv).split(values, labels, groups))
+        search = Search(values, labels, splits, self.count, apart, self.scoring, self.max_scored, rng)
+        return {len(bands): bands for bands in self._search(search) if 0 < len(bands) <= self.count}
+
+    @staticmethod
+    def features(values: Values, bands: Bands) -> Values:
+        """What a classifier is shown of a set."""
+        return values[:, bands]
+
+    def _search(self, search: Search) -> Iterable[Bands]:
+        """Sets of any sizes. A later one replaces an earlier one of its size."""
+        raise NotImplementedError
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.bands_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def far_enough(grid_nm: Values, min_spacing_nm: float) -> NDArray[np.bool_]:
+    gaps_nm = np.abs(np.subtract.outer(grid_nm, grid_nm))
+    return (gaps_nm > 0) & (gaps_nm >= min_spacing_nm - 1e-6)
+
+
+def spaced(ranking: Iterable[int], apart: NDArray[np.bool_], count: int) -> Bands:
+    """The first `count` bands of a ranking that are not too near an earlier one."""
+    chosen: Bands = []
+    for band in ranking:
+        if len(chosen) < count and apart[band, chosen].all():
+            chosen.append(int(band))
+    return chosen
