@@ -15,6 +15,8 @@ from classifiers.bands.plan import METHODS, Plan, Samples
 from classifiers.bands.selector import Bands
 
 _INNER_FOLDS = 4
+_SHRINKAGE = 0.001
+_EXHAUSTIVE = ("pairs", "ratios")  # never shrunk: they are there to find the faintest contrast of two bands
 _MAX_SCORED = 1000  # enough to rank sets, so that beyond it a search costs only its covariances
 
 
@@ -82,6 +84,7 @@ def propose(
             wavelengths_nm=samples.wavelengths_nm,
             min_spacing_nm=plan.min_spacing_nm,
             scoring="brier",
+            shrinkage=0 if method in _EXHAUSTIVE else _SHRINKAGE,
             max_scored=_MAX_SCORED,
             random_state=seed,
         )

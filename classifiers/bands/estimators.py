@@ -74,14 +74,13 @@ class LDA(_WithProbabilities):
         self.shrinkage = shrinkage
 
     def _learn(self, standard: Values, labels: Indices) -> None:
-        moments = Moments.of(standard, labels, len(self.classes_))
-        variances = moments.covariance.diagonal()
         share = self.shrinkage
         if isinstance(share, str):
-            residuals = (standard - moments.means[labels]) / np.sqrt(variances)
-            share = ledoit_wolf_shrinkage(residuals, assume_centered=True)
-        covariance = (1 - share) * moments.covariance + share * np.diag(variances)
-        self.slopes_ = np.linalg.solve(covariance, moments.means.T)
+            plain = Moments.of(standard, labels, len(self.classes_))
+            residuals = (standard - plain.means[labels]) / np.sqrt(plain.covariance.diagonal())
+            share = float(ledoit_wolf_shrinkage(residuals, assume_centered=True))
+        moments = Moments.of(standard, labels, len(self.classes_), share)
+        self.slopes_ = np.linalg.solve(moments.covariance, moments.means.T)
         self.intercepts_ = moments.log_priors - (self.slopes_.T * moments.means).sum(axis=1) / 2
 
     def _probabilities(self, standard: Values) -> Values:

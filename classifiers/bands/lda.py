@@ -31,14 +31,16 @@ class Moments:
     """Within the classes, pooled."""
 
     @classmethod
-    def of(cls, values: Values, labels: Indices, classes: int) -> Self:
+    def of(cls, values: Values, labels: Indices, classes: int, shrinkage: float = 0.0) -> Self:
         members = np.eye(classes)[labels]
         counts = members.sum(axis=0)
         means = members.T @ values / counts.clip(1)[:, None]
         residuals = values - means[labels]
         covariance = residuals.T @ residuals / len(labels)
         total_variance = covariance.diagonal() + counts @ means**2 / len(labels)
-        covariance[np.diag_indices_from(covariance)] += _RIDGE * np.where(total_variance, total_variance, 1)
+        variances = covariance.diagonal() + _RIDGE * np.where(total_variance, total_variance, 1)
+        covariance *= 1 - shrinkage
+        np.fill_diagonal(covariance, variances)
         log_priors = np.where(counts, np.log(counts.clip(1) / len(labels)), _LOG_OF_NEVER)
         return cls(log_priors, means, covariance)
 
@@ -56,6 +58,7 @@ class SetScorer:
         splits: Sequence[Split],
         scoring: Scoring,
         max_scored: int | None = None,
+        shrinkage: float = 0.0,
     ) -> None:
         self.scoring, self.bands = scoring, values.shape[1]
         self._classes = int(labels.max()) + 1
@@ -67,7 +70,7 @@ class SetScorer:
             # The row of ones carries each class's intercept through the same product as its weights.
             tested = np.vstack([values[test].T, np.ones(len(test))])
             self._folds.append(
-                (Moments.of(values[train], labels[train], self._classes), tested, labels[test])
+                (Moments.of(values[train], labels[train], self._classes, shrinkage), tested, labels[test])
             )
 
     def __call__(self, sets: Indices, *, as_difference: bool = False) -> Values:

@@ -1,8 +1,8 @@
 """What every band selector shares: scikit-learn's interface, the folds that it scores on, and spacing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from acquisition.errors import UsageError
-from classifiers.bands.folds import Indices, Split, Values, classes_in_shots, grouped_folds, numbered
+from classifiers.bands.folds import Indices, Values, classes_in_shots, grouped_folds, numbered
 from classifiers.bands.lda import Scoring, SetScorer
 from classifiers.bands.preprocessing import grid_of
 
@@ -27,16 +27,11 @@ class Search:
 
     values: Values
     labels: Indices
-    splits: list[Split]
     count: int
     apart: NDArray[np.bool_]
     """`(bands, bands)`: whether the two may be in one set."""
-    scoring: Scoring
-    max_scored: int | None
+    scorer_of: Callable[[Values], SetScorer]
     rng: np.random.Generator
-
-    def scorer_of(self, values: Values) -> SetScorer:
-        return SetScorer(values, self.labels, self.splits, self.scoring, self.max_scored)
 
     @cached_property
     def score(self) -> SetScorer:
@@ -59,6 +54,8 @@ class BandSelector(SelectorMixin, BaseEstimator):
         whole, or a scikit-learn splitter, or splits.
     scoring
         ``"accuracy"``, or ``"brier"``, which also tells apart sets that make the same mistakes.
+    shrinkage
+        Of that LDA's covariance. A little keeps it from chasing the noise between near-identical bands.
     max_scored
         Test each set on at most this many rows, though it is fitted on all.
 
@@ -78,11 +75,13 @@ class BandSelector(SelectorMixin, BaseEstimator):
         min_spacing_nm: float = 0.0,
         cv: Any = 5,
         scoring: Scoring = "accuracy",
+        shrinkage: float = 0.0,
         max_scored: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.count, self.wavelengths_nm, self.min_spacing_nm = count, wavelengths_nm, min_spacing_nm
-        self.cv, self.scoring, self.max_scored, self.random_state = cv, scoring, max_scored, random_state
+        self.cv, self.scoring, self.shrinkage = cv, scoring, shrinkage
+        self.max_scored, self.random_state = max_scored, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         values, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
@@ -111,7 +110,8 @@ class BandSelector(SelectorMixin, BaseEstimator):
         else:
             groups = shots if shots.max() + 1 < len(shots) else None  # an ungrouped splitter warns of any
             splits = list(check_cv(self.cv).split(values, labels, groups))
-        search = Search(values, labels, splits, self.count, apart, self.scoring, self.max_scored, rng)
+        scorer_of = partial(SetScorer, labels=labels, splits=splits, scoring=self.scoring, max_scored=self.max_scored, shrinkage=self.shrinkage)
+        search = Search(values, labels, self.count, apart, scorer_of, rng)
         return {len(bands): bands for bands in self._search(search) if 0 < len(bands) <= self.count}
 
     @staticmethod
