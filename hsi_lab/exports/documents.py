@@ -1,8 +1,10 @@
 """The tables as a workbook and as JSON Lines, the register, and the outlines in COCO's format."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, astuple
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,35 +26,37 @@ EXCEL_ROWS = 1_048_576
 
 def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
     """A sheet per table. Text is written as text, so nothing needs escaping."""
-    import xlsxwriter
-
     path, columns = folder / "results.xlsx", Columns.of(workspace, as_unicode)
-    with replacing(path) as staged:
-        scratch = staged.with_name("scratch")
-        scratch.mkdir()
-        try:
-            with xlsxwriter.Workbook(
-                staged, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-            ) as book:
-                shots, larvae = (
-                    _Sheets(book, "shots", columns.shot_names),
-                    _Sheets(book, "larvae", columns.larva_names),
-                )
-                for shot in workspace.shots.rows(progress=progress):
-                    shots.append(columns.shot_row(shot))
-                    for row in columns.larva_rows(shot):
-                        larvae.append(row)
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from error
-        scratch.rmdir()
+    with replacing(path) as staged, new_workbook(staged) as book:
+        shots, larvae = Sheets(book, "shots", columns.shot_names), Sheets(book, "larvae", columns.larva_names)
+        for shot in workspace.shots.rows(progress=progress):
+            shots.append(columns.shot_row(shot))
+            for row in columns.larva_rows(shot):
+                larvae.append(row)
     return [path]
 
 
-class _Sheets:
+@contextmanager
+def new_workbook(staged: Path) -> Iterator[Any]:
+    """An XlsxWriter workbook that is written row by row, in a staging folder."""
+    import xlsxwriter
+
+    scratch = staged.with_name("scratch")
+    scratch.mkdir()
+    options = {"constant_memory": True, "use_zip64": True, "default_date_format": "yyyy-mm-dd"}
+    try:
+        with xlsxwriter.Workbook(staged, options | {"tmpdir": scratch}) as book:
+            yield book
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
+    scratch.rmdir()
+
+
+class Sheets:
     """A table that runs on into further sheets past Excel's last row."""
 
-    def __init__(self, book: Any, name: str, header: Sequence[str]) -> None:
-        self._book, self._name, self._header = book, name, header
+    def __init__(self, book: Any, name: str, header: Sequence[str], widths: Sequence[int] = (50,)) -> None:
+        self._book, self._name, self._header, self._widths = book, name, header, widths
         self._sheets = 0
         self._start()
 
@@ -64,7 +68,7 @@ class _Sheets:
                 if value:
                     self._sheet.write_string(self._row, column, value)
             elif value is not None:
-                self._sheet.write_number(self._row, column, value)
+                self._sheet.write(self._row, column, value)
         self._row += 1
 
     def _start(self) -> None:
@@ -73,8 +77,8 @@ class _Sheets:
             self._name if self._sheets == 1 else f"{self._name} {self._sheets}"
         )
         self._sheet.freeze_panes(1, 1)
-        self._sheet.set_column(0, 0, 50)
-        self._sheet.set_column(1, len(self._header) - 1, 12)
+        for column, (name, width) in enumerate(zip_longest(self._header, self._widths)):
+            self._sheet.set_column(column, column, width or max(12, len(name) + 2))
         self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
         self._row: int = 0
         self.append(self._header)

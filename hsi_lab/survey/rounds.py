@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from operator import attrgetter
 
 from hsi_lab.survey.records import APART, STAGES, Record
@@ -57,6 +58,10 @@ class Round:
     @property
     def last(self) -> date:
         return self.records[-1].day
+
+    @cached_property
+    def control(self) -> str:
+        return next((record.control for record in self.records if record.control), "")
 
     @property
     def doubtful(self) -> int:

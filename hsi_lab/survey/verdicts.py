@@ -63,7 +63,7 @@ def judge(
 def densities(rounds: Sequence[Round], threshold: float) -> list[Density]:
     evidence = evidence_of(rounds)
     verdicts = judge(rounds, evidence, threshold)
-    needs_more = np.array([obstacle in ("few", "close") for _, obstacle in verdicts])
+    needs_more = np.array([obstacle == "close" for _, obstacle in verdicts])
     growths = np.full(len(rounds), np.inf)
     growths[needs_more] = evidence[needs_more].growth_to_settle(threshold)
     figures = np.column_stack([evidence.mean, *evidence.limits(), growths]).tolist()
@@ -74,8 +74,10 @@ def densities(rounds: Sequence[Round], threshold: float) -> list[Density]:
 
 
 def _more_fronds(round_: Round, growth: float) -> int | None:
-    if math.isinf(growth):
-        return None
+    """A few palms say too little to plan by, so they are first made up to the minimum."""
     palms = len(round_.palms)
-    more_palms = max(math.ceil(palms * growth), MIN_PALMS) - palms
+    if palms >= MIN_PALMS and math.isinf(growth):
+        return None
+    # Not fewer: looking again after every palm or two would sooner or later give a false verdict.
+    more_palms = MIN_PALMS - palms if palms < MIN_PALMS else max(math.ceil(palms * (growth - 1)), MIN_PALMS)
     return math.ceil(more_palms * len(round_.frond_counts) / palms)

@@ -1,0 +1,1 @@
+"""The report's content, composed once, and its writers."""
