@@ -13,6 +13,10 @@ class UsageError(HsiLabError):
     """An option or argument that cannot be right, whatever the files hold."""
 
 
+class BlankError(HsiLabError):
+    """A picture that holds no data."""
+
+
 @contextmanager
 def reading(path: PathLike[str], *library_errors: type[Exception]) -> Iterator[None]:
     """Turn what the system or a format's library raises about `path` into an `HsiLabError`."""

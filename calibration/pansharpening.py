@@ -29,6 +29,15 @@ class RegisteredPan:
     """Where the coarse cube's corner lies in the pan image, as (x, y)."""
     correlation: float
     """Between the fine structure of the two images; near 0 on a featureless scene."""
+    blur_px: float = 0.0
+    """How far the coarse pixels' optics spread light, in coarse pixels."""
+
+    def coarse(self, plane: Floats) -> Floats:
+        """Any plane of the pan's size, as the coarse pixels would see it."""
+        aligned = _shifted(plane, (-self.offset_px[0], -self.offset_px[1]))
+        return _blurred(
+            cv2.resize(aligned, self.coarse_pan.shape[::-1], interpolation=cv2.INTER_AREA), self.blur_px
+        )
 
     def sharpen(self, coarse: Floats) -> Floats:
         """`(bands, rows, columns)` planes at the pan's resolution and in the coarse planes' units."""
@@ -65,11 +74,18 @@ def register(pan: Floats, broadband: Floats) -> RegisteredPan:
         )
     aligned = _shifted(pan, (-offset_px[0], -offset_px[1]))
     coarse_pan = cv2.resize(aligned, (columns, rows), interpolation=cv2.INTER_AREA)
+    blur_px = 0.0
     if correlation >= _MIN_CORRELATION:
         # A pan sharper than the spectral pixels' own optics would leave a halo around each object.
-        softened = [cv2.GaussianBlur(coarse_pan, (0, 0), sigma) for sigma in _COARSE_BLURS_PX]
-        coarse_pan = max([coarse_pan, *softened], key=lambda plane: _likeness(_detail(plane, 5), wanted))
-    return RegisteredPan(pan, np.asarray(coarse_pan, np.float32), offset_px, correlation)
+        blur_px = max(
+            (0.0, *_COARSE_BLURS_PX),
+            key=lambda sigma: _likeness(_detail(_blurred(coarse_pan, sigma), 5), wanted),
+        )
+    return RegisteredPan(pan, _blurred(coarse_pan, blur_px), offset_px, correlation, blur_px)
+
+
+def _blurred(plane: np.ndarray, sigma_px: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma_px) if sigma_px else plane, np.float32)
 
 
 def _likeness(plane: np.ndarray, other: np.ndarray) -> float:

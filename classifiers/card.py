@@ -34,6 +34,14 @@ class Window:
         return self.mm_per_px is None
 
 
+@dataclass(frozen=True)
+class Rejection:
+    """The feature distances beyond which an object gets no class, and is no specimen at all."""
+
+    unfamiliar: float
+    foreign: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelCard:
     """What a model takes and gives, and where it came from."""
@@ -49,13 +57,16 @@ class ModelCard:
     window: Window | None = None
     """None for a model that needs no crops."""
     normalisation: dict[str, float] = field(default_factory=dict)
-    """The mean and spread that the network itself takes out of its input."""
+    """The mean and spread that the network itself takes out of a tray's crops."""
     length_range_mm: tuple[float, float] = STAGED_LENGTHS_MM
     min_confidence: float = 0.5
+    rejection: Rejection | None = None
     simulated: bool = False
     """Whether any training shot was simulated."""
     digest: str = ""
     """Of the network file, which it also names."""
+    int8_digest: str = ""
+    """Of its faster copy, if that answers alike."""
     training: dict[str, Any] = field(default_factory=dict)
     validation: dict[str, Any] = field(default_factory=dict)
     training_shots: tuple[str, ...] = ()
@@ -75,8 +86,8 @@ class ModelCard:
         return self.window is None or self.photos == photo
 
     @property
-    def network_file(self) -> str:
-        return f"network-{self.digest}.onnx"
+    def network_digests(self) -> list[str]:
+        return [self.digest, self.int8_digest] if self.int8_digest else [self.digest]
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1) + "\n"
@@ -89,6 +100,7 @@ class ModelCard:
             key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()
         }
         values["window"] = stored["window"] and Window(**stored["window"])
+        values["rejection"] = stored.get("rejection") and Rejection(**stored["rejection"])
         return cls(**values)
 
     @classmethod
@@ -110,12 +122,14 @@ class ModelCard:
         return card
 
     def _check(self) -> None:
-        if not self.window or not self.digest.isalnum():
+        if not self.window or not all(map(str.isalnum, self.network_digests)):
             raise ValueError("it names no window or no network")
         shortest_mm, longest_mm = self.length_range_mm
         scale = 1.0 if self.window.mm_per_px is None else self.window.mm_per_px
         sizes = (scale, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
         if not (min(*sizes, *self.bands_nm) > 0 and 0 <= self.min_confidence <= 1):
             raise ValueError("a size, wavelength or confidence is out of range")
+        if self.rejection and not 0 < self.rejection.unfamiliar <= self.rejection.foreign:
+            raise ValueError("its rejection distances are out of order")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
             raise ValueError("its classes and their lengths differ in number")

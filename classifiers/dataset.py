@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from classifiers.card import Window
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class CropSet:
         """The crops without their margin."""
         top, left = (self.crops.shape[2] - height_px) // 2, (self.crops.shape[3] - width_px) // 2
         return np.ascontiguousarray(self.crops[:, :, top : top + height_px, left : left + width_px])
+
+    def within(self, window: Window) -> Self:
+        return replace(self, crops=self.centres(window.height_px, window.width_px))
 
     def shots_of(self, label: int) -> list[str]:
         return sorted(set(self.shots[self.labels == label].tolist()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from acquisition.cube import Floats
 from classifiers.card import STAGED_LENGTHS_MM, ModelCard
-from classifiers.model import Model
+from classifiers.model import Answers, Model
 
 LENGTH_RULE = "length"
 PUBLISHED_LENGTHS_MM = {"S2": 4.6, "S3": 5.9, "S4": 9.5, "S5": 11.3}
@@ -36,7 +36,8 @@ class LengthRule(Model):
             )
         )
 
-    def probabilities(self, crops: Floats, lengths_mm: Sequence[float]) -> Floats:
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
         distances = (np.subtract.outer(lengths_mm, self.card.mean_lengths_mm) / _ASSUMED_SD_MM) ** 2
         likelihoods = np.exp((distances.min(axis=1, keepdims=True) - distances) / 2)
-        return np.asarray(likelihoods / likelihoods.sum(axis=1, keepdims=True), np.float32)
+        probabilities = np.asarray(likelihoods / likelihoods.sum(axis=1, keepdims=True), np.float32)
+        return Answers(probabilities, np.zeros(len(probabilities), np.float32))

@@ -3,13 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from acquisition.cube import Floats
 from classifiers.card import ModelCard
 
 UNKNOWN = "unknown"
+UNFAMILIAR, FOREIGN = "unfamiliar", "foreign"
+
+
+class Answers(NamedTuple):
+    probabilities: Floats
+    """`(larvae, classes)`."""
+    distances: Floats
+    """Of each from the training specimens; 0 where the model cannot tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +27,7 @@ class Prediction:
     confidence: float | None
     probabilities: dict[str, float]
     flag: str = ""
+    distance: float = 0.0
 
 
 class Model(ABC):
@@ -32,24 +40,29 @@ class Model(ABC):
         return f"<{self.card.architecture} model '{self.card.name}': {', '.join(self.card.classes)}>"
 
     @abstractmethod
-    def probabilities(self, crops: Floats, lengths_mm: Sequence[float]) -> Floats:
-        """`(larvae, classes)` from `(larvae, bands, height, width)` crops cut to the card's window."""
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
+        """For `(larvae, bands, height, width)` crops cut to the card's window."""
 
     def predict(self, crops: Floats, lengths_mm: Sequence[float]) -> list[Prediction]:
         """One prediction per larva."""
-        if not len(lengths_mm):
-            return []
-        rows = self.probabilities(crops, lengths_mm).tolist()
-        return [decide(self.card, row, length) for row, length in zip(rows, lengths_mm, strict=True)]
+        return decide_all(self.card, self.answers(crops, lengths_mm), lengths_mm) if len(lengths_mm) else []
 
 
-def decide(card: ModelCard, probabilities: Sequence[float], length_mm: float) -> Prediction:
-    """The likeliest class, unless it is in doubt or the case is of a size that the model does not know."""
+def decide_all(card: ModelCard, answers: Answers, lengths_mm: Sequence[float]) -> list[Prediction]:
+    rows = zip(answers.probabilities.tolist(), lengths_mm, answers.distances.tolist(), strict=True)
+    return [decide(card, *row) for row in rows]
+
+
+def decide(
+    card: ModelCard, probabilities: Sequence[float], length_mm: float, distance: float = 0.0
+) -> Prediction:
+    """The likeliest class, unless it is in doubt, or the model knows nothing of this size or look."""
     shortest_mm, longest_mm = card.length_range_mm
     if not card.whole and not shortest_mm <= length_mm <= longest_mm:
         return Prediction(UNKNOWN, None, {}, "too_short" if length_mm < shortest_mm else "too_long")
     by_class = dict(zip(card.classes, probabilities, strict=True))
-    likeliest = card.classes[int(np.argmax(probabilities))]
-    if not by_class[likeliest] >= card.min_confidence:
-        return Prediction(UNKNOWN, by_class[likeliest], by_class, "unsure")
-    return Prediction(likeliest, by_class[likeliest], by_class)
+    likeliest = max(by_class, key=by_class.__getitem__)
+    flag = "" if by_class[likeliest] >= card.min_confidence else "unsure"
+    if card.rejection and distance > card.rejection.unfamiliar:
+        flag = FOREIGN if distance > card.rejection.foreign else UNFAMILIAR
+    return Prediction(UNKNOWN if flag else likeliest, by_class[likeliest], by_class, flag, distance)

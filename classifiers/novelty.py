@@ -1,5 +1,6 @@
 """Scores of how unlike its training specimens an object is. Higher is stranger."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,10 @@ from numpy.typing import NDArray
 from acquisition.cube import Floats
 
 _PAPERS_THRESHOLD = 0.8
+_MAX_KNOWN = 400
+_LEAST_PER_CLASS = 20
+_TURNED_AWAY_SHARE = 0.002  # the promise is 1%, and a later day's shots differ more than held-out ones
+_LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 
 def paper_unknown(probabilities: Floats) -> Floats:
@@ -23,17 +28,44 @@ def paper_unknown(probabilities: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class FeatureDistance:
-    """The distance from a network's pooled features to the nearest class's."""
+    """The cosine distance from a network's pooled features to those of the nearest training specimen."""
 
-    centres: Floats
+    known: Floats
+    """`(specimens, channels)`, each of length 1."""
+    chosen: NDArray[np.intp]
+    """Which training specimens those are."""
 
     @classmethod
     def fit(cls, features: Floats, labels: NDArray[np.int64]) -> Self:
-        unit = _unit(features)
-        return cls(_unit(np.array([unit[labels == label].mean(axis=0) for label in np.unique(labels)])))
+        """Of a large set it keeps an even sample of each class, which bounds the time to score."""
+        members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        each = max(_MAX_KNOWN // len(members), _LEAST_PER_CLASS)
+        chosen = np.concatenate([rows[:: math.ceil(len(rows) / each)] for rows in members])
+        return cls(_unit(features[chosen]), chosen)
 
     def scores(self, features: Floats) -> Floats:
-        return np.asarray(1 - (_unit(features) @ self.centres.T).max(axis=1), np.float32)
+        return np.asarray(1 - (_unit(features) @ self.known.T).max(axis=1), np.float32)
+
+    def spacing(self, shots: NDArray[np.str_]) -> float:
+        """The usual distance between training specimens of different shots, which is this network's unit."""
+        own = shots[self.chosen]
+        likeness = np.where(own[:, None] == own, -1, self.known @ self.known.T)
+        return max(float(np.median(1 - likeness.max(axis=1))), _LEAST_DISTANCE)
+
+
+def limit_for(distances: Floats) -> float:
+    """A distance that next to no good specimen exceeds, given those of some held-out ones.
+
+    A few dozen cannot show a rare tail, so this is a log-normal prediction limit, which widens for fewer.
+    """
+    from scipy.special import stdtrit
+
+    logs = np.log(distances.clip(_LEAST_DISTANCE), dtype=np.float64)
+    if len(logs) < 3:
+        return _GREATEST_DISTANCE
+    reach = stdtrit(len(logs) - 1, 1 - _TURNED_AWAY_SHARE) * logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))
+    seen = np.quantile(logs, 1 - _TURNED_AWAY_SHARE, method="higher")
+    return math.exp(min(max(logs.mean() + reach, seen), math.log(_GREATEST_DISTANCE)))
 
 
 def _unit(rows: Floats) -> Floats:

@@ -78,6 +78,10 @@ class Recipe:
     enhance: bool = False
     """Whether the network first smooths noise and evens out brightness and contrast."""
     augmentation: Augmentation
+    wear: float = 0.0
+    """The share of a tray's crops that get each blemish: a pale band, frass, a bite."""
+    decoys: float = 0.0
+    """So many things that are not specimens are drawn for each crop of a tray, so that it learns to tell."""
     copies_per_epoch: int
     balance: Literal["weights", "sampling", "none"] = "weights"
     """How a rare class comes to count as much as a common one."""
@@ -119,7 +123,7 @@ class Recipe:
         if not 0 < self.learning_rate < math.inf or self.seed < 0:
             raise UsageError("--learning-rate must be above 0, and --seed at least 0.")
         shares = ("momentum", "weight_decay", "label_smoothing", "dropout", "frozen_share", "held_out_share")
-        _require_shares({name: getattr(self, name) for name in shares})
+        _require_shares({name: getattr(self, name) for name in (*shares, "wear", "decoys")})
         counts = (self.copies_per_epoch, self.patience, self.plateau_epochs, *self.hidden_units)
         if any(count is not None and count < 1 for count in counts):
             raise UsageError("copies_per_epoch, patience, plateau_epochs and hidden_units must be 1 or more.")
@@ -192,6 +196,8 @@ PRESETS = {
         augmentation=Augmentation(
             brightness=0.2, contrast=0.2, rotation_deg=8, shift=(0.04, 0.06), flip=(True, True)
         ),
+        wear=0.15,
+        decoys=0.32,
         copies_per_epoch=1,
         epochs=None,
         batch_size=25,

@@ -1,26 +1,35 @@
 """Running an exported network with ONNX Runtime, so that scoring needs no torch."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import xxhash
 
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError, reading
 from classifiers.card import ModelCard
-from classifiers.model import Model
+from classifiers.model import Answers, Model
 
-INPUT = "crops"
-OUTPUTS = ("probabilities", "features")
+INPUT, OFFSETS = "crops", "offsets"
+PROBABILITIES, FEATURES, DISTANCES, LOGITS = OUTPUTS = ("probabilities", "features", "distances", "logits")
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _PIXELS_PER_BATCH = 16 * 32 * 96  # larger batches are no faster, and take more memory
+_BATCHES_ON_CUDA = 16
+_AVX2, _NEON_DOT_PRODUCT = 11, 101  # OpenCV's numbers, which its Python module does not name
 
 
 def digest_of(network: bytes) -> str:
     return xxhash.xxh3_64_hexdigest(network)
+
+
+def network_file(digest: str) -> str:
+    return f"network-{digest}.onnx"
 
 
 def load_runtime() -> Any:
@@ -29,59 +38,91 @@ def load_runtime() -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(3)  # errors alone
     return onnxruntime
 
 
-class Network(Model):
-    """A trained network. Each call uses one core, since shots side by side use the cores better."""
+def has_fast_int8() -> bool:
+    """Whether the processor multiplies bytes in vectors. Without that, int8 is the slower."""
+    return cv2.checkHardwareSupport(_AVX2) or cv2.checkHardwareSupport(_NEON_DOT_PRODUCT)
 
-    def __init__(self, card: ModelCard, folder: Path, content: bytes | None = None) -> None:
+
+def open_session(network: bytes | Path, providers: Sequence[str] = (_CPU,), *, lean: bool = False) -> Any:
+    """Each call uses one core, since shots side by side use the cores better.
+
+    A `lean` network was optimised when it was exported.
+    """
+    onnxruntime = load_runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # Its pools would keep the largest batch's buffers for each thread, and gain no speed.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    if lean:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(network, options, providers=providers)
+
+
+def in_batches(crops: Floats, pixels: int) -> list[Floats]:
+    """Even batches of about so many pixels."""
+    return np.array_split(crops, min(math.ceil(crops[:, 0].size / pixels), len(crops)))
+
+
+def run_in_batches(session: Any, crops: Floats, outputs: Sequence[str]) -> list[Floats]:
+    pixels = _PIXELS_PER_BATCH * (_BATCHES_ON_CUDA if _CUDA in session.get_providers() else 1)
+    results = [session.run(outputs, {INPUT: batch}) for batch in in_batches(crops, pixels)]
+    return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+
+
+class Network(Model):
+    """A trained network: on CUDA where the runtime has it, else as int8 where that is faster."""
+
+    def __init__(self, card: ModelCard, folder: Path, contents: Sequence[bytes] = ()) -> None:
         super().__init__(card)
         self.folder = folder
-        self._content = content
-        self._session: Any = None
+        self._contents = dict(zip(card.network_digests, contents, strict=False))
+        self._sessions: dict[bool, Any] = {}
         self._starting = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy carries the network itself, since a cluster's worker may not see its folder."""
-        return Network, (self.card, self.folder, self.read_network())
+        return Network, (self.card, self.folder, self.read_networks())
 
-    def read_network(self) -> bytes:
-        """The ONNX file, checked against the card."""
-        path = self.folder / self.card.network_file
+    def read_networks(self) -> list[bytes]:
+        """The ONNX files, checked against the card."""
+        return list(map(self._read, self.card.network_digests))
+
+    def start(self, *, exact: bool = False) -> Any:
+        """The session, loaded now rather than with the first crops. An `exact` one is never int8."""
+        with self._starting:
+            if exact not in self._sessions:
+                self._sessions[exact] = self._new_session(exact)
+            return self._sessions[exact]
+
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
+        if self.card.rejection:
+            return Answers(*run_in_batches(self.start(), crops, (PROBABILITIES, DISTANCES)))
+        [probabilities] = run_in_batches(self.start(), crops, (PROBABILITIES,))
+        return Answers(probabilities, np.zeros(len(crops), np.float32))
+
+    def _read(self, digest: str) -> bytes:
+        path = self.folder / network_file(digest)
         with reading(path):
-            network = self._content or path.read_bytes()
-        if digest_of(network) != self.card.digest:
+            network = self._contents.get(digest) or path.read_bytes()
+        if digest_of(network) != digest:
             raise HsiLabError(f"{path} is damaged. Copy the model again, or retrain it.")
         return network
 
-    def start(self) -> None:
-        """Load the network now, rather than with the first crops."""
-        with self._starting:
-            if self._session is None:
-                self._session = self._new_session()
-
-    def probabilities(self, crops: Floats, lengths_mm: Sequence[float]) -> Floats:
-        self.start()
-        at_once = max(1, _PIXELS_PER_BATCH // (crops.shape[2] * crops.shape[3]))
-        batches = (crops[start : start + at_once] for start in range(0, len(crops), at_once))
-        return np.concatenate([self._session.run(OUTPUTS[:1], {INPUT: batch})[0] for batch in batches])
-
-    def _new_session(self) -> Any:
-        onnxruntime = load_runtime()
-        self.read_network()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        # Its pools would keep the largest batch's buffers for each thread, and gain no speed.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-        options.log_severity_level = 3
-        # By path: given bytes, the session would keep them for its whole life.
-        path = self.folder / self.card.network_file
-        session = onnxruntime.InferenceSession(
-            self._content or path, options, providers=["CPUExecutionProvider"]
-        )
+    def _new_session(self, exact: bool) -> Any:
         card, window = self.card, self.card.window
         assert window is not None
+        on_cuda = _CUDA in load_runtime().get_available_providers()
+        as_int8 = bool(card.int8_digest) and has_fast_int8() and not (exact or on_cuda)
+        digest = card.int8_digest if as_int8 else card.digest
+        self._read(digest)
+        # By path: given bytes, the session would keep them for its whole life.
+        path = self.folder / network_file(digest)
+        providers = (_CUDA, _CPU) if on_cuda else (_CPU,)
+        session = open_session(self._contents.get(digest, path), providers, lean=as_int8)
         described = [len(card.bands_nm), window.height_px, window.width_px, len(card.classes)]
         if session.get_inputs()[0].shape[1:] + session.get_outputs()[0].shape[1:] != described:
             raise HsiLabError(f"{path} does not match the model's description. Copy the model again.")

@@ -1,6 +1,6 @@
 """Models on disk: a folder with `model.json` and the ONNX file that it names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +11,7 @@ from acquisition.files import replacing
 from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE, LengthRule
 from classifiers.model import Model
-from classifiers.runtime import Network, digest_of
+from classifiers.runtime import Network, digest_of, network_file
 
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).with_name(STARTER)
@@ -34,16 +34,20 @@ def load_model(model: str | PathLike[str] | Model) -> Model:
 
 
 @contextmanager
-def saving_model(folder: Path, card: ModelCard, network: bytes) -> Iterator[Network]:
+def saving_model(folder: Path, card: ModelCard, networks: Sequence[bytes]) -> Iterator[Network]:
     """Yield the model in a temporary folder, which replaces `folder`'s model if the block succeeds.
 
-    The network's name holds its digest and the card moves last, so an interruption leaves a whole model.
+    `networks` is the ONNX file and any int8 copy. Their names hold their digests and the card moves last,
+    so an interruption leaves a whole model.
     """
-    card = replace(card, digest=digest_of(network))
+    digest, *int8_digest = digests = list(map(digest_of, networks))
+    card = replace(card, digest=digest, int8_digest="".join(int8_digest))
+    names = list(map(network_file, digests))
     with replacing(folder / CARD_FILE) as staged:
-        staged.with_name(card.network_file).write_bytes(network)
+        for name, network in zip(names, networks, strict=True):
+            staged.with_name(name).write_bytes(network)
         staged.write_text(card.to_json(), encoding="utf-8")
         yield Network(card, staged.parent)
-    for earlier in folder.glob(f"network-{'[0-9a-f]' * len(card.digest)}.onnx"):
-        if earlier.name != card.network_file:
+    for earlier in folder.glob(network_file("[0-9a-f]" * len(digest))):
+        if earlier.name not in names:
             earlier.unlink(missing_ok=True)

@@ -13,6 +13,16 @@ from hsi_lab.version import __version__
 
 if TYPE_CHECKING:
     from acquisition.cube import Cube
+    from classifiers.bands.estimators import LDA, SVM, WeightedKNN
+    from classifiers.bands.preprocessing import SpectralPreprocessor
+    from classifiers.bands.rankings import AnovaSelector, CarsSelector, MutualInformationSelector, VipSelector
+    from classifiers.bands.searches import (
+        FloatingSelector,
+        ForwardSelector,
+        PairSelector,
+        ProjectionSelector,
+        RatioSelector,
+    )
     from classifiers.store import load_model
     from hsi_lab.band_study import select_bands
     from hsi_lab.batch import score, watch
@@ -28,8 +38,21 @@ if TYPE_CHECKING:
     from hsi_lab.workspace import Workspace
 
 __all__ = [
+    "LDA",
+    "SVM",
+    "AnovaSelector",
+    "CarsSelector",
     "Cube",
+    "FloatingSelector",
+    "ForwardSelector",
     "HsiLabError",
+    "MutualInformationSelector",
+    "PairSelector",
+    "ProjectionSelector",
+    "RatioSelector",
+    "SpectralPreprocessor",
+    "VipSelector",
+    "WeightedKNN",
     "Workspace",
     "__version__",
     "census",
@@ -52,6 +75,19 @@ __all__ = [
 
 # Imported on first use, so that `hsi-lab --help` loads no numerical library.
 _HOMES = {
+    "ForwardSelector": "classifiers.bands.searches",
+    "FloatingSelector": "classifiers.bands.searches",
+    "PairSelector": "classifiers.bands.searches",
+    "RatioSelector": "classifiers.bands.searches",
+    "ProjectionSelector": "classifiers.bands.searches",
+    "AnovaSelector": "classifiers.bands.rankings",
+    "MutualInformationSelector": "classifiers.bands.rankings",
+    "VipSelector": "classifiers.bands.rankings",
+    "CarsSelector": "classifiers.bands.rankings",
+    "LDA": "classifiers.bands.estimators",
+    "WeightedKNN": "classifiers.bands.estimators",
+    "SVM": "classifiers.bands.estimators",
+    "SpectralPreprocessor": "classifiers.bands.preprocessing",
     "Cube": "acquisition.cube",
     "Workspace": "hsi_lab.workspace",
     "census": "hsi_lab.survey",

@@ -49,6 +49,12 @@ def resize_whole(planes: Floats, window: Window, *, in_counts: bool) -> Floats:
     return resized / np.float32(np.percentile(resized, 99) or 1) if in_counts else resized
 
 
+def crop_as_rgb(crop: Floats, *, photo: bool) -> np.ndarray:
+    """A crop to look at, in 8 bits: in colour if it is a photo's, else grey."""
+    planes = crop.clip(0, 1) if photo else [np.sqrt(crop.mean(axis=0).clip(0, 1))] * 3
+    return cv2.convertScaleAbs(np.dstack(list(planes)), alpha=255)
+
+
 def _isolate(
     planes: Floats, paper: Floats, specimen: Specimen, rim_px: int
 ) -> tuple[Floats, tuple[int, int]]:

@@ -1,5 +1,6 @@
 """`evaluate`: how well a model stages labelled trays that it has not seen."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -10,7 +11,7 @@ from acquisition.files import check_writable, replacing
 from classifiers.card import CARD_FILE
 from classifiers.model import Model
 from classifiers.store import load_model
-from hsi_lab.assessment import Assessment, compare
+from hsi_lab.assessment import Assessment, assess
 from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, in_parallel, no_progress
 from hsi_lab.reports.model_report import REPORT_FILE, write_report
@@ -69,19 +70,12 @@ def evaluate(
         progress("Staging", len(predictions), len(larvae))
 
     fitted_mm = dict(zip(card.classes, card.mean_lengths_mm, strict=not card.whole))
-    metrics, length_rule, fitted_length_rule = compare(card, larvae, predictions, fitted_mm)
-    assessment = Assessment(
-        model=card,
-        metrics=metrics,
-        length_rule=length_rule,
-        fitted_length_rule=fitted_length_rule,
-        simulated=labelled.simulated_shots > 0,
-        left_out=labelled.left_out,
+    assessment = replace(
+        assess(card, labelled, larvae, predictions, fitted_mm),
         training_shots=len(seen_trays),
         includes_training_shots=include_training_shots and bool(seen.any()),
-        failures=labelled.failures,
     )
     if out is not None:
         with replacing(Path(out, REPORT_FILE)) as staged:
-            write_report(staged.parent, assessment, larvae, predictions)
+            write_report(staged.parent, assessment)
     return assessment

@@ -45,7 +45,7 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, wh
     indices = list(dict.fromkeys(finding + for_model))
     assert stored.storage is not None
     counts = stored.storage.planes(indices, ALL_ROWS)
-    if not stored.is_photo and ends_blank(counts):
+    if not (stored.is_photo or whole) and ends_blank(counts):
         raise HsiLabError(
             f"{cube.path} ends in blank rows, so its copy is unfinished. Wait, or copy it again."
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import BlankError, HsiLabError
 from calibration.quality import edge_contrast_and_blur, noise_level, sample
 from calibration.references import STALE_AFTER
 from calibration.scale import Scale
@@ -69,7 +69,7 @@ def check_tray_seen(frame: Frame, found: Finding | None) -> Finding:
 
 def check_not_blank(frame: Frame) -> None:
     if all(plane.min() == plane.max() for plane in frame.planes):
-        raise HsiLabError(
+        raise BlankError(
             f"{frame.cube.path} is blank: all its pixels are equal. Check the exposure, and retake it."
         )
 

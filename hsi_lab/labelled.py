@@ -68,8 +68,7 @@ class LabelledSource:
                 or any((folder / name).exists() for name in (*OUTPUT_MARKERS, EXPORT_MARKER))
             ):
                 continue
-            name = folder.name.strip()
-            name = name.upper() if re.fullmatch(r"s\d", name) else name
+            name = class_name(folder.name)
             for files in shots_under([folder], settings):
                 if name in RESERVED_CLASS_NAMES:
                     raise HsiLabError(
@@ -131,6 +130,12 @@ class LabelledSource:
         left_out = sum(larva.count for larva in shot.larvae if larva.label not in ("", UNKNOWN)) - len(labels)
         scale = Scale(mm_per_px, "option") if mm_per_px else shot.scale
         return Seen(developer, frame, scale, labels, left_out, shot.tray)
+
+
+def class_name(text: str) -> str:
+    """s2 is stage S2."""
+    name = text.strip()
+    return name.upper() if re.fullmatch(r"s\d", name) else name
 
 
 def _peoples_labels(shot: ScoredShot) -> dict[Specimen, str]:

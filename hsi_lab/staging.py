@@ -1,7 +1,8 @@
 """The second half of the one path: choose a model, and stage the larvae that were found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from calibration.scale import Scale
 from calibration.stored import Setup
 from classifiers.card import ModelCard, Window
 from classifiers.length_rule import LengthRule
-from classifiers.model import Model
+from classifiers.model import FOREIGN, UNFAMILIAR, Model, Prediction
 from classifiers.store import STARTER, load_model
 from hsi_lab.crops import cut_crops, resize_whole
 from hsi_lab.finding.specimen import Specimen
@@ -21,6 +22,8 @@ from hsi_lab.results import Larva, ScoredShot, now
 from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine, take_whole
 from hsi_lab.version import __version__
 from hsi_lab.wording import bands_listed
+
+_LEAST_FAMILIAR_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -118,12 +121,27 @@ def stage(shots: Iterable[Measured]) -> None:
     for model, its_shots in by_model.items():
         larvae = [larva for shot in its_shots for larva in shot.larvae]
         crops = np.concatenate([shot.crops for shot in its_shots])
-        predictions = model.predict(crops, [larva.length_mm or 0 for larva in larvae])
-        for larva, prediction in zip(larvae, predictions, strict=True):
-            larva.predicted = prediction.stage
-            larva.confidence = prediction.confidence and round(prediction.confidence, 4)
-            larva.probabilities = {name: round(value, 4) for name, value in prediction.probabilities.items()}
-            larva.flags += (prediction.flag,) if prediction.flag else ()
+        predictions = iter(model.predict(crops, [larva.length_mm or 0 for larva in larvae]))
+        for shot in its_shots:
+            _apply(shot.larvae, list(islice(predictions, len(shot.larvae))))
+
+
+def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:
+    """A foreign object is not counted. But a wrong 0 is the costly mistake, so one in doubt stays a larva:
+    if it was cut from a neighbour, or the model knows so little on this tray that the fault may be its own.
+    """
+    familiar = sum(prediction.flag in ("", "unsure") for prediction in predictions)
+    fits_the_tray = familiar >= _LEAST_FAMILIAR_SHARE * len(predictions)
+    for larva, prediction in zip(larvae, predictions, strict=True):
+        flag = prediction.flag
+        larva.predicted = prediction.stage
+        larva.confidence = prediction.confidence and round(prediction.confidence, 4)
+        larva.probabilities = {name: round(value, 4) for name, value in prediction.probabilities.items()}
+        if flag == FOREIGN and fits_the_tray and "touching" not in larva.flags:
+            larva.kind, larva.count, larva.predicted = "other", 0, ""
+        elif flag == FOREIGN:
+            flag = UNFAMILIAR
+        larva.flags += (flag,) if flag else ()
 
 
 def _references(developer: Developer) -> str:

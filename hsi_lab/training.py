@@ -1,9 +1,11 @@
 """`train`: from a folder per class of whole trays to a model that scores without torch."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,10 +16,10 @@ from acquisition.files import absolute, check_writable
 from classifiers.card import STAGED_LENGTHS_MM, ModelCard
 from classifiers.dataset import CropSet
 from classifiers.metrics import Metrics, measure
-from classifiers.model import Model, decide
+from classifiers.model import Model, decide_all
 from classifiers.recipe import PRESETS, Recipe
 from classifiers.store import load_model, saving_model
-from hsi_lab.assessment import Assessment, compare
+from hsi_lab.assessment import Assessment, assess, likely_wrong_labels
 from hsi_lab.band_choice import read_bands
 from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, no_progress
@@ -26,7 +28,7 @@ from hsi_lab.settings import AnyPath, Settings, ShotOptions
 from hsi_lab.training_set import read_for_model, read_training_set
 from hsi_lab.version import __version__
 
-_LARVAE_IN_EXPORT_CHECK = 64
+_LARVAE_IN_EXPORT_CHECK = 32
 
 
 def train(
@@ -85,27 +87,27 @@ def train_recipe(
     """`train`, for any recipe. `relabel` gives classes another name, which several may share."""
     started_s = time.monotonic()
     settings = Settings.of(**options)
-    if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
-        raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
+    check_can_train()
     folder = absolute(Path(out))
     check_writable(folder)
     rival = None if compare_with is None else load_model(compare_with)
     labelled, crop_window = read_training_set(
         data, recipe, settings, mix_simulated=mix_simulated, relabel=relabel, progress=progress
     )
-    larvae = labelled.larvae
 
     progress("Loading the pretrained network", 0, 1)
-    from classifiers.training.export import check_export, to_onnx
+    from classifiers.training.export import to_onnx
+    from classifiers.training.int8 import answers_alike, to_int8
     from classifiers.training.network import NORMALISATION, pretrained_network
     from classifiers.training.procedure import validate_and_refit
 
-    start = pretrained_network(recipe, len(labelled.bands_nm), len(larvae.classes))
-    trained = validate_and_refit(start, larvae, recipe, crop_window, device, progress)
+    start = pretrained_network(recipe, len(labelled.bands_nm), len(labelled.larvae.classes))
+    trained = validate_and_refit(start, labelled.larvae, recipe, crop_window, device, progress)
 
-    progress("Exporting", 0, 1)
-    learnt_from = larvae if recipe.refit else trained.not_held_out
-    shortest_mm, longest_mm = _length_range_mm(larvae.lengths_mm)
+    progress("Exporting", 0, 2)
+    larvae = labelled.larvae.within(crop_window)
+    held_out, rest = larvae.subset(trained.is_held_out), larvae.subset(~trained.is_held_out)
+    learnt_from = larvae if recipe.refit else rest
     card = ModelCard(
         name=folder.name,
         architecture=recipe.architecture,
@@ -114,50 +116,45 @@ def train_recipe(
         bands_nm=labelled.bands_nm,
         photos=labelled.photos,
         window=crop_window,
-        normalisation=NORMALISATION,
-        length_range_mm=(shortest_mm, longest_mm),
+        normalisation={} if recipe.whole or recipe.enhance else NORMALISATION,
+        length_range_mm=STAGED_LENGTHS_MM if recipe.whole else _length_range_mm(larvae.lengths_mm),
+        rejection=trained.rejection,
         simulated=labelled.simulated_shots > 0,
         training_shots=tuple(
             sorted(shot for tray in set(learnt_from.shots) for shot in labelled.fingerprints[tray])
         ),
     )
-    held_out = replace(
-        trained.held_out, crops=trained.held_out.centres(crop_window.height_px, crop_window.width_px)
-    )
-    predictions = [
-        decide(card, row, length_mm)
-        for row, length_mm in zip(trained.held_out_probabilities.tolist(), held_out.lengths_mm, strict=True)
+    for_all = decide_all(card, trained.answers, larvae.lengths_mm.tolist())
+    predictions = list(compress(for_all, trained.is_held_out))
+    assessment = assess(card, labelled, held_out, predictions, rest.mean_lengths_mm())
+    networks = [
+        to_onnx(trained.deployed, held_out.crops[:: math.ceil(len(held_out) / _LARVAE_IN_EXPORT_CHECK)])
     ]
-    metrics, length_rule, fitted = compare(
-        card, held_out, predictions, trained.not_held_out.mean_lengths_mm()
-    )
+    progress("Exporting", 1, 2)
+    if (int8 := to_int8(trained.deployed, larvae.crops)) and answers_alike(card, networks[0], int8, larvae):
+        networks.append(int8)
     training = asdict(recipe) | {
         "weights": recipe.weights and recipe.weights.name,
         "epochs": trained.epochs,
+        "temperature": trained.deployed.temperature,
         "larvae": len(learnt_from),
         "device": trained.device,
         "seconds": round(time.monotonic() - started_s),
         "product_version": __version__,
     }
-    card = replace(card, training=training, validation=asdict(metrics))
-    checked = held_out.crops[:: max(len(held_out) // _LARVAE_IN_EXPORT_CHECK, 1)]
-    with saving_model(folder, card, to_onnx(trained.network, checked)) as exported:
-        check_export(trained.network, exported, checked)
-        assessment = Assessment(
+    card = replace(card, training=training, validation=asdict(assessment.metrics))
+    with saving_model(folder, card, networks) as exported:
+        assessment = replace(
+            assessment,
             model=exported.card,
-            metrics=metrics,
-            length_rule=length_rule,
-            fitted_length_rule=fitted,
             rival=(rival.card, _on_the_same_larvae(rival, data, settings, held_out, progress))
             if rival
             else None,
-            simulated=card.simulated,
-            left_out=labelled.left_out,
-            failures=labelled.failures,
+            suspects=likely_wrong_labels(larvae, for_all),
             history=trained.history,
         )
-        write_report(exported.folder, assessment, held_out, predictions)
-    progress("Exporting", 1, 1)
+        write_report(exported.folder, assessment)
+    progress("Exporting", 2, 2)
     return assessment
 
 
@@ -173,9 +170,12 @@ def _on_the_same_larvae(
 
 def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
     """The usual range, widened if the training larvae show that these classes go beyond it."""
-    if np.isnan(lengths_mm).any():
-        return STAGED_LENGTHS_MM
     shortest_mm, longest_mm = np.quantile(lengths_mm, (0.02, 0.98)).tolist()
     return min(STAGED_LENGTHS_MM[0], round(0.8 * shortest_mm, 1)), max(
         STAGED_LENGTHS_MM[1], round(1.15 * longest_mm, 1)
     )
+
+
+def check_can_train() -> None:
+    if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
+        raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')

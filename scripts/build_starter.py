@@ -2,7 +2,7 @@
 
     python scripts/build_starter.py [PRETRAINED_WEIGHTS]
 
-It takes about 6 minutes on 2 cores. Commit the result rarely: each version adds 14 MB to the history.
+It takes about 6 minutes on 2 cores. Commit the result rarely: each version adds 23 MB to the history.
 """
 
 import shutil
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import hsi_lab
 from classifiers.card import CARD_FILE
+from classifiers.runtime import network_file
 from classifiers.store import STARTER, STARTER_FOLDER
 from hsi_lab.cli.display import progress_display
 
@@ -29,7 +30,7 @@ def main(weights: str | None = None) -> None:
         assessment = hsi_lab.train(data, out=model, weights=weights, epochs=8, progress=progress)
         shutil.rmtree(STARTER_FOLDER, ignore_errors=True)
         STARTER_FOLDER.mkdir()
-        for name in (CARD_FILE, assessment.model.network_file):
+        for name in (CARD_FILE, *map(network_file, assessment.model.network_digests)):
             shutil.copy(model / name, STARTER_FOLDER)
     print(f"Wrote {STARTER_FOLDER}: {assessment.accuracy:.1%} on held-out simulated trays.")
 

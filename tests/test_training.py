@@ -62,8 +62,9 @@ def test_a_model_of_real_larvae_becomes_the_default_for_them(trained, cli):
 def test_the_export_also_gives_the_last_feature_map(trained):
     import onnx
 
-    [path] = (trained[0] / "mine").glob("*.onnx")
-    assert [output.name for output in onnx.load(path).graph.output] == ["probabilities", "features"]
+    path = trained[0] / "mine" / f"network-{trained[1].model.digest}.onnx"
+    outputs = [output.name for output in onnx.load(path).graph.output]
+    assert outputs == ["probabilities", "features", "distances", "logits"]
 
 
 def test_evaluation_leaves_out_the_training_shots(trained):
@@ -93,9 +94,11 @@ def test_a_seed_gives_the_same_model_and_a_failed_run_keeps_it(weights, monkeypa
     trays("data", 2)
     assert train(0) != train(1) == train(1)
     before = {path: path.read_bytes() for path in Path("model").iterdir()}
-    assert len(before) == 4
+    assert len(before) == 3 + len(hsi_lab.load_model("model").card.network_digests)
     monkeypatch.setattr(
-        export, "_halve_weights", lambda graph: graph.node[-1].attribute[0].__setattr__("i", 0)
+        export,
+        "_halve_weights",
+        lambda graph: next(n for n in graph.node if n.op_type == "Softmax").attribute[0].__setattr__("i", 0),
     )
     with pytest.raises(HsiLabError, match="differ from torch"):
         train(2)

@@ -18,10 +18,12 @@ from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
 from classifiers.card import Window
 from classifiers.dataset import CropSet
+from classifiers.decoys import make_decoys
 from classifiers.history import Epoch, best_epoch, plateaus
 from classifiers.recipe import Recipe
 from classifiers.training.augment import augment
 from classifiers.training.network import CropNetwork, averaged
+from classifiers.wear import worn
 
 _PIXELS_PER_PREDICTION = 50 * 224 * 224 // 4
 _LOWEST_PLATEAU_RATE = 1e-5
@@ -146,6 +148,7 @@ class _Training:
         seed = int(np.random.SeedSequence([recipe.seed, epoch]).generate_state(1)[0])
         torch.manual_seed(seed)  # for dropout
         generator = torch.Generator().manual_seed(seed + 1)
+        rng = np.random.default_rng(seed)
         for member in self.network.members:
             member.train_last(partial(recipe.trained_layers, epoch=epoch, epochs=self.epochs))
         batches = self._order(generator).tensor_split(recipe.steps_per_epoch(len(self.labels)))
@@ -155,7 +158,9 @@ class _Training:
             self.optimiser.param_groups[0]["lr"] = self._rate(step, steps)
             if step < _STEPS_IN_RUNNING_STATISTICS:
                 self._weigh_statistics(1 / (step + 1))
-            inputs = augment(self.crops[batch].to(self.device), self.window, recipe.augmentation, generator)
+            inputs = augment(
+                self._crops(batch, rng).to(self.device), self.window, recipe.augmentation, generator
+            )
             totals += self._step(inputs, self.labels[batch].to(self.device))
             on_step(step + 1, steps)
         return (totals / len(batches)).tolist()
@@ -178,6 +183,14 @@ class _Training:
             return torch.multinomial(chances, count, replacement=True, generator=generator)
         return torch.randperm(count, generator=generator) % len(self.labels)
 
+    def _crops(self, batch: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        """The batch's crops, then its decoys."""
+        if self.window.whole or not (self.recipe.wear or self.recipe.decoys):
+            return self.crops[batch]
+        crops = self.crops[batch].numpy()
+        decoys = make_decoys(crops, round(self.recipe.decoys * len(crops)), rng)
+        return torch.from_numpy(worn(np.concatenate([crops, decoys]), self.recipe.wear, rng))
+
     def _weigh_statistics(self, newest_share: float) -> None:
         """A plain mean at first, or a short training would end with the statistics that it was given."""
         for part in self.network.modules():
@@ -199,12 +212,22 @@ class _Training:
                 features = self.network.features(inputs.contiguous(memory_format=torch.channels_last))
                 logits = [each.float() for each in self.network.member_logits(features)]
             # Each member of an ensemble learns by itself, or the stronger would carry the weaker.
-            losses = torch.stack([loss_of(each, labels, weights) for each in logits])
+            losses = torch.stack([loss_of(each[: len(labels)], labels, weights) for each in logits])
+            if len(inputs) > len(labels):
+                losses = losses + torch.stack([_decoy_loss(each, len(labels)) for each in logits])
             self.optimiser.zero_grad()
             self.scaler.scale(losses.sum()).backward()  # type: ignore[no-untyped-call]
         self.scaler.step(self.optimiser)
         self.scaler.update()
-        return torch.stack([losses.mean(), (averaged(logits).argmax(1) == labels).float().mean()]).detach()
+        return torch.stack(
+            [losses.mean(), (averaged(logits)[: len(labels)].argmax(1) == labels).float().mean()]
+        ).detach()
+
+
+def _decoy_loss(logits: torch.Tensor, specimens: int) -> torch.Tensor:
+    """As if decoys were one more class, whose logit is always 0; so the network needs no output for them."""
+    is_specimen = torch.arange(len(logits), device=logits.device) < specimens
+    return functional.binary_cross_entropy_with_logits(logits.logsumexp(1), is_specimen.float())
 
 
 def _optimiser(network: CropNetwork, recipe: Recipe) -> torch.optim.Optimizer:

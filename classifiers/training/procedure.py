@@ -1,4 +1,4 @@
-"""Validate on held-out shots, then train again on all of them."""
+"""Validate and calibrate on held-out shots, then train again on all of them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,26 +6,32 @@ from functools import partial
 
 import numpy as np
 
-from acquisition.cube import Floats
-from classifiers.card import Window
+from classifiers.card import Rejection, Window
+from classifiers.confidence import fit_temperature, tempered
 from classifiers.dataset import CropSet
 from classifiers.history import Epoch
+from classifiers.model import Answers
+from classifiers.novelty import FeatureDistance, limit_for
 from classifiers.recipe import Recipe
-from classifiers.training.loop import choose_device, fit, predict
+from classifiers.training.export import Deployed
+from classifiers.training.loop import choose_device, fit, predict_with_features
 from classifiers.training.network import CropNetwork
+
+_FOREIGN_TO_UNFAMILIAR = 1.5
 
 
 @dataclass(frozen=True)
 class Trained:
     """The network to keep, and what its validation run showed."""
 
-    network: CropNetwork
+    deployed: Deployed
+    rejection: Rejection
     epochs: int
     device: str
     history: list[Epoch]
-    not_held_out: CropSet
-    held_out: CropSet
-    held_out_probabilities: Floats
+    is_held_out: np.ndarray
+    answers: Answers
+    """The validated network's, for all the data, with distances in the kept network's unit."""
 
 
 def validate_and_refit(
@@ -36,16 +42,38 @@ def validate_and_refit(
     device_name: str | None,
     progress: Callable[[str, int, int], None],
 ) -> Trained:
-    """The held-out shots decide nothing: early stopping watches other shots, split from the rest."""
+    """The held-out shots set the temperature and the rejection, but choose no weights.
+
+    Early stopping watches other shots, split from the rest.
+    """
     device = choose_device(device_name)
     rng = np.random.default_rng(recipe.seed)
     rest, held_out = data.split(recipe.held_out_share, rng, leave=recipe.shots_needed_per_class - 1)
     fitted, watched = (rest, held_out) if recipe.patience is None else rest.split(0.2, rng)
+    is_held_out, is_fitted = np.isin(data.shots, held_out.shots), np.isin(data.shots, fitted.shots)
     run = partial(fit, start, recipe=recipe, window=window, device=device)
+    crops = data.within(window).crops
 
     first = run(fitted, watched, epochs=recipe.epochs_for(len(data)), on_step=partial(progress, "Training"))
-    probabilities = predict(first.network, held_out.centres(window.height_px, window.width_px))
-    kept = first
+    progress("Calibrating", 0, 1)
+    probabilities, features = predict_with_features(first.network, crops)
+    temperature = fit_temperature(probabilities[is_held_out], held_out.labels)
+    network, distance = first.network, FeatureDistance.fit(features[is_fitted], fitted.labels)
+    distances = distance.scores(features)
     if recipe.refit:
-        kept = run(data, None, epochs=first.epochs, on_step=partial(progress, "Refitting on all shots"))
-    return Trained(kept.network, first.epochs, device.type, first.history, rest, held_out, probabilities)
+        network = run(
+            data, None, epochs=first.epochs, on_step=partial(progress, "Refitting on all shots")
+        ).network
+        distances /= distance.spacing(fitted.shots)
+        distance = FeatureDistance.fit(predict_with_features(network, crops)[1], data.labels)
+        distances *= distance.spacing(data.shots)
+    limit = round(limit_for(distances[is_held_out]), 6)
+    return Trained(
+        Deployed(network, temperature, distance.known),
+        Rejection(limit, round(_FOREIGN_TO_UNFAMILIAR * limit, 6)),
+        first.epochs,
+        device.type,
+        first.history,
+        is_held_out,
+        Answers(tempered(probabilities, temperature), distances),
+    )

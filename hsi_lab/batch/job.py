@@ -81,7 +81,7 @@ class Job:
         key = (simulated, photo, *(each and each.number for each in kept))
         if key not in self._digests:
             card = self.models.choose(simulated=simulated, photo=photo).card
-            model = (card.digest, card.name, card.min_confidence, card.length_range_mm)
+            model = (card.digest, card.name, card.min_confidence, card.length_range_mm, card.rejection)
             decisive = (
                 key,
                 model,

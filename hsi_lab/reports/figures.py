@@ -3,12 +3,17 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from acquisition.cube import Floats
 from classifiers.history import Epoch
+from hsi_lab.crops import crop_as_rgb
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def learning_curves(history: Sequence[Epoch]) -> str:
@@ -38,15 +43,21 @@ def learning_curves(history: Sequence[Epoch]) -> str:
     loss_axes.set_ylim(bottom=0)
     accuracy_axes.yaxis.set_major_formatter(PercentFormatter(1))
     accuracy_axes.legend(frameon=False)
+    return svg_url(figure)
+
+
+def svg_url(figure: "Figure") -> str:
     drawn = io.BytesIO()
     figure.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
     return _data_url("image/svg+xml", drawn.getvalue())
 
 
-def crop_picture(crop: Floats) -> str:
-    """A `(bands, height, width)` crop in grey."""
-    grey = cv2.convertScaleAbs(np.sqrt(crop.mean(axis=0).clip(0, 1)), alpha=255)
-    return _data_url("image/png", cv2.imencode(".png", grey)[1].tobytes())
+def crop_picture(crop: Floats, *, photo: bool = False) -> str:
+    return picture_url(crop_as_rgb(crop, photo=photo))
+
+
+def picture_url(rgb: np.ndarray) -> str:
+    return _data_url("image/png", cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
 
 
 def _data_url(media_type: str, content: bytes) -> str:

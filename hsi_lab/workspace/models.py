@@ -68,7 +68,7 @@ class Models:
             if card.name == LENGTH_RULE:
                 raise HsiLabError(f"'{LENGTH_RULE}' names the length rule. Give this model another --name.")
             folder = f"models/{self.id_of(card)}-{card.digest}"
-            with saving_model(self._database.full_path(folder), card, loaded.read_network()) as copy:
+            with saving_model(self._database.full_path(folder), card, loaded.read_networks()) as copy:
                 copy.start()
         self._database.execute("UPDATE models SET folder = ? WHERE id = ?", folder, self.id_of(card))
         return self._kept(folder)
