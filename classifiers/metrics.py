@@ -32,16 +32,23 @@ def measure(data: CropSet, stages: Sequence[str]) -> Metrics:
     """Compare the stages given to a set's larvae with its labels."""
     columns = {name: column for column, name in enumerate((*data.classes, UNKNOWN))}
     predicted = np.array([columns.get(stage, columns[UNKNOWN]) for stage in stages])
-    confusion = np.zeros((len(data.classes), len(columns)), np.int64)
-    np.add.at(confusion, (data.labels, predicted), 1)
-    per_class = {name: _one_versus_rest(confusion, label) for label, name in enumerate(data.classes)}
-    present = [per_class[name] for name, row in zip(data.classes, confusion, strict=True) if row.any()]
-    correct = predicted == data.labels
+    return measure_labels(data.classes, data.labels, predicted, data.shots)
+
+
+def measure_labels(
+    classes: Sequence[str], labels: NDArray[np.int64], predicted: NDArray[np.int64], shots: NDArray[np.str_]
+) -> Metrics:
+    """The same for classes given by number, where the one after the last is `unknown`."""
+    confusion = np.zeros((len(classes), len(classes) + 1), np.int64)
+    np.add.at(confusion, (labels, predicted), 1)
+    per_class = {name: _one_versus_rest(confusion, label) for label, name in enumerate(classes)}
+    present = [per_class[name] for name, row in zip(classes, confusion, strict=True) if row.any()]
+    correct = predicted == labels
     return Metrics(
-        larvae=len(data),
-        shots=len(set(data.shots.tolist())),
+        larvae=len(labels),
+        shots=len(set(shots.tolist())),
         accuracy=float(correct.mean()),
-        accuracy_interval=accuracy_interval(correct, data.shots),
+        accuracy_interval=accuracy_interval(correct, shots),
         confusion=confusion.tolist(),
         per_class=per_class,
         class_means={key: _mean([values[key] for values in present]) for key in MEASURES},

@@ -13,6 +13,7 @@ RANDOM = "random"
 
 _SMALLEST_SIDE_PX = 32  # DenseNet halves its input five times
 _LARGEST_SIDE_PX = 512
+_WEIGHTS_SUFFIXES = (".safetensors", ".pth")
 _SHARES = ("brightness", "contrast", "colour", "zoom", "crop", "stretch", "shear", "warp", "noise", "cutout")
 
 
@@ -135,6 +136,14 @@ class Recipe:
     @property
     def members(self) -> tuple[str, ...]:
         return tuple(name.strip() for name in self.architecture.split("+"))
+
+    def weights_file(self, member: str) -> Path | None:
+        """None leaves that member to the model hub."""
+        if self.weights is None or not self.weights.is_dir():
+            return self.weights
+        return next(
+            filter(Path.is_file, (self.weights / f"{member}{end}" for end in _WEIGHTS_SUFFIXES)), None
+        )
 
     @property
     def shots_needed_per_class(self) -> int:

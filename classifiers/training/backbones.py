@@ -1,7 +1,6 @@
 """The networks that turn pictures into feature maps: timm's, GoogLeNet, and a small one of our own."""
 
 import difflib
-import glob
 import logging
 from collections import OrderedDict
 from itertools import pairwise
@@ -18,6 +17,22 @@ from classifiers.recipe import RANDOM, Recipe
 
 _SMALL_CHANNELS = (16, 32, 64, 128)
 _GOOGLENET_WEIGHTS = torchvision.models.GoogLeNet_Weights.IMAGENET1K_V1
+
+
+class NoWeightsError(HsiLabError):
+    """A download failed. An experiment has further remedies."""
+
+    def __init__(self, architecture: str, cause: str) -> None:
+        super().__init__(architecture, cause)  # as they are given, so that it survives a cluster's pickling
+        self.architecture, self.cause = architecture, cause
+
+    def __str__(self) -> str:
+        ending = ".pth" if self.architecture == "googlenet" else ".safetensors"
+        return (
+            f"The pretrained weights of {self.architecture} could not be downloaded ({self.cause}). "
+            f"On another computer, fetch {_source(self.architecture)}, save it as "
+            f"{self.architecture}{ending} in a folder, and name that folder with --weights."
+        )
 
 
 class _Plain(nn.Module):
@@ -59,30 +74,25 @@ def load_backbone(name: str, recipe: Recipe, band_count: int) -> Any:
     build = _googlenet if family == "googlenet" else _from_timm
     if tag == RANDOM:
         return build(family, recipe, band_count, pretrained=False, file=None)
-    file = _weights_file(name, recipe.weights)
+    if file := recipe.weights_file(name):
+        with reading(file):
+            file.open("rb").close()
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return build(name, recipe, band_count, pretrained=True, file=file)
     except Exception as error:  # the hub, torch and safetensors share no base class
         cause = str(error).strip().partition("\n")[0][:160]
-        source = f"model.safetensors from huggingface.co/timm/{name}"
-        if family == "googlenet":
-            source = _GOOGLENET_WEIGHTS.url
         if file is None:
-            raise HsiLabError(
-                f"The pretrained weights of {name} could not be downloaded ({cause}). "
-                f"On another computer, fetch {source}, then name that file with --weights."
-            ) from error
-        raise HsiLabError(f"{file} does not hold {name} weights ({cause}). Use {source}.") from error
+            raise NoWeightsError(name, cause) from error
+        raise HsiLabError(f"{file} does not hold {name} weights ({cause}). Use {_source(name)}.") from error
 
 
-def _weights_file(name: str, weights: Path | None) -> Path | None:
-    if weights is None:
-        return None
-    if weights.is_dir():
-        return min(weights.glob(f"{glob.escape(name)}.*"), default=None)
-    with reading(weights), weights.open("rb"):
-        return weights
+def _source(name: str) -> Any:
+    return (
+        _GOOGLENET_WEIGHTS.url
+        if name == "googlenet"
+        else f"model.safetensors from huggingface.co/timm/{name}"
+    )
 
 
 def _from_timm(name: str, recipe: Recipe, band_count: int, *, pretrained: bool, file: Path | None) -> Any:

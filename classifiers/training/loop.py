@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import copy
+import io
 import math
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from torch.nn import functional
 
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError, UsageError
-from acquisition.files import replacing
+from acquisition.files import flush_to_disk, replacing
 from classifiers.card import Window
 from classifiers.dataset import CropSet
 from classifiers.decoys import make_decoys
@@ -43,6 +44,7 @@ class Fit:
     history: list[Epoch]
     epochs: int
     """How long the returned weights were trained: with early stopping, fewer than `history` holds."""
+    seconds: float
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -77,6 +79,7 @@ def fit(
     patience = recipe.patience if watched else None
     saved_s = time.monotonic()
     while len(history) < epochs and not (patience and len(history) - training.best_number >= patience):
+        started_s = time.monotonic()
         loss, accuracy = training.run_epoch(on_step)
         with training.autocast():
             history.append(Epoch(len(history) + 1, loss, accuracy, *_score(network, watched, window)))
@@ -84,13 +87,14 @@ def fit(
             raise DivergedError(f"Training diverged in epoch {len(history)}. Lower --learning-rate.")
         if patience and training.best_number == len(history):
             training.best_weights = copy.deepcopy(network.state_dict())
+        training.seconds += time.monotonic() - started_s
         if checkpoint and time.monotonic() - saved_s >= _CHECKPOINT_EVERY_S:
             training.save(checkpoint)
             saved_s = time.monotonic()
     network.zero_grad()
     if patience:
         network.load_state_dict(training.best_weights)
-    return Fit(network, history, training.best_number if patience else epochs)
+    return Fit(network, history, training.best_number if patience else epochs, training.seconds)
 
 
 def predict(network: CropNetwork, crops: Floats) -> Floats:
@@ -136,6 +140,7 @@ class _Training:
         self.scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
         self.history: list[Epoch] = []
         self.best_weights: dict[str, Any] = {}
+        self.seconds = 0.0
 
     @property
     def best_number(self) -> int:
@@ -150,7 +155,7 @@ class _Training:
         generator = torch.Generator().manual_seed(seed + 1)
         rng = np.random.default_rng(seed)
         for member in self.network.members:
-            member.train_last(partial(recipe.trained_layers, epoch=epoch, epochs=self.epochs))
+            member.train_last(recipe.trained_layers(member.layer_count, epoch, self.epochs))
         batches = self._order(generator).tensor_split(recipe.steps_per_epoch(len(self.labels)))
         steps = self.epochs * len(batches)
         totals = torch.zeros(2, device=self.device)
@@ -167,11 +172,16 @@ class _Training:
 
     def save(self, path: Path) -> None:
         state = {name: getattr(self, name).state_dict() for name in ("network", "optimiser", "scaler")}
-        with replacing(path) as staged, staged.open("wb") as file:
-            torch.save([state, self.best_weights, list(map(astuple, self.history))], file)
+        saved = io.BytesIO()  # torch would hide a full disk's error behind one of its own
+        torch.save([state, self.best_weights, list(map(astuple, self.history)), self.seconds], saved)
+        with replacing(path) as staged:
+            staged.write_bytes(saved.getbuffer())
+            flush_to_disk([staged])
 
     def restore(self, path: Path) -> None:
-        state, self.best_weights, history = torch.load(path, map_location="cpu", weights_only=True)
+        state, self.best_weights, history, self.seconds = torch.load(
+            path, map_location="cpu", weights_only=True
+        )
         for name, values in state.items():
             getattr(self, name).load_state_dict(values)
         self.history = [Epoch(*values) for values in history]

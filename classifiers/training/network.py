@@ -1,7 +1,7 @@
 """One backbone or several, fitted with new heads and the model's number of bands."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from classifiers.training.backbones import load_backbone
 
 NORMALISATION = {"mean": 0.75, "spread": 0.3}
 """Paper is 1 in a crop and a case about 0.15, so this gives inputs of about ImageNet's range."""
+_LAYERS = (nn.Conv2d, nn.Linear)
 
 
 class Member(nn.Module):
@@ -31,19 +32,22 @@ class Member(nn.Module):
             layers += [nn.Linear(before, after), nn.ReLU()]
         self.classifier = nn.Sequential(*layers[:-1])
 
+    @property
+    def layer_count(self) -> int:
+        return sum(isinstance(part, _LAYERS) for part in self.backbone.modules())
+
     def features(self, crops: torch.Tensor) -> Any:
         return self.backbone.forward_features((crops - self.mean) / self.spread)
 
     def head(self, features: torch.Tensor) -> Any:
         return self.classifier(self.backbone.forward_head(features, pre_logits=True))
 
-    def train_last(self, count_of: Callable[[int], int]) -> None:
-        """Train the head and the last `count_of(layers)` layers. The rest keep their statistics too."""
+    def train_last(self, count: int) -> None:
+        """Train the head and the last `count` layers. The rest keep their statistics too."""
         self.train()
         parts = list(self.backbone.modules())
-        starts = [index for index, part in enumerate(parts) if isinstance(part, nn.Conv2d | nn.Linear)]
-        frozen = len(starts) - count_of(len(starts))
-        first_trained = [0, *starts[1:], len(parts)][frozen]
+        starts = [index for index, part in enumerate(parts) if isinstance(part, _LAYERS)]
+        first_trained = [0, *starts[1:], len(parts)][len(starts) - count]
         for index, part in enumerate(parts):
             part.training = index >= first_trained
             for parameter in part.parameters(recurse=False):

@@ -1,0 +1,51 @@
+"""How long trials will take, from the probes' timings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from classifiers.experiments.trials import Cost, Material, Trial
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The shortest time is with the earliest stop and the quickest winners, the longest with neither."""
+
+    trainings: int = 0
+    shortest_s: float = 0.0
+    longest_s: float = 0.0
+
+    @classmethod
+    def total(cls, parts: Iterable[Self]) -> Self:
+        rows = [(part.trainings, part.shortest_s, part.longest_s) for part in parts]
+        return cls(*map(sum, zip(*rows, strict=True)))
+
+    def __str__(self) -> str:
+        shortest, longest = _duration(self.shortest_s), _duration(self.longest_s)
+        return f"about {longest}" if shortest == longest else f"{shortest} to {longest}"
+
+
+def estimate(trial: Trial, cost: Cost, material: Material) -> Estimate:
+    recipe, fold = trial.recipe, material.folds[trial.fold]
+    taught = trial.relabelled(material.data).labels >= 0
+    training, validation = (int((side & taught).sum()) for side in (fold.training, fold.validation))
+    copies = material.split.leak_copies if trial.leaky else 1
+    epochs = recipe.epochs_for(training * copies)
+    crops_per_epoch = training * (copies if trial.leaky else recipe.copies_per_epoch)
+
+    def seconds(stop: int) -> float:
+        trained = sum(recipe.trained_layers(cost.layers, epoch, epochs) for epoch in range(1, stop + 1))
+        backward_s = max(cost.training_s - cost.frozen_s, 0) * trained / cost.layers
+        steps_s = crops_per_epoch * (stop * cost.frozen_s + backward_s)
+        scoring_s = stop * validation * cost.frozen_s + (~fold.training).sum() * cost.predicting_s
+        return float(cost.setup_s + steps_s + copies * scoring_s)
+
+    earliest = epochs if recipe.patience is None else min(recipe.patience + 1, epochs)
+    return Estimate(1, seconds(earliest), seconds(epochs))
+
+
+def _duration(seconds: float) -> str:
+    for unit, size_s in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size_s:
+            return f"{seconds / size_s:.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"

@@ -1,0 +1,129 @@
+"""One training of an experiment: what it is given, and what is kept of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.cube import Floats
+from classifiers.card import Window
+from classifiers.dataset import CropSet
+from classifiers.experiments.folds import Fold
+from classifiers.experiments.plan import Split
+from classifiers.history import Epoch
+from classifiers.recipe import Recipe
+
+LEFT_OUT = -1
+"""The label of a specimen whose class the network was not taught."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    recipe: Recipe
+    names: tuple[str, ...]
+    """What each of the data's classes is called at this trial's taxonomic level."""
+    fold: int
+    left_out: str | None = None
+    leaky: bool = False
+    """Whether copies are augmented first and then split at random, as in some of the papers."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(name for name in dict.fromkeys(self.names) if name != self.left_out)
+
+    def relabelled(self, data: CropSet) -> CropSet:
+        classes = self.classes
+        labels = np.array([LEFT_OUT if name == self.left_out else classes.index(name) for name in self.names])
+        return replace(data, classes=classes, labels=labels[data.labels])
+
+
+@dataclass(frozen=True)
+class Material:
+    """What all of an experiment's trials share."""
+
+    data: CropSet
+    window: Window
+    split: Split
+    folds: Sequence[Fold]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A method's answers on one side of a fold, with an entry per specimen."""
+
+    shots: NDArray[np.str_]
+    labels: NDArray[np.int64]
+    predicted: NDArray[np.int64]
+    of_truth: NDArray[np.float64]
+    """The probability given to the label."""
+    strangeness: Mapping[str, NDArray[np.float64]]
+    """By each rule for the unknown class; only where a class was left out."""
+
+    @classmethod
+    def of(cls, data: CropSet, probabilities: Floats, strangeness: Mapping[str, Floats]) -> Self:
+        of_truth = probabilities[np.arange(len(data)), data.labels] * (data.labels != LEFT_OUT)
+        scores = {rule: values.astype(np.float64) for rule, values in strangeness.items()}
+        return cls(data.shots, data.labels, probabilities.argmax(1), of_truth.astype(np.float64), scores)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        scores = {rule: np.array(values) for rule, values in stored.pop("strangeness").items()}
+        return cls(**{name: np.array(values) for name, values in stored.items()}, strangeness=scores)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A trial that diverged has no answers."""
+
+    validation: Answers | None = None
+    test: Answers | None = None
+    history: list[Epoch] = field(default_factory=list)
+    epochs: int = 0
+    trained_parameters: int = 0
+    training_s: float = 0.0
+    testing_s: float = 0.0
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        for side in ("validation", "test"):
+            stored[side] = stored[side] and Answers.from_json(stored[side])
+        stored["history"] = [Epoch(**each) for each in stored["history"]]
+        return cls(**stored)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A request to load a network and time it, before any training."""
+
+    recipe: Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What a probe found. Times and operations are for one picture."""
+
+    parameters: int
+    layers: int
+    multiply_adds: int
+    size_mb: float
+    latency_ms: dict[str, float]
+    """By device, for a picture on its own."""
+    device: str
+    setup_s: float
+    """What a training takes beside its steps."""
+    training_s: float
+    frozen_s: float
+    """A step that trains only the head."""
+    predicting_s: float
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
+
+
+def network_of(recipe: Recipe) -> dict[str, Any]:
+    """The settings that decide which network a recipe starts from, among recipes with one window."""
+    names = ("architecture", "weights", "enhance", "hidden_units", "dropout")
+    return {name: getattr(recipe, name) for name in names}

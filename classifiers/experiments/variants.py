@@ -1,0 +1,153 @@
+"""The rows of a study: one setting of everything that it varies, and the trials that measure it."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from classifiers.experiments.baselines import BASELINES
+from classifiers.experiments.plan import Search
+from classifiers.experiments.statistics import Values
+from classifiers.experiments.trials import Answers, Outcome, Trial
+from classifiers.metrics import Metrics, measure_labels
+from classifiers.recipe import Recipe
+
+_SEARCH_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Variant:
+    factors: Mapping[str, Any]
+    """What its study varies."""
+    settings: Mapping[str, Any]
+    """All that it sets, beyond the plan's own recipe."""
+    trials: Sequence[Trial]
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.trials[0].recipe
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.trials[0].names))
+
+    @property
+    def is_network(self) -> bool:
+        return self.recipe.architecture not in BASELINES
+
+    @property
+    def name(self) -> str:
+        return name_of(self.factors) or self.settings.get("network", self.recipe.architecture)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A variant with the outcome of each of its trials."""
+
+    variant: Variant
+    outcomes: Sequence[Outcome]
+
+    @property
+    def diverged(self) -> bool:
+        return any(outcome.test is None for outcome in self.outcomes)
+
+    @cached_property
+    def tests(self) -> list[Metrics]:
+        return [self._measured(outcome.test) for outcome in self.outcomes if outcome.test]
+
+    def values(self, measure: str) -> Values:
+        """One of `MEASURES` for each trial; all NaN if any diverged."""
+        return np.array([row.get(measure, math.nan) for row in self._rows], np.float64)
+
+    def mean(self, measure: str) -> float:
+        return float(self.values(measure).mean())
+
+    @cached_property
+    def _rows(self) -> list[dict[str, Any]]:
+        if self.diverged:
+            return [{} for _ in self.outcomes]
+        rows = []
+        for outcome, test in zip(self.outcomes, self.tests, strict=True):
+            assert outcome.validation
+            validation = self._measured(outcome.validation)
+            row = test.class_means | {
+                "class_accuracy": test.class_means["accuracy"],
+                "accuracy": test.accuracy,
+                "validation_accuracy": validation.accuracy,
+                "validation_loss": -np.log(outcome.validation.of_truth.clip(1e-7)).mean(),
+                "validation_f1": validation.class_means["f1"],
+                "testing_s": outcome.testing_s,
+                "training_s": outcome.training_s,
+            }
+            if outcome.history:
+                kept = outcome.history[outcome.epochs - 1]
+                row |= {"training_accuracy": kept.accuracy, "training_loss": kept.loss}
+                row |= {"epochs": outcome.epochs, "trained_parameters": outcome.trained_parameters}
+            rows.append(row)
+        return rows
+
+    def _measured(self, answers: Answers) -> Metrics:
+        return measure_labels(self.variant.classes, answers.labels, answers.predicted, answers.shots)
+
+
+def best(results: Iterable[Result], *, by_loss: bool = False) -> Result | None:
+    """By validation alone. Networks come first, then the finest level, then those that ran every fold."""
+
+    def merit(result: Result) -> tuple[float, ...]:
+        variant, loss = result.variant, result.mean("validation_loss")
+        accuracy = 0 if by_loss else round(result.mean("validation_accuracy"), 9)
+        return variant.is_network, len(variant.classes), len(variant.trials), accuracy, -loss
+
+    return max((result for result in results if not result.diverged), key=merit, default=None)
+
+
+def combinations(factors: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(factors, values, strict=True)) for values in product(*factors.values())]
+
+
+def searched(search: Search, seed: int, run: Callable[[list[dict[str, Any]]], list[Result]]) -> list[Result]:
+    """Optuna's TPE, in rounds that a cluster runs side by side. The same outcomes bring the same trials."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=min(math.ceil(search.trials / 3), 10))
+    study = optuna.create_study(sampler=sampler)
+
+    def suggestion(trial: optuna.Trial) -> dict[str, Any]:
+        chosen = {
+            name: values[trial.suggest_categorical(name, range(len(values)))]
+            for name, values in search.choices.items()
+        }
+        for name, (low, high) in search.ranges.items():
+            if isinstance(low, int):
+                chosen[name] = trial.suggest_int(name, low, high)
+            else:
+                chosen[name] = float(f"{trial.suggest_float(name, low, high, log=0 < 10 * low <= high):.3g}")
+        return chosen
+
+    results: list[Result] = []
+    while left := search.trials - len(results):
+        asked = [study.ask() for _ in range(min(max(search.trials // _SEARCH_ROUNDS, 1), left))]
+        for trial, result in zip(asked, run(list(map(suggestion, asked))), strict=True):
+            study.tell(trial, math.inf if result.diverged else result.mean("validation_loss"))
+            results.append(result)
+    return results
+
+
+def name_of(factors: Mapping[str, Any]) -> str:
+    """Such as ``ResNet50, adam, batch_size 32``."""
+    return ", ".join(
+        value if isinstance(value, str) else f"{name} {text_of(value)}" for name, value in factors.items()
+    )
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "→".join(map(text_of, value)) or "none"
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="-")
+    return "none" if value is None else str(value)

@@ -1,0 +1,76 @@
+"""`experiment`: a plan's comparisons on your own specimens, a report, and the winner as a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from acquisition.errors import HsiLabError
+from hsi_lab.parallel import Progress, no_progress
+from hsi_lab.settings import AnyPath, ShotOptions
+
+if TYPE_CHECKING:
+    from hsi_lab.experiments.findings import Findings
+
+_EXTRAS = {"train": ("torch", "timm", "onnx", "optuna", "pydantic"), "cluster": ("distributed",)}
+
+
+def experiment(
+    plan: AnyPath,
+    *,
+    out: AnyPath,
+    data: AnyPath | None = None,
+    whole: bool | None = None,
+    taxonomy: AnyPath | None = None,
+    weights: AnyPath | None = None,
+    seed: int | None = None,
+    show_leak: bool = False,
+    changes: Mapping[str, Any] | None = None,
+    studies: Sequence[str] = (),
+    deploy: bool = True,
+    estimate_only: bool = False,
+    device: str | None = None,
+    scheduler: str | None = None,
+    mix_simulated: bool = False,
+    on_estimate: Callable[["Findings"], None] = lambda _findings: None,
+    progress: Progress = no_progress,
+    **options: Unpack[ShotOptions],
+) -> "Findings":
+    """Run a plan. The report, its data and the winning model go in `out`, where a later run resumes.
+
+    Parameters
+    ----------
+    plan
+        A ``.toml`` file, or ``bagworm``, ``bark-beetles``, ``ainsectid``, ``dhdcnet`` or ``bau-insect``.
+    changes
+        Values for any of the plan's keys, such as ``{"recipe.epochs": 10}``.
+    studies
+        Run only these, and those that they start from.
+    on_estimate
+        Told the estimated time, before any training.
+
+    The other options are those of ``hsi-lab experiment``.
+    """
+    for extra in ("train", "cluster") if scheduler else ("train",):
+        if missing := [name for name in _EXTRAS[extra] if find_spec(name) is None]:
+            raise HsiLabError(
+                f'This needs {missing[0]}. In the hsi-lab folder, run: pip install ".[{extra}]"'
+            )
+    from classifiers.experiments.plan_files import plan_path, read_plan
+    from hsi_lab.experiments.session import Session
+
+    given = {
+        "data": data and Path(data), "taxonomy": taxonomy and Path(taxonomy), "seed": seed,
+        "recipe.weights": weights and Path(weights), "recipe.whole": whole, "show_leak": show_leak or None,
+    }  # fmt: skip
+    chosen = {**(changes or {}), **{key: value for key, value in given.items() if value is not None}}
+    session = Session(
+        read_plan(plan_path(plan), chosen), studies, Path(out), device, mix_simulated, progress, options
+    )
+    with session.running(scheduler) as runner:
+        expected = session.estimate(runner, deploy)
+        on_estimate(expected)
+        if estimate_only:
+            return expected
+        findings = session.conduct(runner, expected)
+    return session.deploy(findings) if deploy else findings

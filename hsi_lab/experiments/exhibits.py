@@ -1,0 +1,99 @@
+"""A report's tables and figures, and what they are made from."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from classifiers.experiments.measures import MEASURES
+from classifiers.experiments.plan import Show
+from classifiers.experiments.statistics import Values, standard_error
+from classifiers.experiments.trials import Material
+from classifiers.experiments.variants import Result, best, name_of, text_of
+from hsi_lab.experiments.runner import Runner
+from hsi_lab.experiments.taxonomy import Taxonomy
+
+Record: TypeAlias = dict[str, Any]
+NOTHING = "–"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exhibit:
+    """A table, a figure or both."""
+
+    title: str
+    records: list[Record]
+    """Its data, for a CSV file. Shares run from 0 to 1."""
+    note: str = ""
+    rows: list[dict[str, str]] = field(default_factory=list)
+    """The table as it is shown, by heading."""
+    text_columns: int = 1
+    lead_row: int | None = None
+    svg: bytes = b""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One study's results, and the experiment around them."""
+
+    results: Sequence[Result]
+    by_loss: bool
+    runner: Runner
+    material: Material
+    taxonomy: Taxonomy
+
+    def named(self, result: Result, *factors: str) -> dict[str, str]:
+        """The values of some factors, or of all. A dagger marks a network that is not as published."""
+        variant, plan = result.variant, self.runner.design.plan
+        values = {name: variant.settings.get(name) for name in factors} if factors else variant.factors
+        texts = {name: text_of(value) for name, value in values.items()} or {"network": variant.name}
+        return {name: plan.marked(text) if name == "network" else text for name, text in texts.items()}
+
+    def recorded(self, result: Result) -> Record:
+        """The columns that tell a variant from the others in a CSV file."""
+        texts = {name: text_of(value) for name, value in result.variant.factors.items()}
+        return texts | {"architecture": result.variant.recipe.architecture}
+
+    def grouped(self, factor: str | None, results: Iterable[Result] | None = None) -> dict[str, list[Result]]:
+        """By the value of a factor, in the plan's order; with none, one group without a name."""
+        groups: dict[str, list[Result]] = {}
+        for result in self.results if results is None else results:
+            groups.setdefault(self.named(result, factor)[factor] if factor else "", []).append(result)
+        return groups
+
+    def best_for(self, factor: str, results: Iterable[Result]) -> list[Result]:
+        """The best in validation for each of its values."""
+        return [
+            best(rivals, by_loss=self.by_loss) or rivals[0]
+            for rivals in self.grouped(factor, results).values()
+        ]
+
+    def caption(self, result: Result, factor: str | None) -> str:
+        """Such as ``ResNet50`` or ``batch_size 32``."""
+        if factor is None:
+            return ""
+        value = result.variant.factors[factor]
+        return self.named(result, factor)[factor] if isinstance(value, str) else name_of({factor: value})
+
+
+def titled(show: Show, default: str, *details: str) -> str:
+    return ": ".join(filter(None, (show.title or default, *details)))
+
+
+def heading(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def headed(texts: Mapping[str, str]) -> dict[str, str]:
+    return {heading(name): text for name, text in texts.items()}
+
+
+def summary(name: str, values: Values) -> Record:
+    return {name: float(values.mean()), f"{name}_se": standard_error(values)}
+
+
+def mean_and_error(values: Values, measure: str = "accuracy") -> str:
+    text, error = MEASURES[measure].text, standard_error(values)
+    if math.isnan(mean := values.mean()):
+        return NOTHING
+    return text(mean) if math.isnan(error) or not values.std() else f"{text(mean)} ± {text(error)}"

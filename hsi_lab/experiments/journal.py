@@ -1,0 +1,75 @@
+"""Finished trials and probes on disk, each named by all that decides it, so that a run can be resumed."""
+
+import json
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from acquisition.errors import reading
+from acquisition.files import replacing
+from classifiers.experiments.trials import Cost, Material, Outcome, Probe, Trial
+
+FORMAT_VERSION = 1
+
+
+class Journal:
+    def __init__(self, folder: Path, material: Material, machine: str) -> None:
+        """Probes are timed again on another `machine`; trials count wherever they ran."""
+        self.folder, self._machine = folder, machine
+        data = material.data
+        digest = xxhash.xxh3_128(repr((FORMAT_VERSION, material.window, material.split)).encode())
+        for array in (data.crops, data.labels, data.shots, data.lengths_mm):
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+        self._material = digest.hexdigest()
+        self._known: dict[Trial | Probe, Any] = {}
+        self._file_digest = cache(_file_digest)
+
+    def key(self, task: Trial | Probe) -> str:
+        described = asdict(task)
+        files = map(task.recipe.weights_file, task.recipe.members)
+        described["recipe"]["weights"] = [file and self._file_digest(file) for file in files]
+        place = self._machine if isinstance(task, Probe) else ""
+        return xxhash.xxh3_64_hexdigest(json.dumps([self._material, place, described]).encode())
+
+    def checkpoint(self, task: Trial | Probe) -> Path:
+        return self.folder / f"{self.key(task)}.checkpoint"
+
+    def get(self, task: Trial | Probe) -> Any:
+        """A trial's `Outcome` or a probe's `Cost`; None if it is still to do."""
+        if task not in self._known:
+            stored = read_record(self.folder / f"{self.key(task)}.json")
+            if not stored:
+                return None
+            self._known[task] = (Cost if isinstance(task, Probe) else Outcome).from_json(stored["result"])
+        return self._known[task]
+
+    def put(self, task: Trial | Probe, result: Outcome | Cost) -> None:
+        write_record(self.folder / f"{self.key(task)}.json", {"task": asdict(task), "result": asdict(result)})
+        self.checkpoint(task).unlink(missing_ok=True)
+        self._known[task] = result
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Empty if there is none, or if a power cut left it unfinished."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def write_record(path: Path, record: dict[str, Any], indent: int | None = None) -> None:
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray) else str(value)
+
+    with replacing(path) as staged:
+        text = json.dumps({"format_version": FORMAT_VERSION} | record, default=plain, indent=indent)
+        staged.write_text(text + "\n", encoding="utf-8")
+
+
+def _file_digest(path: Path) -> str:
+    with reading(path):
+        return xxhash.xxh3_64_hexdigest(path.read_bytes())

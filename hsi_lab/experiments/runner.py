@@ -1,0 +1,176 @@
+"""Running a plan's studies in order, skipping what the journal already holds."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from classifiers.experiments.design import Design, with_and_without_leak
+from classifiers.experiments.estimate import Estimate, estimate
+from classifiers.experiments.plan import Study
+from classifiers.experiments.trials import Cost, Probe, Trial, network_of
+from classifiers.experiments.variants import Result, Variant, best, searched
+from classifiers.recipe import Recipe
+from hsi_lab.experiments.journal import Journal
+from hsi_lab.parallel import Progress
+
+if TYPE_CHECKING:
+    from classifiers.training.bench import Bench
+    from hsi_lab.batch.cluster import Cluster
+
+_EXPORT_S = 5
+
+
+class _UnfinishedError(Exception):
+    """A replay reached a trial that has not run."""
+
+
+class Runner:
+    def __init__(
+        self,
+        design: Design,
+        studies: Mapping[str, Study],
+        bench: "Bench",
+        journal: Journal,
+        cluster: "Cluster | None",
+        progress: Progress,
+    ) -> None:
+        self.design, self.studies, self.journal = design, studies, journal
+        self._bench, self._cluster, self._progress = bench, cluster, progress
+        self.results: dict[str, list[Result]] = {}
+        """Of the studies that are finished."""
+
+    def run(self) -> None:
+        for name in self.studies:
+            self._conduct(name, partial(self.measure, name))
+
+    def measure(self, title: str, variants: Sequence[Variant]) -> list[Result]:
+        self._do(f"{title}, training", [trial for variant in variants for trial in variant.trials])
+        return self._recalled(variants)
+
+    def best_of(self, study: str) -> Result | None:
+        if study not in self.results or self.studies[study].leave_one_class_out:
+            return None
+        return best(self.results[study], by_loss=self.studies[study].search is not None)
+
+    def leaders(self) -> dict[str, Result]:
+        return {name: leader for name in self.results if (leader := self.best_of(name))}
+
+    def winner(self) -> Result | None:
+        """The plan's choice, or else the best network in validation."""
+        rivals = list(self.leaders().values())
+        if chosen := self.design.plan.winner:
+            rivals = [
+                each for name in self.leaders() for each in self.results[name] if each.variant.name == chosen
+            ]
+        return best(each for each in rivals if each.variant.is_network)
+
+    def cost(self, recipe: Recipe) -> Cost:
+        """Loads and times the network, unless that was done before."""
+        [cost] = self._costs([recipe])
+        return cost
+
+    def estimate(self, deploys: Callable[[Result], bool] | None) -> Estimate:
+        """What is left to do. It loads every network, so missing weights show before any training."""
+        parts: list[Estimate] = []
+        # Until a study's winner is known, its quickest and its slowest variant stand for it.
+        winners: dict[str, list[Variant]] = {}
+        for name, study in self.studies.items():
+            replayed: list[Variant] = []
+            if study.start_from is None or study.start_from in self.results:
+                with suppress(_UnfinishedError):
+                    self._conduct(name, partial(self._replay, replayed))
+            if name in self.results:
+                winners[name] = [found.variant for found in [self.best_of(name)] if found]
+                continue
+            bases = [each.settings for each in winners[study.start_from]] if study.start_from else [{}]
+            options = [self.design.variants(study, base) for base in bases]
+            networks = [each for option in options for each in option if each.is_network]
+            self._costs([each.recipe for each in networks])
+            if study.search:
+                left = study.search.trials - len(replayed)
+                parts.append(_either(self._time([*each.trials] * left) for each in networks))
+            else:
+                parts.append(_either(self._time_left(option) for option in options))
+            networks.sort(key=lambda each: self._time(each.trials[:1]).longest_s)
+            winners[name] = networks[:1] + networks[-1:]
+
+        known = self.winner() if len(self.results) == len(self.studies) else None
+        rivals = [known.variant] if known else [each for name in winners for each in winners[name]]
+        rivals = [each for each in rivals if each.is_network and each.trials[0].left_out is None]
+        if self.design.plan.show_leak:
+            parts.append(_either(self._time_left(with_and_without_leak(each)[1:]) for each in rivals))
+        here = Estimate()
+        if deploys and (known is None or deploys(known)):
+            here = _either(self._deploying_time(each) for each in rivals)
+        spread = Estimate.total(parts)
+        workers = max(min(self._cluster.workers, spread.trainings), 1) if self._cluster else 1
+        spread = replace(spread, shortest_s=spread.shortest_s / workers, longest_s=spread.longest_s / workers)
+        return Estimate.total([spread, here])
+
+    def _conduct(self, name: str, measure: Callable[[Sequence[Variant]], list[Result]]) -> None:
+        study, inherited = self.studies[name], {}
+        if study.start_from:
+            if (before := self.best_of(study.start_from)) is None:
+                self.design.notes[f"The study {name} is left out: {study.start_from} has no result."] = None
+                self.results[name] = []
+                return
+            inherited = dict(before.variant.settings)
+        variants = partial(self.design.variants, study, inherited)
+        if study.search and variants():
+            seed = self.design.plan.seed
+            self.results[name] = searched(study.search, seed, lambda chosen: measure(variants(chosen)))
+        else:
+            self.results[name] = measure(variants())
+
+    def _replay(self, replayed: list[Variant], variants: Sequence[Variant]) -> list[Result]:
+        if not all(self.journal.get(trial) for variant in variants for trial in variant.trials):
+            raise _UnfinishedError
+        replayed += variants
+        return self._recalled(variants)
+
+    def _recalled(self, variants: Sequence[Variant]) -> list[Result]:
+        return [Result(variant, list(map(self.journal.get, variant.trials))) for variant in variants]
+
+    def _do(self, title: str, tasks: Sequence[Trial | Probe]) -> None:
+        left = [task for task in dict.fromkeys(tasks) if not self.journal.get(task)]
+        left.sort(key=lambda task: task.recipe.architecture)
+        if self._cluster:
+            for done, (task, result) in enumerate(self._cluster.as_finished(left), start=1):
+                self.journal.put(task, result)
+                self._progress(title, done, len(left))
+            return
+        for number, task in enumerate(left, start=1):
+            on_step = partial(self._progress, f"{title} {number} of {len(left)}")
+            on_step(0, 1)
+            self.journal.put(task, self._bench(task, on_step, self.journal.checkpoint(task)))
+
+    def _costs(self, recipes: Sequence[Recipe]) -> list[Cost]:
+        shared = self.design.plan.recipe_of({})
+        probes = [Probe(replace(shared, **network_of(recipe))) for recipe in recipes]
+        self._do("Timing network", probes)
+        return list(map(self.journal.get, probes))
+
+    def _time(self, trials: Iterable[Trial]) -> Estimate:
+        return Estimate.total(estimate(each, self.cost(each.recipe), self._bench.material) for each in trials)
+
+    def _time_left(self, variants: Iterable[Variant]) -> Estimate:
+        trials = dict.fromkeys(trial for each in variants if each.is_network for trial in each.trials)
+        return self._time(trial for trial in trials if not self.journal.get(trial))
+
+    def _deploying_time(self, variant: Variant) -> Estimate:
+        """One training to validate, one on all shots, and the export."""
+        one = self._time(variant.trials[:1])
+        factor = 1 + 1 / self._bench.material.folds[0].training.mean()
+        return Estimate(2, factor * one.shortest_s + _EXPORT_S, factor * one.longest_s + _EXPORT_S)
+
+
+def _either(options: Iterable[Estimate]) -> Estimate:
+    """One of them will happen."""
+    listed = list(options) or [Estimate()]
+    return Estimate(
+        max(each.trainings for each in listed),
+        min(each.shortest_s for each in listed),
+        max(each.longest_s for each in listed),
+    )

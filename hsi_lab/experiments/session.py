@@ -1,0 +1,151 @@
+"""The steps of one `experiment` command: read, estimate, train, report, deploy."""
+
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import absolute, check_writable
+from classifiers.card import CARD_FILE, ModelCard
+from classifiers.experiments.design import Design, reading_recipe, selected, with_and_without_leak
+from classifiers.experiments.folds import folds_of
+from classifiers.experiments.plan import Plan
+from classifiers.experiments.trials import Material
+from classifiers.experiments.variants import Result
+from hsi_lab.experiments.findings import Findings
+from hsi_lab.experiments.journal import Journal, read_record, write_record
+from hsi_lab.experiments.report import REPORT_FILE, write_report
+from hsi_lab.experiments.runner import Runner
+from hsi_lab.experiments.taxonomy import Taxonomy, read_taxonomy
+from hsi_lab.labelled import LabelledSource
+from hsi_lab.parallel import Progress
+from hsi_lab.settings import Settings, ShotOptions
+from hsi_lab.training import train_recipe
+from hsi_lab.training_set import read_training_set
+
+
+class Session:
+    def __init__(
+        self,
+        plan: Plan,
+        studies: Sequence[str],
+        out: Path,
+        device: str | None,
+        mix_simulated: bool,
+        progress: Progress,
+        options: ShotOptions,
+    ) -> None:
+        """Check all that can be checked quickly, then read the specimens."""
+        if plan.data is None:
+            raise UsageError(
+                "The plan names no specimens. Give a folder per class, or a workspace, with --data."
+            )
+        self.plan, self.source, self.studies = plan, plan.data, selected(plan, studies)
+        self.device, self.mix_simulated, self.progress, self.options = (
+            device,
+            mix_simulated,
+            progress,
+            options,
+        )
+        self.folder, self.model_folder = absolute(out), out / "model"
+        self.report = out / REPORT_FILE
+        check_writable(self.folder)
+        recipe, settings = reading_recipe(plan), Settings.of(**options)
+        self.taxonomy = Taxonomy()
+        if plan.taxonomy:
+            classes = LabelledSource(self.source, settings, whole=recipe.whole).classes
+            self.taxonomy = read_taxonomy(plan.taxonomy, classes, plan.values_of("level"))
+        self.labelled, window = read_training_set(
+            self.source, recipe, settings, mix_simulated=mix_simulated, progress=progress
+        )
+        data = self.labelled.larvae
+        self.material = Material(data, window, plan.split, folds_of(data, plan.split, plan.seed))
+        self.design = Design(plan, data, self.taxonomy.levels)
+
+    @contextmanager
+    def running(self, scheduler: str | None) -> Iterator[Runner]:
+        self.progress("Loading PyTorch", 0, 1)
+        from classifiers.training.backbones import NoWeightsError
+        from classifiers.training.bench import Bench
+
+        bench, cluster = Bench(self.material, self.device), None
+        machine = f"{scheduler or platform.node()} {self.device}"
+        self.journal = Journal(self.folder / "runs", self.material, machine)
+        with ExitStack() as stack:
+            if scheduler:
+                from hsi_lab.batch.cluster import connected
+
+                cluster = stack.enter_context(connected(scheduler, bench))
+            try:
+                yield Runner(self.design, self.studies, bench, self.journal, cluster, self.progress)
+            except NoWeightsError as error:
+                for name in self.plan.networks:
+                    if self.plan.architecture(name) == error.architecture:
+                        raise HsiLabError(
+                            f"{error} Or give --set instead.{name}=random, or another architecture in "
+                            "place of random; the report then says so."
+                        ) from error
+                raise
+
+    def estimate(self, runner: Runner, deploy: bool) -> Findings:
+        estimate = runner.estimate((lambda winner: not self._is_deployed(winner)) if deploy else None)
+        return Findings(
+            estimate=estimate,
+            notes=self._notes(),
+            simulated=self.labelled.simulated_shots > 0,
+            failures=self.labelled.failures,
+        )
+
+    def conduct(self, runner: Runner, expected: Findings) -> Findings:
+        runner.run()
+        winner, leak = runner.winner(), []
+        if winner and self.plan.show_leak:
+            leak = runner.measure("leak", with_and_without_leak(winner.variant))
+        findings = replace(
+            expected,
+            notes=self._notes(),
+            studies=runner.results,
+            leaders=runner.leaders(),
+            winner=winner,
+            leak=leak,
+            report=self.report,
+        )
+        write_report(self.folder, findings, runner, self.material, self.taxonomy, self.progress)
+        return findings
+
+    def deploy(self, findings: Findings) -> Findings:
+        """`train` with the winner's recipe, unless the model from an earlier run is just that."""
+        if (winner := findings.winner) is None:
+            return findings
+        if not self._is_deployed(winner):
+            names = zip(self.material.data.classes, winner.variant.trials[0].names, strict=True)
+            assessment = train_recipe(
+                self.source,
+                winner.variant.recipe,
+                out=self.model_folder,
+                device=self.device,
+                mix_simulated=self.mix_simulated,
+                relabel=dict(names),
+                progress=self.progress,
+                **self.options,
+            )
+            write_record(self._receipt(winner), {"digest": assessment.model.digest})
+        return replace(findings, model=self.model_folder)
+
+    def _receipt(self, winner: Result) -> Path:
+        return self.journal.folder / f"{self.journal.key(winner.variant.trials[0])}.deployed.json"
+
+    def _is_deployed(self, winner: Result) -> bool:
+        card = self.model_folder / CARD_FILE
+        return (
+            card.is_file() and read_record(self._receipt(winner)).get("digest") == ModelCard.read(card).digest
+        )
+
+    def _notes(self) -> list[str]:
+        used = {member for name in self.plan.values_of("network") for member in self.plan.members(name)}
+        return [
+            *filter(None, (self.plan.alteration(name) for name in self.plan.networks if name in used)),
+            *self.design.notes,
+        ]
