@@ -36,7 +36,7 @@ BASELINES = {"knn": weighted_knn, "length": fitted_lengths, "length.published": 
 
 def why_not(baseline: str, data: CropSet) -> str:
     """Empty if the baseline can be used on these specimens."""
-    if baseline.startswith("length") and not data.mean_lengths_mm():
+    if baseline.startswith("length") and np.isnan(data.lengths_mm).any():
         return "whole pictures have no lengths"
     if baseline == "length.published" and not set(data.classes) <= set(PUBLISHED_LENGTHS_MM):
         return f"lengths are published only for {', '.join(PUBLISHED_LENGTHS_MM)}"
@@ -50,7 +50,7 @@ def _by_length(means_mm: dict[str, float]) -> Classifier:
 
 def _spectra(data: CropSet) -> Floats:
     """A crop's specimen is what is over half as dark as its darkest point. A whole picture counts entire."""
-    is_whole = not data.mean_lengths_mm()
+    is_whole = np.isnan(data.lengths_mm).any()
     rows = []
     for crop in data.crops.reshape(*data.crops.shape[:2], -1):
         darkness = 1 - crop.mean(axis=0)

@@ -42,6 +42,13 @@ class Design:
             variants.append(Variant(factors, settings, trials))
         return variants
 
+    def title(self, variant: Variant) -> str:
+        """Its network, marked if that is altered, and then whatever else its study varies."""
+        network = self.plan.marked(variant.settings.get("network", variant.recipe.architecture))
+        return name_of(
+            {"network": network} | {key: value for key, value in variant.factors.items() if key != "network"}
+        )
+
     def _why_not(self, study: Study, recipe: Recipe, settings: Mapping[str, Any], level: str) -> str:
         if level not in self.levels:
             return f"The level {level} is left out: it needs a table given with --taxonomy."

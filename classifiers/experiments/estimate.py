@@ -21,8 +21,10 @@ class Estimate:
         return cls(*map(sum, zip(*rows, strict=True)))
 
     def __str__(self) -> str:
-        shortest, longest = _duration(self.shortest_s), _duration(self.longest_s)
-        return f"about {longest}" if shortest == longest else f"{shortest} to {longest}"
+        (least, its_unit), (most, unit) = _duration(self.shortest_s), _duration(self.longest_s)
+        if its_unit != unit:
+            return f"{least} {its_unit} to {most} {unit}"
+        return f"about {most} {unit}" if least == most else f"{least} to {most} {unit}"
 
 
 def estimate(trial: Trial, cost: Cost, material: Material) -> Estimate:
@@ -44,8 +46,8 @@ def estimate(trial: Trial, cost: Cost, material: Material) -> Estimate:
     return Estimate(1, seconds(earliest), seconds(epochs))
 
 
-def _duration(seconds: float) -> str:
+def _duration(seconds: float) -> tuple[int, str]:
     for unit, size_s in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size_s:
-            return f"{seconds / size_s:.0f} {unit}"
-    return f"{max(seconds, 1):.0f} s"
+            return round(seconds / size_s), unit
+    return max(round(seconds), 1), "s"

@@ -4,12 +4,12 @@ import tomllib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, Any
 
 from acquisition.errors import HsiLabError, UsageError, reading
-from classifiers.experiments.plan import Plan
+
+if TYPE_CHECKING:
+    from classifiers.experiments.plan import Plan
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("plans").glob("*.toml"))}
 _MAX_PLAN_BYTES = 1_000_000
@@ -25,8 +25,13 @@ def plan_path(plan: str | PathLike[str]) -> Path:
     raise UsageError(f"{plan} is not a plan. Give a .toml file, or one of {', '.join(SHIPPED)}.")
 
 
-def read_plan(path: Path, changes: Mapping[str, Any]) -> Plan:
+def read_plan(path: Path, changes: Mapping[str, Any]) -> "Plan":
     """`changes` has dotted keys, such as ``recipe.epochs``. The file's paths start from its own folder."""
+    # Here, since copying a shipped plan must work without the libraries for training.
+    from pydantic import ValidationError
+
+    from classifiers.experiments.plan import Plan
+
     with reading(path):
         if path.stat().st_size > _MAX_PLAN_BYTES:
             raise HsiLabError(f"{path} is over 1 MB, too large for a plan. Name the .toml file.")

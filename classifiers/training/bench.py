@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -184,8 +185,11 @@ class Bench:
         window, copies = self.material.window, self.material.split.leak_copies
         generator = torch.Generator().manual_seed(recipe.seed)
         crops = np.empty((copies, *data.crops.shape[:2], window.height_px, window.width_px), np.float32)
-        for each in crops:
-            each[:] = augment(torch.from_numpy(data.crops), window, recipe.augmentation, generator).numpy()
+        for each, start in product(crops, range(0, len(data), recipe.batch_size)):
+            batch = slice(start, start + recipe.batch_size)
+            each[batch] = augment(
+                torch.from_numpy(data.crops[batch]), window, recipe.augmentation, generator
+            ).numpy()
         labels, lengths_mm = np.tile(data.labels, copies), np.tile(data.lengths_mm, copies)
         shots = np.arange(len(labels)).astype(str)
         return CropSet(data.classes, crops.reshape(-1, *crops.shape[2:]), labels, shots, lengths_mm)

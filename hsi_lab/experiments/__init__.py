@@ -63,12 +63,13 @@ def experiment(
         "data": data and Path(data), "taxonomy": taxonomy and Path(taxonomy), "seed": seed,
         "recipe.weights": weights and Path(weights), "recipe.whole": whole, "show_leak": show_leak or None,
     }  # fmt: skip
-    chosen = {**(changes or {}), **{key: value for key, value in given.items() if value is not None}}
+    changes = changes or {}
+    chosen = {**changes, **{key: value for key, value in given.items() if value is not None}}
     session = Session(
         read_plan(plan_path(plan), chosen), studies, Path(out), device, mix_simulated, progress, options
     )
     with session.running(scheduler) as runner:
-        expected = session.estimate(runner, deploy)
+        expected = session.estimate(runner, deploy, [f"{key}={value}" for key, value in changes.items()])
         on_estimate(expected)
         if estimate_only:
             return expected

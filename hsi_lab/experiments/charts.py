@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeAlias
 
 import matplotlib
 import numpy as np
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
@@ -26,6 +27,7 @@ _STYLE: Any = {
     "axes.prop_cycle": cycler(
         color=["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555", "#f0e442"]
     ),
+    "axes.formatter.useoffset": False,
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
@@ -81,9 +83,9 @@ def heat_maps(grids: Sequence[Grid], x_label: str, y_label: str, unit: str) -> F
     """All on one scale of colour."""
     figure, panels = _panels(len(grids), 2 if len(grids) in (2, 4) else 3, 1.3 + 0.35 * len(grids[0].rows))
     known = np.concatenate([grid.means[~np.isnan(grid.means)] for grid in grids])
-    low, high = (known.min(), known.max()) if len(known) else (0, 1)
+    scale = Normalize(*((known.min(), known.max()) if len(known) else (0, 1)))
     for axes, grid in zip(panels, grids, strict=True):
-        image = _cells(axes, grid.means, grid.columns, grid.rows, (low, high), "{:.3g}")
+        image = _cells(axes, grid.means, grid.columns, grid.rows, scale, "{:.3g}")
         axes.set(title=grid.title, xlabel=x_label, ylabel=y_label)
     figure.colorbar(image, ax=panels, label=unit, aspect=30)
     return figure
@@ -94,7 +96,7 @@ def confusion(counts: Any, classes: Sequence[str]) -> Figure:
     side_in = min(2.8 + 0.3 * len(classes), _WIDTH_IN)
     figure = Figure(figsize=(side_in + 0.4, side_in - 0.4), layout="constrained")
     axes = figure.subplots()
-    _cells(axes, counts, classes, classes, (0, counts.max()), "{}")
+    _cells(axes, counts, classes, classes, Normalize(0, counts.max()), "{}")
     axes.set(xlabel="Predicted", ylabel="True")
     axes.tick_params(labelsize=min(9, 500 / len(classes)))
     return figure
@@ -163,10 +165,10 @@ def _cells(
     values: Any,
     columns: Sequence[str],
     rows: Sequence[str],
-    limits: tuple[float, float],
+    scale: Normalize,
     form: str,
 ) -> Any:
-    image = axes.imshow(values, "Blues", vmin=limits[0], vmax=limits[1], aspect="auto", interpolation="none")
+    image = axes.imshow(values, "Blues", scale, aspect="auto", interpolation="none")
     _name_columns(axes, columns)
     axes.set_yticks(range(len(rows)), rows)
     for (row, column), value in np.ndenumerate(values) if len(columns) <= _MAX_NUMBERED_CLASSES else ():

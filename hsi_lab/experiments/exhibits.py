@@ -49,6 +49,9 @@ class Evidence:
         texts = {name: text_of(value) for name, value in values.items()} or {"network": variant.name}
         return {name: plan.marked(text) if name == "network" else text for name, text in texts.items()}
 
+    def title(self, result: Result) -> str:
+        return self.runner.design.title(result.variant)
+
     def recorded(self, result: Result) -> Record:
         """The columns that tell a variant from the others in a CSV file."""
         texts = {name: text_of(value) for name, value in result.variant.factors.items()}
@@ -96,4 +99,4 @@ def mean_and_error(values: Values, measure: str = "accuracy") -> str:
     text, error = MEASURES[measure].text, standard_error(values)
     if math.isnan(mean := values.mean()):
         return NOTHING
-    return text(mean) if math.isnan(error) or not values.std() else f"{text(mean)} ± {text(error)}"
+    return text(mean) if math.isnan(error) else f"{text(mean)} ± {text(error)}"

@@ -10,12 +10,14 @@ from hsi_lab.results import Failure
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """After an estimate alone, only the first four are filled in."""
+    """After an estimate alone, only the first five are filled in."""
 
     estimate: Estimate
     """What was left to do when the run began."""
     notes: list[str]
     """Stand-ins for networks, and whatever the data ruled out."""
+    changes: list[str]
+    """To the plan, as ``KEY=VALUE``."""
     simulated: bool
     failures: list[Failure]
     studies: dict[str, list[Result]] = field(default_factory=dict, repr=False)

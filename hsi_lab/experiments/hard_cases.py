@@ -15,7 +15,7 @@ from hsi_lab.experiments.exhibits import Evidence, Exhibit, Record, mean_and_err
 
 def unknown_class(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     for result in evidence.results:
-        name = ", ".join(evidence.named(result).values())
+        name = evidence.title(result)
         if result.diverged:
             yield Exhibit(title=titled(show, "Unknown class", name), note="A training diverged.", records=[])
             continue
@@ -76,7 +76,7 @@ def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     if chosen is None or len(chosen.variant.classes) != len(classes):
         return
     tests = [outcome.test for outcome in chosen.outcomes if outcome.test]
-    groups = np.array(evidence.taxonomy.groups or ["All classes"] * len(classes))
+    groups = np.array(evidence.taxonomy.groups or ["all classes"] * len(classes))
     labels, predicted = (
         np.concatenate([getattr(each, key) for each in tests]) for key in ("labels", "predicted")
     )
@@ -101,7 +101,7 @@ def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     if len(boxes) > 1:
         pooled = [np.concatenate(list(each.values())) for each in boxes.values()]
         notes.append(f"Between the groups: {_anova_text(pooled)}")
-    name = ", ".join(evidence.named(chosen).values())
+    name = evidence.title(chosen)
     yield Exhibit(
         title=titled(show, "Look-alikes", name),
         note=" ".join(

@@ -74,8 +74,8 @@ def write_report(
         sections.append(_Section(study.title or name, _about(study, runner), exhibits))
         if not study.leave_one_class_out:
             trainings += [row for result in evidence.results for row in _trainings(name, result)]
-    if winner and findings.leak:
-        sections.append(_leak(winner, findings.leak, material))
+    if findings.leak:
+        sections.append(_leak(findings.leak, material))
         trainings += _trainings("leak", findings.leak[1])
 
     exhibits = {name: exhibit for section in sections for name, exhibit in section.exhibits.items()}
@@ -90,7 +90,7 @@ def write_report(
         sections=sections,
         material=material,
         shots=len(set(material.data.shots.tolist())),
-        winner=winner and _winner(winner),
+        winner=winner and _winner(winner, findings, runner),
         folder=EXHIBITS_FOLDER,
         version=__version__,
     )
@@ -120,15 +120,26 @@ def write_report(
 def _about(study: Study, runner: Runner) -> str:
     notes = []
     if before := study.start_from and runner.best_of(study.start_from):
-        notes.append(f"It starts from the best of the study {study.start_from}: {before.variant.name}.")
+        notes.append(
+            f"It starts from the best of the study {study.start_from}: {runner.design.title(before.variant)}."
+        )
     if study.search:
         notes.append(f"{study.search.trials} trials, chosen by Optuna and judged on one fold.")
     return " ".join(notes)
 
 
-def _winner(winner: Result) -> dict[str, Any]:
+def _winner(winner: Result, findings: Findings, runner: Runner) -> dict[str, Any]:
+    baselines = [
+        each for results in findings.studies.values() for each in results if not each.variant.is_network
+    ]
     return {
-        "name": winner.variant.name,
+        "name": runner.design.title(winner.variant),
+        "beaten_by": [
+            f"{each.variant.name} ({each.mean('accuracy'):.1%})"
+            for each in baselines
+            if each.variant.classes == winner.variant.classes
+            and each.mean("accuracy") > winner.mean("accuracy")
+        ],
         "recipe": winner.variant.recipe,
         "accuracy": mean_and_error(winner.values("accuracy")),
         "validation_accuracy": mean_and_error(winner.values("validation_accuracy")),
@@ -137,14 +148,14 @@ def _winner(winner: Result) -> dict[str, Any]:
     }
 
 
-def _leak(winner: Result, results: list[Result], material: Material) -> _Section:
+def _leak(results: list[Result], material: Material) -> _Section:
     names = [{"split": result.variant.name} for result in results]
     table = tables.comparison("The two splits", results, names, ("accuracy", "class_accuracy", "f1"), None)
     gap = 100 * (results[1].mean("accuracy") - results[0].mean("accuracy"))
     note = (
-        f"The winner ({winner.variant.name}) again, on {material.split.leak_copies} augmented copies of each "
-        "specimen that are split at random, and stopped by its test copies. Copies of one specimen then lie on "
-        "both sides, so the second row is no estimate of accuracy on new specimens."
+        f"The winner again, on {material.split.leak_copies} augmented copies of each "
+        "specimen that are split at random, and stopped by its test copies. Copies of one specimen then "
+        "lie on both sides, so the second row is no estimate of accuracy on new specimens."
     )
     if not math.isnan(gap):
         note += f" It reads {abs(gap):.1f} points {'lower' if gap < 0 else 'higher'}."

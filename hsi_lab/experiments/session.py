@@ -1,5 +1,6 @@
 """The steps of one `experiment` command: read, estimate, train, report, deploy."""
 
+import math
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,7 +24,7 @@ from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress
 from hsi_lab.settings import Settings, ShotOptions
 from hsi_lab.training import train_recipe
-from hsi_lab.training_set import read_training_set
+from hsi_lab.training_set import MAX_CROP_GB, read_training_set
 
 
 class Session:
@@ -61,6 +62,18 @@ class Session:
             self.source, recipe, settings, mix_simulated=mix_simulated, progress=progress
         )
         data = self.labelled.larvae
+        copied_gb = (
+            plan.split.leak_copies
+            * data.crops[0, :, 0, 0].nbytes
+            * len(data)
+            * math.prod(recipe.window_px)
+            / 1e9
+        )
+        if plan.show_leak and copied_gb > MAX_CROP_GB:
+            raise HsiLabError(
+                f"--show-leak would make {copied_gb:.0f} GB of copies, and the limit is {MAX_CROP_GB} GB. "
+                "Lower split.leak_copies or recipe.window_px."
+            )
         self.material = Material(data, window, plan.split, folds_of(data, plan.split, plan.seed))
         self.design = Design(plan, data, self.taxonomy.levels)
 
@@ -89,11 +102,12 @@ class Session:
                         ) from error
                 raise
 
-    def estimate(self, runner: Runner, deploy: bool) -> Findings:
+    def estimate(self, runner: Runner, deploy: bool, changes: list[str]) -> Findings:
         estimate = runner.estimate((lambda winner: not self._is_deployed(winner)) if deploy else None)
         return Findings(
             estimate=estimate,
             notes=self._notes(),
+            changes=changes,
             simulated=self.labelled.simulated_shots > 0,
             failures=self.labelled.failures,
         )

@@ -34,7 +34,7 @@ def variant_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         ]
         leader = best(results, by_loss=evidence.by_loss)
         if guest := show.beside and evidence.runner.best_of(show.beside):
-            label = ", ".join(evidence.named(guest).values())
+            label = evidence.title(guest)
             names.append(dict.fromkeys(names[0], "") | {next(iter(names[0])): label})
             results, leader = [*results, guest], None
         title = titled(show, "Comparison", evidence.caption(results[0], show.per))
@@ -91,7 +91,7 @@ def class_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         chosen = next((each for each in results if each is winner), best(results, by_loss=evidence.by_loss))
         if chosen is None:
             continue
-        classes, name = chosen.variant.classes, ", ".join(evidence.named(chosen).values())
+        classes, name = chosen.variant.classes, evidence.title(chosen)
         folds = {each: [test.per_class[each] for test in chosen.tests] for each in classes}
         rows, records = [], []
         for label, measured in [*folds.items(), ("Mean", [test.class_means for test in chosen.tests])]:
