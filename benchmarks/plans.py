@@ -24,7 +24,6 @@ from hsi_lab.training_set import read_training_set
 PHOTOS_PER_SPECIES = 20
 SMALL_PHOTOS = ["recipe.window_px=[96,96]", "split.test_share=0.25", "split.validation_share=0.25"]
 TWO_RATES = "vary.learning_rate=[1e-3,1e-2]"
-TWO_BATCHES = "vary.batch_size=[8,16]"
 REDUCED = {
     "bagworm": [
         "recipe.window_px=[96,32]", "recipe.aligned=true", "recipe.augmentation=aligned",
@@ -35,13 +34,16 @@ REDUCED = {
     "bark-beetles": [
         "recipe.window_px=[64,64]", "instead.MaxViT=maxvit_rmlp_pico_rw_256.random", "split.folds=2",
         "study.search.search.trials=6", "study.search.search.ranges.epochs=[3,6]",
-        "study.search.search.choices.batch_size=[8,16]", "study.search.search.ranges.learning_rate=[1e-4,3e-3]",
+        "study.search.search.choices.batch_size=[8,16]",
+        "study.search.search.ranges.learning_rate=[1e-4,3e-3]",
     ],
     "ainsectid": [
         *SMALL_PHOTOS, "recipe.epochs=2", "recipe.batch_size=8", "recipe.learning_rate=0.01",
         "instead.GoogLeNet=random", "instead.ResNet101=random",
-        "study.optimisers.vary.learning_rate=[1e-2]", f"study.rates.{TWO_RATES}", f"study.rates.{TWO_BATCHES}",
-        "study.unfreezing.recipe.epochs=4", f"study.unfreezing.{TWO_RATES}", "study.unfreezing.vary.batch_size=[8]",
+        "study.optimisers.vary.learning_rate=[1e-2]",
+        f"study.rates.{TWO_RATES}", "study.rates.vary.batch_size=[8,16]",
+        "study.unfreezing.recipe.epochs=4", f"study.unfreezing.{TWO_RATES}",
+        "study.unfreezing.vary.batch_size=[8]",
         "study.regularisation.vary.dropout=[0.2,0.5]", "study.regularisation.vary.weight_decay=[1e-4,1e-2]",
     ],
     "dhdcnet": [

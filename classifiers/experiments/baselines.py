@@ -45,7 +45,7 @@ def why_not(baseline: str, data: CropSet) -> str:
 
 def _by_length(means_mm: dict[str, float]) -> Classifier:
     rule = LengthRule(means_mm)
-    return lambda data: rule.probabilities(data.crops, data.lengths_mm.tolist())
+    return lambda data: rule.answers(data.crops, data.lengths_mm.tolist()).probabilities
 
 
 def _spectra(data: CropSet) -> Floats:

@@ -1,6 +1,5 @@
-"""Drawing, as SVG. Nothing here knows about plans."""
+"""Drawing, as the data URLs of SVG files. Nothing here knows about plans."""
 
-import io
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 
 from classifiers.experiments.statistics import Values
 from classifiers.history import Epoch
+from hsi_lab.reports.figures import svg_url
 
 Histories: TypeAlias = dict[str, Sequence[Epoch]]
 Arguments = ParamSpec("Arguments")
@@ -50,14 +50,12 @@ class Grid:
     errors: Values
 
 
-def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, bytes]:
+def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
     @wraps(draw)
-    def drawn(*arguments: Arguments.args, **options: Arguments.kwargs) -> bytes:
-        svg = io.BytesIO()
+    def drawn(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # a glyph that only the browser has; very long names
-            draw(*arguments, **options).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return svg.getvalue()
+            return svg_url(draw(*arguments, **options))
 
     return drawn
 

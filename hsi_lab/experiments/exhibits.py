@@ -29,7 +29,8 @@ class Exhibit:
     """The table as it is shown, by heading."""
     text_columns: int = 1
     lead_row: int | None = None
-    svg: bytes = b""
+    svg: str = ""
+    """As a data URL."""
 
 
 @dataclass(frozen=True)

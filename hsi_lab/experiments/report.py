@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from acquisition.files import replacing
 from classifiers.experiments.measures import MEASURES
@@ -24,6 +23,7 @@ from hsi_lab.experiments.runner import Runner
 from hsi_lab.experiments.taxonomy import Taxonomy
 from hsi_lab.exports.tables import as_text
 from hsi_lab.parallel import Progress
+from hsi_lab.reports.pages import render
 from hsi_lab.version import __version__
 
 REPORT_FILE = "report.html"
@@ -80,11 +80,9 @@ def write_report(
 
     exhibits = {name: exhibit for section in sections for name, exhibit in section.exhibits.items()}
     files = _write_exhibits(folder, exhibits | {"trainings": Exhibit(title="", records=trainings)})
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    templates.filters["data_url"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-    page = templates.get_template(REPORT_FILE).render(
+    page = render(
+        __package__,
+        REPORT_FILE,
         plan=plan,
         findings=findings,
         sections=sections,
@@ -176,7 +174,7 @@ def _write_exhibits(folder: Path, exhibits: dict[str, Exhibit]) -> list[str]:
     with replacing(folder / EXHIBITS_FOLDER / "specimens.csv") as staged:
         for name, exhibit in exhibits.items():
             if exhibit.svg:
-                staged.with_name(f"{name}.svg").write_bytes(exhibit.svg)
+                staged.with_name(f"{name}.svg").write_bytes(base64.b64decode(exhibit.svg.partition(",")[2]))
             keys = list(dict.fromkeys(key for record in exhibit.records for key in record))
             path = staged.with_name(f"{name}.csv")
             with path.open("w", encoding="utf-8", newline="", errors="backslashreplace") as file:
