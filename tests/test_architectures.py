@@ -9,7 +9,7 @@ import torch
 from classifiers.dataset import CropSet
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.plan_files import SHIPPED, read_plan
-from classifiers.recipe import PRESETS
+from classifiers.recipe import PRESETS, Augmentation
 from classifiers.runtime import open_session, run_in_batches
 from classifiers.training.backbones import check_architecture
 from classifiers.training.export import Deployed, to_onnx
@@ -38,7 +38,10 @@ def test_it_builds_takes_a_step_and_exports_with_matching_outputs(architecture):
         whole=is_ensemble,
         enhance=is_ensemble,
         copies_per_epoch=1,
-        learning_rate=1e-4,
+        # After one step, a deep random network is stable only on the very crops that set its statistics.
+        augmentation=Augmentation(),
+        optimiser="adam",
+        learning_rate=1e-7,
     )
     bands = 3 if is_ensemble else 2
     rng = np.random.default_rng(0)

@@ -74,4 +74,7 @@ def experiment(
         if estimate_only:
             return expected
         findings = session.conduct(runner, expected)
-    return session.deploy(findings) if deploy else findings
+    try:
+        return session.deploy(findings) if deploy else findings
+    except HsiLabError as error:
+        raise HsiLabError(f"{findings.report} is written, but the winner is not deployed. {error}") from error
