@@ -110,7 +110,14 @@ class BandSelector(SelectorMixin, BaseEstimator):
         else:
             groups = shots if shots.max() + 1 < len(shots) else None  # an ungrouped splitter warns of any
             splits = list(check_cv(self.cv).split(values, labels, groups))
-        scorer_of = partial(SetScorer, labels=labels, splits=splits, scoring=self.scoring, max_scored=self.max_scored, shrinkage=self.shrinkage)
+        scorer_of = partial(
+            SetScorer,
+            labels=labels,
+            splits=splits,
+            scoring=self.scoring,
+            max_scored=self.max_scored,
+            shrinkage=self.shrinkage,
+        )
         search = Search(values, labels, self.count, apart, scorer_of, rng)
         return {len(bands): bands for bands in self._search(search) if 0 < len(bands) <= self.count}
 

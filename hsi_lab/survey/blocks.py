@@ -10,6 +10,7 @@ from statistics import median
 from typing import Literal, TypeAlias, get_args
 
 from acquisition.scan import natural_order
+from hsi_lab.parallel import Progress
 from hsi_lab.survey.inputs import Inputs
 from hsi_lab.survey.instars import MIN_STAGED, Mix, Window, confusion_of, mixes, window_of
 from hsi_lab.survey.records import Record, block_key
@@ -82,7 +83,7 @@ class Block:
         return None if self.action != "treat" else window.earliest if window else self.latest.round.first
 
 
-def assess(inputs: Inputs) -> list[Block]:
+def assess(inputs: Inputs, progress: Progress) -> list[Block]:
     """The most urgent block comes first."""
     treatments = defaultdict(list)
     for estate, name, day in inputs.treatments:
@@ -100,7 +101,7 @@ def assess(inputs: Inputs) -> list[Block]:
         key: confusion_of(model, simulated=inputs.simulated) for key, model in inputs.models.items()
     }
     for block, each, density, mix in zip(
-        owners, rounds, densities(rounds, rules.threshold), mixes(rounds, confusions), strict=True
+        owners, rounds, densities(rounds, rules.threshold, progress), mixes(rounds, confusions), strict=True
     ):
         window = window_of(mix, each.first, rules) if mix and each.staged >= MIN_STAGED else None
         block.rounds.append(Assessed(each, density, mix, window, each.first + timedelta(rules.interval_days)))
@@ -109,7 +110,8 @@ def assess(inputs: Inputs) -> list[Block]:
             after.trend = _trend(before.density, after.density)
         if block.treated_since:
             block.latest.next_census = block.treated_since + timedelta(RECOUNT_AFTER_DAYS)
-    return sorted(blocks, key=_urgency)
+    newest = max(each.last for each in rounds)
+    return sorted(blocks, key=lambda block: _urgency(block, newest))
 
 
 def _plots(
@@ -140,10 +142,11 @@ def _trend(before: Density, after: Density) -> Trend:
     return "rising" if higher is after else "falling"
 
 
-def _urgency(block: Block) -> tuple[object, ...]:
+def _urgency(block: Block, newest: date) -> tuple[object, ...]:
+    """Among the blocks that are due already, the densest comes first."""
     return (
         get_args(Action).index(block.action),
-        block.treat_by or date.max,
+        max(block.treat_by or date.max, newest),
         -block.latest.density.mean,
         natural_order(block.estate),
         natural_order(block.name),

@@ -68,7 +68,7 @@ def issue(
     if source and source.suffix.lower() == ".zip":
         inputs = Inputs.from_archive(source)
         inputs.rules = inputs.rules.changed(**options)
-        return _write(inputs, assess(inputs), out, None, progress)
+        return _write(inputs, assess(inputs, progress), out, None, progress)
 
     progress("Reading the register", 0, 1)
     register = source and read_register(source, dates)
@@ -96,8 +96,7 @@ def issue(
             )
             causes = " ".join(_told(inputs.problems[:5], "problem")) or remedy
             raise HsiLabError(f"{source or folder} has no frond that can be counted. {causes}")
-        progress("Assessing blocks", 0, 1)
-        blocks = assess(inputs)
+        blocks = assess(inputs, progress)
         if workspace:
             add_crops(inputs, blocks, workspace)
     census = _write(inputs, blocks, out, source, progress)

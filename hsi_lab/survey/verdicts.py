@@ -1,19 +1,22 @@
 """Above, below or undecided: the one rule that the report and the station share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hsi_lab.parallel import Progress
 from hsi_lab.survey.density import TAIL, Evidence
 from hsi_lab.survey.rounds import MIN_PALMS, Round
 
 Verdict: TypeAlias = Literal["above", "below", "undecided"]
 Obstacle: TypeAlias = Literal["", "few", "close", "doubtful", "life"]
 """Why it is undecided: too few palms, too close to the threshold, doubtful objects, or life not checked."""
+
+_ROUNDS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,13 @@ def judge(
     ]
 
 
-def densities(rounds: Sequence[Round], threshold: float) -> list[Density]:
+def densities(rounds: Sequence[Round], threshold: float, progress: Progress) -> Iterator[Density]:
+    for start in range(0, len(rounds), _ROUNDS_AT_ONCE):
+        progress("Assessing blocks", start, len(rounds))
+        yield from _densities(rounds[start : start + _ROUNDS_AT_ONCE], threshold)
+
+
+def _densities(rounds: Sequence[Round], threshold: float) -> list[Density]:
     evidence = evidence_of(rounds)
     verdicts = judge(rounds, evidence, threshold)
     needs_more = np.array([obstacle == "close" for _, obstacle in verdicts])

@@ -14,6 +14,8 @@ from hsi_lab.survey.report.parts import INK, PALE, QUIET, RULE, TONES, WIDTH_PT,
 
 # Warm for the critical stages and cool for the rest, each from light to dark.
 _STAGE_COLOURS = ("#fdd9a8", "#f5a04a", "#c2510a", "#b9d8ee", "#5b9fd0", "#17527f")
+# Unlike in lightness too, for print in grey.
+_MAP_COLOURS = {"above": TONES["above"][0], "undecided": "#f0a81c", "below": "#bfe3cf", "treated": "#6aaee0"}
 _KM_PER_DEGREE = 111.2
 _MAP_MARGIN_PT = 40
 _MAX_NAMED_ON_MAP = 60
@@ -43,7 +45,7 @@ def stage_legend() -> Chart:
 
 
 def verdict_legend(say: Phrases) -> Chart:
-    return _legend({say(f"verdict.{tone}"): ink for tone, (ink, _) in TONES.items()}, 90)
+    return _legend({say(f"verdict.{tone}"): colour for tone, colour in _MAP_COLOURS.items()}, 90)
 
 
 def trend_line(
@@ -97,8 +99,9 @@ def block_map(ranked: Sequence[tuple[int, Block]], description: str, say: Phrase
     places = (km * pt_per_km + (WIDTH_PT / 2, height / 2 - 6)).tolist()
     for (rank, block), (x, y) in reversed(list(zip(ranked, places, strict=True))):  # the urgent ones on top
         tone = "treated" if block.treated_since else block.latest.density.verdict
-        chart.marks.append(Dot(x, y, 7 if is_crowded else 9, TONES[tone][0]))
-        chart.marks.append(Label(x, y + 2.3, str(rank), "middle", "#ffffff", 5.5 if is_crowded else 7))
+        chart.marks.append(Dot(x, y, 7 if is_crowded else 9, _MAP_COLOURS[tone]))
+        ink = "#ffffff" if tone == "above" else INK
+        chart.marks.append(Label(x, y + 2.3, str(rank), "middle", ink, 5.5 if is_crowded else 7))
         if not is_crowded:
             chart.marks.append(Label(x, y + 17, block.name[:20], "middle", INK, 7))
     bar_km = 10.0 ** math.floor(math.log10(WIDTH_PT / 2 / pt_per_km))

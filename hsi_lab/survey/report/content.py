@@ -92,7 +92,7 @@ def _efficacy(block: Block, say: Phrases) -> Cell:
     for each in reversed(block.rounds):
         if efficacy := each.efficacy:
             return Cell(
-                say(f"trend.{efficacy.kind}", percent=say.number(efficacy.percent or 0, ".0f")),
+                say(f"trend.{efficacy.kind}", percent=say.number(efficacy.percent or 0, "z.0f")),
                 say(f"trend.{efficacy.kind}_why", treated=efficacy.treated_on, counted=each.round.first),
             )
     return Cell("–")

@@ -166,11 +166,11 @@ class _Drawing(platypus.Flowable):  # type: ignore[misc]
 
     def _write(self, label: Label) -> None:
         """As a paragraph, since a block's name may need several fonts."""
-        share = ("start", "middle", "end").index(label.anchor) / 2
+        share = {"start": 0, "middle": 0.5, "end": 1}[label.anchor]
         style = ParagraphStyle(
             "label", fontName=REGULAR, fontSize=label.size, leading=label.size, textColor=label.fill
         )
         text = platypus.Paragraph(markup(label.text), style)
         text.wrap(WIDTH_PT, label.size)
-        width: float = max([0.0, *text.getActualLineWidths0()])
+        width = sum(text.getActualLineWidths0())
         text.drawOn(self.canv, label.x - share * width, self.height - label.y)
