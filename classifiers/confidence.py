@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from acquisition.cube import Floats
 
 _TEMPERATURES = np.geomspace(0.25, 8, 101)
+_PRIOR_SPREAD = 0.4  # of the logarithm
 _BINS = 10
 
 
@@ -16,12 +17,12 @@ def tempered(probabilities: Floats, temperature: float) -> Floats:
 
 
 def fit_temperature(probabilities: Floats, labels: NDArray[np.int64]) -> float:
-    """The likeliest temperature, if one more specimen had been wrong: a few right ones prove no certainty."""
-    count, classes = probabilities.shape
-    doubt = 1 / (count + 2)
-    targets = np.where(np.arange(classes) == labels[:, None], 1 - doubt, doubt / (classes - 1))
-    losses = [-(targets * np.log(tempered(probabilities, each).clip(1e-30))).sum() for each in _TEMPERATURES]
-    return round(float(_TEMPERATURES[np.argmin(losses)]), 3)
+    """The likeliest temperature, under a prior near 1: a few right answers prove no certainty."""
+    of_truth = np.array(
+        [tempered(probabilities, each)[np.arange(len(labels)), labels] for each in _TEMPERATURES]
+    )
+    losses = -np.log(of_truth.clip(1e-30)).sum(axis=1) + (np.log(_TEMPERATURES) / _PRIOR_SPREAD) ** 2 / 2
+    return round(float(_TEMPERATURES[losses.argmin()]), 3)
 
 
 def calibration_error(confidences: NDArray[np.float64], correct: NDArray[np.bool_]) -> float:

@@ -12,7 +12,7 @@ from acquisition.cube import Floats
 _PAPERS_THRESHOLD = 0.8
 _MAX_KNOWN = 400
 _LEAST_PER_CLASS = 20
-_TURNED_AWAY_SHARE = 0.002  # the promise is 1%, and a later day's shots differ more than held-out ones
+_TURNED_AWAY_SHARE = 0.0005  # the promise is 1%, but the true tail is heavier, and later shots differ more
 _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 

@@ -18,6 +18,7 @@ from classifiers.model import Answers, Model
 
 INPUT, OFFSETS = "crops", "offsets"
 PROBABILITIES, FEATURES, DISTANCES, LOGITS = OUTPUTS = ("probabilities", "features", "distances", "logits")
+INNER_MAPS = ("first_maps", "middle_maps")
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _PIXELS_PER_BATCH = 16 * 32 * 96  # larger batches are no faster, and take more memory
 _BATCHES_ON_CUDA = 16

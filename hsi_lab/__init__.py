@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from hsi_lab.comparison import compare_models
     from hsi_lab.evaluation import evaluate
     from hsi_lab.experiments import experiment
+    from hsi_lab.explanations import explain
     from hsi_lab.exporting import export
     from hsi_lab.reading import read_cube
     from hsi_lab.simulation import simulate
@@ -60,6 +61,7 @@ __all__ = [
     "convert",
     "evaluate",
     "experiment",
+    "explain",
     "export",
     "load_model",
     "read_cube",
@@ -95,6 +97,7 @@ _HOMES = {
     "convert": "hsi_lab.calibrating",
     "evaluate": "hsi_lab.evaluation",
     "experiment": "hsi_lab.experiments",
+    "explain": "hsi_lab.explanations",
     "export": "hsi_lab.exporting",
     "load_model": "classifiers.store",
     "read_cube": "hsi_lab.reading",

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from calibration.quality import sample
+from classifiers.model import UNFAMILIAR
 from hsi_lab.frame import Frame
 from hsi_lab.results import Larva, ScoredShot
 
@@ -65,7 +66,7 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
 
 
 def larva_colour(larva: Larva, classes: Sequence[str]) -> str:
-    return _UNCOUNTED_COLOUR if larva.is_set_aside else stage_colour(larva.stage, classes)
+    return stage_colour(larva.stage, classes) if larva.count else _UNCOUNTED_COLOUR
 
 
 def stage_colour(stage: str, classes: Sequence[str]) -> str:
@@ -78,7 +79,7 @@ def _label(larva: Larva) -> str:
         f"clump ×{larva.count}" if larva.kind == "clump" else "" if larva.is_set_aside else larva.stage,
         larva.state,
     ]
-    if larva.confidence is not None and not larva.label and not larva.is_set_aside:
+    if larva.confidence is not None and not larva.label and larva.count and UNFAMILIAR not in larva.flags:
         parts.append(f"{larva.confidence:.0%}")
     if larva.length_px is not None:
         parts.append(f"{larva.length_px:.0f} px" if larva.length_mm is None else f"{larva.length_mm:.1f} mm")

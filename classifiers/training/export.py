@@ -3,6 +3,7 @@
 import copy
 import io
 import warnings
+from contextlib import ExitStack
 
 import numpy as np
 import onnx
@@ -12,7 +13,15 @@ from torch.nn import functional
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError
 from classifiers.confidence import tempered
-from classifiers.runtime import INPUT, OFFSETS, OUTPUTS, PROBABILITIES, open_session, run_in_batches
+from classifiers.runtime import (
+    INNER_MAPS,
+    INPUT,
+    OFFSETS,
+    OUTPUTS,
+    PROBABILITIES,
+    open_session,
+    run_in_batches,
+)
 from classifiers.training.loop import predict
 from classifiers.training.network import CropNetwork
 
@@ -25,18 +34,31 @@ class Deployed(torch.nn.Module):
     def __init__(self, network: CropNetwork, temperature: float, known: Floats) -> None:
         super().__init__()
         self.network, self.temperature = network, temperature
+        self.shows_inner_maps = True
         self.known = torch.nn.Buffer(torch.from_numpy(known.T.copy()))
 
     def forward(self, crops: torch.Tensor, offsets: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """`offsets` are added to the feature map's channels, which gives Grad-CAM's slopes without torch."""
-        features = self.network.features(crops)
+        inner: list[torch.Tensor] = []
+        with ExitStack() as hooks:
+            for layer in self._shown_layers() if self.shows_inner_maps else ():
+                hooks.enter_context(
+                    layer.register_forward_hook(lambda _layer, _in, out: inner.append(out.clone()))
+                )
+            features = self.network.features(crops)
         logits = self.network.head(features + offsets[:, :, None, None]) / self.temperature
         likeness = functional.normalize(features.mean(dim=(2, 3))) @ self.known
-        return logits.softmax(1), features, 1 - likeness.amax(1), logits
+        return logits.softmax(1), features, 1 - likeness.amax(1), logits, *inner
 
     def on_cpu(self) -> "Deployed":
         copied: Deployed = copy.deepcopy(self).to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         return copied.eval()
+
+    def _shown_layers(self) -> list[torch.nn.Module]:
+        layers = [each for each in self.network.members[0].modules() if isinstance(each, torch.nn.Conv2d)]
+        # Not one that only weighs channels, whose map is a single cell.
+        wide = [each for each in layers[1:] if each.kernel_size != (1, 1)] or layers
+        return [layers[0], wide[len(wide) // 5]]
 
 
 def to_onnx(deployed: Deployed, crops: Floats) -> bytes:
@@ -56,6 +78,7 @@ def to_onnx(deployed: Deployed, crops: Floats) -> bytes:
 
 def traced(on_cpu: Deployed, crops: Floats) -> onnx.ModelProto:
     exported, no_offsets = io.BytesIO(), np.zeros((1, len(on_cpu.known)), np.float32)
+    outputs = [*OUTPUTS, *(INNER_MAPS if on_cpu.shows_inner_maps else ())]
     with warnings.catch_warnings():
         # The TorchScript exporter is deprecated, but its successor takes 9 s where it takes under 1.
         warnings.simplefilter("ignore")
@@ -64,8 +87,8 @@ def traced(on_cpu: Deployed, crops: Floats) -> onnx.ModelProto:
             (torch.from_numpy(crops[:2]), torch.from_numpy(no_offsets)),
             exported,  # type: ignore[arg-type]
             input_names=[INPUT, OFFSETS],
-            output_names=list(OUTPUTS),
-            dynamic_axes={name: {0: f"{name}_count"} for name in (INPUT, OFFSETS, *OUTPUTS)},
+            output_names=outputs,
+            dynamic_axes={name: {0: f"{name}_count"} for name in (INPUT, OFFSETS, *outputs)},
             opset_version=17,
             dynamo=False,
         )

@@ -45,6 +45,7 @@ def to_int8(deployed: Deployed, crops: Floats) -> bytes | None:
         return None
     batches = in_batches(crops[:: math.ceil(crops[:, 0].size / _PIXELS_TO_CALIBRATE)], _PIXELS_AT_ONCE)
     lean = deployed.on_cpu()
+    lean.shows_inner_maps = False
     _even_out(lean, batches)
     model = traced(lean, crops)
     _norms_to_convolutions(model.graph)

@@ -17,7 +17,7 @@ from classifiers.training.export import Deployed
 from classifiers.training.loop import choose_device, fit, predict_with_features
 from classifiers.training.network import CropNetwork
 
-_FOREIGN_TO_UNFAMILIAR = 1.5
+_FOREIGN_TO_UNFAMILIAR = 1.25
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,16 @@ def print_run(run: "ScoreRun") -> None:
     """A row per shot for a small run, the totals, and what the user should know about them."""
     totals: Counter[str] = Counter()
     notes: Counter[str] = Counter()
+    flags: Counter[str] = Counter()
     classes: dict[str, None] = {}
     models, listed, shots = set(), [], 0
     for shot in run.iter_shots():
         shots += 1
         totals.update(shot.stage_counts)
         notes.update(filter(None, ("Simulated, not real larvae." * shot.simulated, shot.message)))
+        flags.update(
+            flag for larva in shot.larvae if not larva.label and not larva.state for flag in larva.flags
+        )
         classes.update(dict.fromkeys(shot.model.classes))
         models.add(shot.model.name)
         if len(run.shot_ids) <= _MAX_SHOTS_LISTED:
@@ -54,6 +58,12 @@ def print_run(run: "ScoreRun") -> None:
         + "".join(f"; {count:,} {what}" for what, count in asides.items() if count)
         + "."
     )
+    if flags["foreign"]:
+        print(f"Not counted, as unlike any larva: {counted(flags['foreign'], 'object')} flagged 'foreign'.")
+    if flags["unfamiliar"]:
+        print(
+            f"Counted, but unlike those that the model knows: {flags['unfamiliar']:,} flagged 'unfamiliar'."
+        )
     for message, count in notes.most_common(_MAX_SHOTS_LISTED):
         print(f"{counted(count, 'shot')}: {message}")
     for note in run.notes:

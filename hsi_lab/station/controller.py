@@ -21,6 +21,7 @@ from hsi_lab.results import Larva, Sample, ScoredShot
 from hsi_lab.settings import AnyPath, Settings
 from hsi_lab.station.captures import Captures
 from hsi_lab.station.entry import Advance, advanced
+from hsi_lab.station.explainer import Explainer
 from hsi_lab.station.feed import Feed
 from hsi_lab.station.recorder import Recorder
 from hsi_lab.station.scene import Look, Scene, drawn, spectrum_at
@@ -74,6 +75,7 @@ class Station:
         self.is_simulated = isinstance(camera, SimulatedCamera)
         self.spectrum: tuple[str, Floats] | None = None
         self.captures = Captures(self, burst_s)
+        self.explainer = Explainer(self)
         self.feed = Feed(camera, self.captures.receive)
         self._tables_due_s, self._tallied = math.inf, ("", "")
         self._answers: deque[Callable[[], None]] = deque()  # one for each job, so as bounded as they are
@@ -162,7 +164,7 @@ class Station:
             self._writer.wait_for(self._recorder.workspace.close)
             self._exporter.submit(self._write_tables, timeout_s=60)
         self._is_open = False
-        for worker in (self._writer, self._viewer, self._exporter):
+        for worker in (self._writer, self._viewer, self._exporter, self.explainer):
             worker.close()
 
     def say(self, text: str, level: Level = "info") -> None:

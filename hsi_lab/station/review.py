@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Literal, TypeAlias
 
+from classifiers.model import FOREIGN, UNFAMILIAR
 from hsi_lab.results import Larva, ScoredShot
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import named
@@ -199,8 +200,11 @@ class Review:
 
 
 def least_sure_first(shot: ScoredShot | None) -> list[Larva]:
-    """By the model's confidence alone, so that correcting a larva does not move it."""
-    return sorted(shot.larvae if shot else (), key=lambda larva: larva.confidence or 0)
+    """Those turned away, then by confidence alone, so that correcting a larva does not move it."""
+    return sorted(
+        shot.larvae if shot else (),
+        key=lambda larva: ({FOREIGN, UNFAMILIAR}.isdisjoint(larva.flags), larva.confidence or 0),
+    )
 
 
 def stage_for(shot: ScoredShot | None, digit: int) -> str | None:

@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen
 
+from classifiers.model import UNFAMILIAR
 from hsi_lab.pictures import larva_colour, place_label
 from hsi_lab.results import Larva, ScoredShot
 from hsi_lab.station.scene import Scene
@@ -156,6 +157,10 @@ def caption(larva: Larva) -> str:
     """The stage is always spelt out, so that colour is never the only sign of it."""
     if larva.is_set_aside:
         return larva.state.replace("_", " ")
+    if larva.kind == "other":
+        return "not a larva"
+    if UNFAMILIAR in larva.flags and not larva.label:
+        return UNFAMILIAR
     name = (
         f"clump ×{larva.count}"
         if larva.kind == "clump"

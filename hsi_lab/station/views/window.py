@@ -27,7 +27,8 @@ from hsi_lab.station.tasks import start_training, switch_model
 from hsi_lab.station.views import preferences, theme
 from hsi_lab.station.views.camera_panel import CameraPanel, LookBar
 from hsi_lab.station.views.dialogs import CalibrationDialog, TrainingDialog
-from hsi_lab.station.views.image import FrameView
+from hsi_lab.station.views.explanation_panel import ExplanationPanel
+from hsi_lab.station.views.image import FrameView, caption
 from hsi_lab.station.views.inspectors import Gallery, SpectrumPanel
 from hsi_lab.station.views.menus import build_menus
 from hsi_lab.station.views.sample_panel import SamplePanel, TallyPanel
@@ -69,13 +70,14 @@ class StationWindow(QMainWindow):
             TallyPanel(station),
         )
         self.camera_panel, self.spectrum_panel = CameraPanel(station, self.calibrate), SpectrumPanel(station)
-        self.gallery = Gallery(self.review)
+        self.gallery, self.explanation_panel = Gallery(self.review), ExplanationPanel(self.review)
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
         self.docks = [
             self._dock("Sample", self.sample_panel, left),
             self._dock("Block tally", self.tally_panel, left),
             self._dock("Camera", self.camera_panel, right),
             self._dock("Spectrum", self.spectrum_panel, right),
+            self._dock("Why this class", self.explanation_panel, right),
             self._dock("Larvae, least sure first", self.gallery, right),
         ]
         self._typed_actions = build_menus(self)
@@ -192,6 +194,7 @@ class StationWindow(QMainWindow):
             self.tally_panel,
             self.camera_panel,
             self.spectrum_panel,
+            self.explanation_panel,
             self.look_bar,
         ):
             panel.refresh()
@@ -266,4 +269,6 @@ def summary(shot: ScoredShot, *, stored: bool) -> str:
     stages = stages_listed(shot.stage_counts.items())
     name = f"{named(shot.sample) if shot.sample.block else shot.path.name}: " * stored
     name = "NOT COUNTED: " * (not shot.counted) + name
+    if shot.model.whole and shot.larvae:
+        return name + caption(shot.larvae[0])
     return f"{name}{shot.count} larva{'e' * (shot.count != 1)}" + f" ({stages})" * bool(stages)

@@ -1,0 +1,104 @@
+"""Why a model gave one specimen its class: for `explain`, and for the station."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from acquisition.cube import Cube
+from acquisition.errors import HsiLabError
+from calibration.quality import sample
+from calibration.scale import Scale
+from classifiers.activation import activation_of
+from classifiers.card import PHOTO_BANDS_NM
+from classifiers.model import Model
+from classifiers.runtime import Network
+from hsi_lab.crops import crop_as_rgb
+from hsi_lab.explanations.colours import SIDE_PX, Colour, dominant_colours
+from hsi_lab.frame import Frame
+from hsi_lab.results import Larva
+from hsi_lab.shot import entire
+from hsi_lab.staging import crop
+
+_TOP_CLASSES = 5
+_SHOWN_WIDTH_PX = 288
+_MAPS_SHOWN = 8
+_HEAT_OPACITY = 0.45
+_GAMMA = 2.2
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Pictures are `(rows, columns, 3)` in 8 bits. They are None for a model or a larva with no crop."""
+
+    larva: Larva
+    top_classes: list[tuple[str, float]]
+    colours: list[Colour]
+    """Empty for a cube that does not span blue to red."""
+    picture: np.ndarray | None = field(default=None, repr=False)
+    grad_cam: np.ndarray | None = field(default=None, repr=False)
+    feature_maps: list[np.ndarray] = field(default_factory=list, repr=False)
+    """A strip of channels for each of an early layer, a middle one and the last."""
+
+
+def explain_specimen(model: Model, frame: Frame, scale: Scale | None, larva: Larva) -> Explanation:
+    """`frame` holds the model's bands, and `larva` has its prediction."""
+    card = model.card
+    ranked = sorted(larva.probabilities.items(), key=lambda item: -item[1])[:_TOP_CLASSES]
+    colours = _colours(frame, larva, whole=card.whole)
+    specimen = entire(frame) if card.whole else larva.specimen()
+    if not isinstance(model, Network) or specimen is None or not ranked:
+        return Explanation(larva, ranked, colours)
+    [cut] = crop(frame, [specimen], card.window, scale)
+    activation = activation_of(model, cut, card.classes.index(ranked[0][0]))
+    rows, columns = frame.planes.shape[1:] if card.whole else cut.shape[1:]
+    size_px = (_SHOWN_WIDTH_PX, min(max(round(_SHOWN_WIDTH_PX * rows / columns), 32), 2 * _SHOWN_WIDTH_PX))
+    picture = cv2.resize(crop_as_rgb(cut, photo=card.photos), size_px, interpolation=cv2.INTER_CUBIC)
+    heat = _coloured(cv2.resize(activation.heat, size_px), cv2.COLORMAP_TURBO)
+    grad_cam = cv2.addWeighted(picture, 1 - _HEAT_OPACITY, heat, _HEAT_OPACITY, 0)
+    strips = [_strip(maps[:_MAPS_SHOWN], size_px) for maps in activation.maps]
+    return Explanation(larva, ranked, colours, picture, grad_cam, strips)
+
+
+def _colours(frame: Frame, larva: Larva, *, whole: bool) -> list[Colour]:
+    x, y, width, height = cv2.boundingRect(larva.outline.clip(0))
+    if frame.cube.is_photo:
+        planes = np.broadcast_to(frame.planes[::-1], (3, *frame.planes.shape[1:]))[:, y : y + height]
+    elif (planes := _true_colour(frame.cube, slice(y, y + height))) is None:  # type: ignore[assignment]
+        return []
+    patch = np.dstack(list(planes[:, :, x : x + width]))
+    mask = cv2.fillPoly(np.zeros(patch.shape[:2], np.uint8), [larva.outline], 1, offset=(-x, -y))
+    # Its rim is blurred with the paper.
+    core = cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=0)
+    mask = core if core.any() else mask
+    if (zoom := SIDE_PX / max(patch.shape[:2])) < 1:
+        size_px = (max(round(zoom * patch.shape[1]), 1), max(round(zoom * patch.shape[0]), 1))
+        patch, mask = (cv2.resize(each, size_px, interpolation=cv2.INTER_AREA) for each in (patch, mask))
+    return dominant_colours(patch, None if whole else mask) if mask.any() else []
+
+
+def _true_colour(cube: Cube, rows: slice) -> np.ndarray | None:
+    try:
+        planes = np.nan_to_num(cube.read(cube.band_indices(PHOTO_BANDS_NM), rows)).clip(0)
+    except HsiLabError:
+        return None
+    if not cube.is_reflectance:  # the paper is the white
+        planes /= np.percentile(sample(planes), 95, axis=(1, 2), keepdims=True).clip(1e-30)
+    return np.asarray(planes ** np.float32(1 / _GAMMA))
+
+
+def _strip(maps: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
+    """Each channel in its own range, with a white gap between them."""
+    half_px = (size_px[0] // 2, size_px[1] // 2)
+    stretched = ((each - each.min()) / (np.ptp(each) or 1) for each in maps)
+    tiles = (
+        _coloured(cv2.resize(each, half_px, interpolation=cv2.INTER_NEAREST), cv2.COLORMAP_VIRIDIS)
+        for each in stretched
+    )
+    return np.hstack([np.pad(tile, ((0, 0), (0, 4), (0, 0)), constant_values=255) for tile in tiles])
+
+
+def _coloured(shares: np.ndarray, colour_map: int) -> np.ndarray:
+    return cv2.cvtColor(
+        cv2.applyColorMap(cv2.convertScaleAbs(shares, alpha=255), colour_map), cv2.COLOR_BGR2RGB
+    )
