@@ -11,6 +11,7 @@ from makers import write_envi, write_tray
 
 import hsi_lab
 from hsi_lab import Workspace
+from hsi_lab.workspace.fronds import Treatment
 
 FOREIGN = {"kind": "other", "count": 0, "predicted": "", "flags": ("foreign",)}
 UNFAMILIAR = {"predicted": "unknown", "flags": ("unfamiliar",)}
@@ -43,6 +44,17 @@ def test_blocks_are_ranked_by_what_must_be_done_first():
     assert [block.latest.next_census.day for block in blocks[-2:]] == [23, 29]
     assert not Path("hsi-workspace").exists()
     assert census_of(fronds("near", NEAR), threshold=5).blocks[0].action == "treat"
+
+
+def test_a_block_is_one_however_its_name_is_typed_and_a_stray_treatment_is_named():
+    rows = fronds("B 1", LOW)
+    rows[0]["estate"], rows[1]["estate"], rows[2]["block"] = "North", "NORTH.", "b\N{NBSP} 1"
+    with Workspace(create=True) as workspace:
+        for name in ("b 1", "B 7"):
+            workspace.fronds.record_treatment(Treatment("", name, date(2027, 1, 2)))
+    [note] = census_of(rows).notes
+    assert (column("estate"), column("fronds"), column("treated_on")) == (["North"], ["10"], ["2027-01-02"])
+    assert note.endswith("spelling: B 7.")
 
 
 def test_the_palm_is_the_replicate():

@@ -96,7 +96,7 @@ def test_a_row_that_cannot_be_used_is_named_and_is_not_zero(cli):
     ("text", "cause"),
     [
         ("palm,larvae\n1,2", "header row with block, date"),
-        ("block,date,palm\nA,2027-01-01,1", "has no counts"),
+        ("block,date,palm\nA,2027-01-01,1", "shot, larvae or S1"),
         ("block,date,larvae,ulat\nA,2027-01-01,1,2", "two columns for larvae"),
         ("block,date,larvae,treated_on\nA,2027-01-01,1,last week", "row 2: treated_on is 'last week'"),
         ("block,date,larvae\n", "no frond that can be counted"),

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import compress, pairwise
@@ -13,7 +13,7 @@ from acquisition.scan import natural_order
 from hsi_lab.parallel import Progress
 from hsi_lab.survey.inputs import Inputs
 from hsi_lab.survey.instars import MIN_STAGED, Mix, Window, confusion_of, mixes, window_of
-from hsi_lab.survey.records import Record, block_key
+from hsi_lab.survey.records import Record, block_key, treatment_days
 from hsi_lab.survey.rounds import Round, rounds_of
 from hsi_lab.survey.verdicts import Density, densities
 
@@ -85,14 +85,12 @@ class Block:
 
 def assess(inputs: Inputs, progress: Progress) -> list[Block]:
     """The most urgent block comes first."""
-    treatments = defaultdict(list)
-    for estate, name, day in inputs.treatments:
-        treatments[block_key(estate, name)].append(day)
+    days_of = treatment_days(inputs.treatments)
     blocks, owners, rounds = [], [], []
-    for key, (name, records) in _plots(inputs.records, treatments).items():
+    for key, (name, records) in _plots(inputs.records, days_of).items():
         places = [record.place for record in records if record.place]
         place = (median(each[0] for each in places), median(each[1] for each in places)) if places else None
-        blocks.append(block := Block(records[0].estate, name, treatments[key], place))
+        blocks.append(block := Block(records[0].estate, name, days_of(key), place))
         for each in rounds_of(records, block.treatments):
             owners.append(block)
             rounds.append(each)
@@ -115,7 +113,7 @@ def assess(inputs: Inputs, progress: Progress) -> list[Block]:
 
 
 def _plots(
-    records: Sequence[Record], treated: Container[tuple[str, str]]
+    records: Sequence[Record], days_of: Callable[[tuple[str, str]], list[date]]
 ) -> dict[tuple[str, str], tuple[str, list[Record]]]:
     """Each block's name and records. An untreated plot inside a treated block is a block of its own."""
     by_block = defaultdict(list)
@@ -126,7 +124,7 @@ def _plots(
         estate, name = own[0].estate, own[0].block
         shared_days = {record.day for record in own if record.control != "yes"}
         is_control = [record.control == "yes" and record.day in shared_days for record in own]
-        if key in treated and any(is_control):
+        if days_of(key) and any(is_control):
             plot = CONTROL_PLOT.format(name)
             plots[block_key(estate, plot)] = plot, list(compress(own, is_control))
             own = [record for record, apart in zip(own, is_control, strict=True) if not apart]

@@ -6,6 +6,7 @@ from functools import cache
 
 from hsi_lab.survey.blocks import CONTROL_PLOT, Assessed, Block, Efficacy
 from hsi_lab.survey.records import block_key
+from hsi_lab.workspace.fronds import name_key
 
 _BEFORE_DAYS = 31
 _AFTER_DAYS = 45
@@ -22,7 +23,7 @@ def add_efficacies(blocks: Sequence[Block]) -> None:
     @cache
     def drift(own: tuple[str, str] | None, estate: str, *days: date) -> float:
         """Of a block's own control, or else of all those in its estate."""
-        keys = [own] if own else [key for key in controls if key[0] == estate.casefold()]
+        keys = [own] if own else [key for key in controls if key[0] == name_key(estate)]
         return _drift([named[key] for key in keys], days, is_named=own is not None)
 
     for block in blocks:

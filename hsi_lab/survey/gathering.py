@@ -7,7 +7,7 @@ from pathlib import Path
 from hsi_lab.parallel import Progress
 from hsi_lab.survey.inputs import Inputs, ModelFacts
 from hsi_lab.survey.lookup import ShotFinder
-from hsi_lab.survey.records import Problem
+from hsi_lab.survey.records import Problem, block_key
 from hsi_lab.survey.register import Register
 from hsi_lab.survey.rounds import repeats_its_count
 from hsi_lab.survey.trays import empty_record, model_key, shot_record, tray_of
@@ -112,6 +112,11 @@ def _keep_usable(inputs: Inputs) -> None:
             kind = "repeated" if repeats_its_count(usable) else "added"
             inputs.notes.append(Problem(counted[0], kind, ", ".join(counted[:10])))
         inputs.records += usable
+    blocks = {block_key(record.estate, record.block) for record in inputs.records}
+    blocks |= {("", name) for _, name in blocks}
+    strays = {" ".join(each[:2]).strip() for each in inputs.treatments if block_key(*each[:2]) not in blocks}
+    if strays:
+        inputs.notes.append(Problem("", "treatment", ", ".join(sorted(strays))))
     inputs.simulated = any(record.simulated for record in inputs.records)
     used = {record.tray.model for record in inputs.records if record.tray}
     inputs.models = {key: facts for key, facts in inputs.models.items() if key in used}

@@ -1,7 +1,11 @@
 """What a census is made from. These are tuples, since a large estate has some hundred thousand of each."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from datetime import date
 from typing import NamedTuple
+
+from hsi_lab.workspace.fronds import Treatment, name_key
 
 STAGES = ("S1", "S2", "S3", "S4", "S5", "S6+")
 APART = ("dead", "pupae", "empty_cases", "other")
@@ -64,7 +68,7 @@ class Record(NamedTuple):
         """Shared by the trays of one frond. A row with no palm, or a bare count with no frond, is its own."""
         if not (self.palm and (self.frond or self.shot)):
             return (self.where,)
-        return (*block_key(self.estate, self.block), self.day, self.palm.casefold(), self.frond.casefold())
+        return (*block_key(self.estate, self.block), self.day, name_key(self.palm), name_key(self.frond))
 
 
 class Problem(NamedTuple):
@@ -76,4 +80,12 @@ class Problem(NamedTuple):
 
 
 def block_key(estate: str, block: str) -> tuple[str, str]:
-    return estate.casefold(), block.casefold()
+    return name_key(estate), name_key(block)
+
+
+def treatment_days(treatments: Iterable[Treatment]) -> Callable[[tuple[str, str]], list[date]]:
+    """A look-up by `block_key`."""
+    days = defaultdict(list)
+    for estate, block, day in treatments:
+        days[block_key(estate, block)].append(day)
+    return lambda key: sorted({*days[key], *days["", key[1]]})

@@ -1,6 +1,7 @@
 """Reading the register. A row that cannot be used is named, and never read as zero."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -12,7 +13,7 @@ from hsi_lab.exports.tables import as_text
 from hsi_lab.survey.dates import DateOrder, orders_shown, readings
 from hsi_lab.survey.headings import COUNT_COLUMNS, STAGE_COLUMNS, column_of
 from hsi_lab.survey.records import Problem, Record
-from hsi_lab.workspace.fronds import Treatment
+from hsi_lab.workspace.fronds import Treatment, name_key
 
 MAX_COUNT = 100_000
 
@@ -41,8 +42,8 @@ class _Unusable(Exception):
 def read_register(path: Path, order: DateOrder | None = None) -> Register:
     sheet = read_sheet(
         path,
-        lambda headings: {"block", "date"} <= set(map(column_of, headings)),
-        "block, date, palm, frond, and shot or larvae. 'hsi-lab census --template FILE' writes one",
+        _is_header,
+        "block, date, and shot, larvae or S1 to S7. 'hsi-lab census --template FILE' writes one",
     )
     columns = _columns(sheet)
     # A merged cell names all its rows, but its count or its shot belongs to the first alone.
@@ -52,6 +53,7 @@ def read_register(path: Path, order: DateOrder | None = None) -> Register:
         else sheet.texts(at)
         for name, at in columns.items()
     }
+    _fill_in_estates(texts)
     days = _days(sheet, columns, texts, order)
     register = Register()
     if unread := [heading for heading in sheet.headings if heading and column_of(heading) is None]:
@@ -76,6 +78,25 @@ def read_register(path: Path, order: DateOrder | None = None) -> Register:
     return register
 
 
+def _is_header(headings: list[str]) -> bool:
+    names = set(map(column_of, headings))
+    return {"block", "date"} <= names and not names.isdisjoint({"shot", "larvae", *STAGE_COLUMNS})
+
+
+def _fill_in_estates(texts: dict[str, list[str]]) -> None:
+    """Staff often give a block's estate on its first row alone. Where it has just one, the others get it."""
+    for name in texts.keys() & {"estate", "division"}:
+        given = defaultdict[str, dict[str, str]](dict)
+        for block, text in zip(texts["block"], texts[name], strict=True):
+            if text:
+                given[name_key(block)].setdefault(name_key(text), text)
+        only = {block: spelt.popitem()[1] for block, spelt in given.items() if len(spelt) == 1}
+        texts[name] = [
+            text or only.get(name_key(block), "")
+            for block, text in zip(texts["block"], texts[name], strict=True)
+        ]
+
+
 def _columns(sheet: Sheet) -> dict[str, int]:
     columns: dict[str, int] = {}
     for at, heading in enumerate(sheet.headings):
@@ -84,8 +105,6 @@ def _columns(sheet: Sheet) -> dict[str, int]:
                 f"{sheet.path} has two columns for {name}: '{sheet.headings[columns[name]]}' and "
                 f"'{heading}'. Rename one."
             )
-    if not columns.keys() & {"shot", "larvae", *STAGE_COLUMNS}:
-        raise HsiLabError(f"{sheet.path} has no counts. It needs a column shot, larvae, or S1 to S7.")
     return columns
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from hsi_lab.survey.records import APART, STAGES, Record
+from hsi_lab.workspace.fronds import name_key
 
 MIN_PALMS = 5
 ROUND_GAP_DAYS = 3
@@ -48,7 +49,7 @@ class Round:
         for record in self.records:
             fronds[record.frond_key].append(record)
         for key, records in fronds.items():
-            self._add_frond(records, palms[records[0].palm.casefold() or key])
+            self._add_frond(records, palms[name_key(records[0].palm) or key])
         self.palms = list(palms.values())
 
     @property
@@ -139,7 +140,7 @@ def rounds_of(records: Sequence[Record], treatments: Collection[date]) -> list[R
     starts = round_starts((record.day for record in records if not record.round), treatments)
     grouped = defaultdict(list)
     for record in sorted(records, key=attrgetter("day")):
-        grouped[record.round.casefold() or starts[record.day]].append(record)
+        grouped[name_key(record.round) or starts[record.day]].append(record)
     return [Round(each, _treatment_before(each, treatments)) for each in grouped.values()]
 
 

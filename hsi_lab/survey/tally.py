@@ -8,7 +8,7 @@ import numpy as np
 
 from acquisition.scan import natural_order
 from hsi_lab.results import Sample
-from hsi_lab.survey.records import STAGES, Record, block_key
+from hsi_lab.survey.records import STAGES, Record, block_key, treatment_days
 from hsi_lab.survey.rounds import MIN_PALMS, ROUND_GAP_DAYS, Round, round_starts, rounds_of
 from hsi_lab.survey.trays import empty_record, shot_record
 from hsi_lab.workspace import Workspace
@@ -58,7 +58,7 @@ class Tally:
 def tally_of(workspace: Workspace, sample: Sample, *, simulated: bool) -> Tally:
     """The round of the sample's estate, block and date. Simulated and real fronds never mix."""
     key, today = block_key(sample.estate, sample.block), date.fromisoformat(sample.date)
-    treatments = [each.day for each in workspace.fronds.treatments() if block_key(*each[:2]) == key]
+    treatments = treatment_days(workspace.fronds.treatments())(key)
     records = _recent_records(workspace, sample, simulated)
     starts = round_starts([today, *(record.day for record in records)], treatments)
     tally = Tally(workspace.fronds.threshold)

@@ -1,10 +1,12 @@
 """What a census rests on: the fronds examined, what lay on their trays, treatments and the threshold."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,6 +28,8 @@ class EmptyFrond:
 
 
 class Treatment(NamedTuple):
+    """One with no estate is of that block in every estate."""
+
     estate: str
     block: str
     day: date
@@ -97,24 +101,22 @@ class Fronds:
         return [shot_id for (shot_id,) in self._database.execute("SELECT id FROM shots WHERE counted")]
 
     def of_block(self, estate: str, block: str) -> tuple[list[tuple[int, str]], list[EmptyFrond]]:
-        """The id and date of each dated shot of a block, and its empty fronds, in any letter case."""
+        """The id and date of each dated shot of a block, and its empty fronds, however spelt."""
         name = "json_extract(sample, '$.block')"
         names = self._database.execute(
             f"SELECT DISTINCT {name} FROM shots UNION SELECT {name} FROM empty_fronds"
         )
-        spellings = json.dumps(
-            [spelt for (spelt,) in names if spelt and spelt.casefold() == block.casefold()]
-        )
+        spellings = json.dumps([spelt for (spelt,) in names if spelt and name_key(spelt) == name_key(block)])
         condition = f"{name} IN (SELECT value FROM json_each(?)) AND json_extract(sample, '$.date') != ''"
         shots = self._database.execute(
             "SELECT id, json_extract(sample, '$.date'), json_extract(sample, '$.estate') "
             f"FROM shots WHERE counted AND {condition}",
             spellings,
         )
-        return [(shot_id, day) for shot_id, day, spelt in shots if spelt.casefold() == estate.casefold()], [
+        return [(shot_id, day) for shot_id, day, spelt in shots if name_key(spelt) == name_key(estate)], [
             frond
             for frond in self._empty(condition, spellings)
-            if frond.sample.estate.casefold() == estate.casefold()
+            if name_key(frond.sample.estate) == name_key(estate)
         ]
 
     def contents(self, shot_ids: Iterable[int]) -> Iterator[Contents]:
@@ -162,3 +164,9 @@ class Fronds:
                 )
             )
         return page
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """What the spellings of an estate, a block or a palm share, whatever their letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")

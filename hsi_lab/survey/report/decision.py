@@ -9,6 +9,7 @@ from hsi_lab.survey.phrases import Phrases
 from hsi_lab.survey.report.parts import Cell, Part, Section, Table, Text
 from hsi_lab.survey.rounds import MIN_PALMS, ROUND_GAP_DAYS, ROUND_SPAN_DAYS
 from hsi_lab.survey.rules import Rules
+from hsi_lab.workspace.fronds import name_key
 
 MAX_MORE_FRONDS = 100
 _MAX_LISTED = 12
@@ -37,7 +38,7 @@ def decision(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> Section:
         for rank, (block, name) in enumerate(zip(blocks, name_cells(blocks), strict=True), start=1)
     ]
     parts.append(Table((25, 68, 112, 66, 177, 67), ["", *headings], rows))
-    estates = {block.estate.casefold(): block.estate for block in blocks}
+    estates = {name_key(block.estate): block.estate for block in blocks}
     estate = _short(estates.popitem()[1]) if len(estates) == 1 else ""
     return Section("decision", ": ".join(filter(None, [say("top.title"), estate])), parts)
 
@@ -103,7 +104,7 @@ def density_text(assessed: Assessed, say: Phrases) -> str:
 
 def name_cells(blocks: Sequence[Block]) -> list[Cell]:
     """With their estates, if there are several."""
-    has_several = len({block.estate.casefold() for block in blocks}) > 1
+    has_several = len({name_key(block.estate) for block in blocks}) > 1
     return [Cell(_short(block.name), _short(block.estate) * has_several, is_bold=True) for block in blocks]
 
 

@@ -133,7 +133,9 @@ def _paragraph(text: str, style: str, tone: str = "") -> Any:
 
 @cache
 def _style(name: str, tone: str) -> Any:
-    given = {"fontName": REGULAR, "textColor": TONES[tone][0] if tone else INK} | _STYLES[name]
+    given: dict[str, Any] = {"fontName": REGULAR, "textColor": TONES[tone][0] if tone else INK} | _STYLES[
+        name
+    ]
     return ParagraphStyle(name, leading=1.28 * given["fontSize"], **given)
 
 
@@ -172,5 +174,5 @@ class _Drawing(platypus.Flowable):  # type: ignore[misc]
         )
         text = platypus.Paragraph(markup(label.text), style)
         text.wrap(WIDTH_PT, label.size)
-        width = sum(text.getActualLineWidths0())
-        text.drawOn(self.canv, label.x - share * width, self.height - label.y)
+        length_pt = sum(text.getActualLineWidths0())
+        text.drawOn(self.canv, label.x - share * length_pt, self.height - label.y)
