@@ -24,7 +24,7 @@ def main(weights: str | None = None) -> None:
         data, model = Path(scratch, "data"), Path(scratch, STARTER)
         for done, rig in enumerate(RIGS):
             progress("Simulating", done, len(RIGS))
-            hsi_lab.simulate(Path(scratch, "rig"), trays=4, larvae=16, rig=rig)
+            hsi_lab.simulate(Path(scratch, "rig"), trays=4, larvae=16, rig=rig, touching=0.25 * (rig % 2))
             for stage in Path(scratch, "rig").iterdir():
                 shutil.move(stage, data / stage.name / str(rig))
         assessment = hsi_lab.train(data, out=model, weights=weights, epochs=8, progress=progress)
