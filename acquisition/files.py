@@ -99,5 +99,9 @@ def flush_to_disk(paths: Sequence[Path]) -> None:
 
 def check_writable(folder: Path) -> None:
     """Fail now, rather than after minutes of work, if nothing can be written in `folder`."""
-    with writing(folder), staging(next(path for path in (folder, *folder.parents) if path.exists())):
+    with writing(folder), staging(nearest_existing(folder)):
         pass
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())

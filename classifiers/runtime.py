@@ -43,6 +43,11 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
+def has_cuda() -> bool:
+    """Whether the runtime is the build for NVIDIA cards."""
+    return _CUDA in load_runtime().get_available_providers()
+
+
 def has_fast_int8() -> bool:
     """Whether the processor multiplies bytes in vectors. Without that, int8 is the slower."""
     return cv2.checkHardwareSupport(_AVX2) or cv2.checkHardwareSupport(_NEON_DOT_PRODUCT)
@@ -116,7 +121,7 @@ class Network(Model):
     def _new_session(self, exact: bool) -> Any:
         card, window = self.card, self.card.window
         assert window is not None
-        on_cuda = _CUDA in load_runtime().get_available_providers()
+        on_cuda = has_cuda()
         as_int8 = bool(card.int8_digest) and has_fast_int8() and not (exact or on_cuda)
         digest = card.int8_digest if as_int8 else card.digest
         self._read(digest)

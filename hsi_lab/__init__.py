@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hsi_lab.band_study import select_bands
     from hsi_lab.batch import score, watch
     from hsi_lab.calibrating import convert, store_references, store_scale, write_target
+    from hsi_lab.checkup import doctor
     from hsi_lab.comparison import compare_models
     from hsi_lab.evaluation import evaluate
     from hsi_lab.experiments import experiment
@@ -59,6 +60,7 @@ __all__ = [
     "census",
     "compare_models",
     "convert",
+    "doctor",
     "evaluate",
     "experiment",
     "explain",
@@ -95,6 +97,7 @@ _HOMES = {
     "census": "hsi_lab.survey",
     "compare_models": "hsi_lab.comparison",
     "convert": "hsi_lab.calibrating",
+    "doctor": "hsi_lab.checkup",
     "evaluate": "hsi_lab.evaluation",
     "experiment": "hsi_lab.experiments",
     "explain": "hsi_lab.explanations",

@@ -4,14 +4,14 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from acquisition.errors import HsiLabError, UsageError
+from acquisition.errors import UsageError
+from acquisition.extras import require_extra
 from acquisition.files import absolute, check_writable
 from classifiers.card import STAGED_LENGTHS_MM, ModelCard
 from classifiers.dataset import CropSet
@@ -177,5 +177,4 @@ def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
 
 
 def check_can_train() -> None:
-    if missing := [name for name in ("torch", "timm", "onnx") if find_spec(name) is None]:
-        raise HsiLabError(f'Training needs {missing[0]}. In the hsi-lab folder, run: pip install ".[train]"')
+    require_extra("train", "Training")

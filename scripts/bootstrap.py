@@ -1,6 +1,6 @@
 """Set up `.venv` beside the project and run a task in it. Needs only Python 3.11 or later.
 
-python scripts/bootstrap.py demo      install, then score the sample cubes
+python scripts/bootstrap.py demo      install, then score the sample cubes and report their census
 python scripts/bootstrap.py station   install, then open the live window on the simulator
 python scripts/bootstrap.py test      install with training, then run the tests
 python scripts/bootstrap.py lint      install the linters, then run them
@@ -15,7 +15,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
-    "demo": (".", ["hsi-lab score sample_cubes --pictures"]),
+    "demo": (
+        ".",
+        ["hsi-lab score sample_cubes --pictures", "hsi-lab census sample_cubes/register.csv --out census"],
+    ),
     "station": (".", ["hsi-lab station"]),
     "test": (".[test]", ["pytest"]),
     "lint": (".[test,lint]", ["ruff check .", "ruff format --check .", "mypy", "lint-imports"]),

@@ -17,6 +17,7 @@ import numpy as np
 
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, reading
+from acquisition.extras import install_line
 from acquisition.formats import arrays, fields
 from acquisition.formats.cubert import REFLECTANCE_COUNTS
 from acquisition.formats.options import ReadOptions
@@ -55,7 +56,7 @@ def load_sdk(needed_by: str, alternative: str = "") -> Any:
     except (ImportError, OSError, SystemExit, NotImplementedError) as error:
         raise HsiLabError(
             f"{needed_by} Cubert's cuvis SDK, which did not load. Install the SDK, set the CUVIS variable "
-            f'to its folder and run pip install ".[cuvis]"{alternative}.'
+            f"to its folder and run {install_line('cuvis')}{alternative}."
         ) from error
 
 

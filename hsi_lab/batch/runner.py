@@ -5,11 +5,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
 from acquisition.errors import HsiLabError, writing
+from acquisition.extras import require_extra
 from acquisition.files import replacing
 from acquisition.scan import ShotFiles, find_shots
 from classifiers.model import Model
@@ -90,10 +90,7 @@ def open_runner(
         job = new_job(workspace, model, settings, pictures=pictures)
         scorer: Scorer = partial(in_parallel, job.score, spare_threads=1)
         if scheduler is not None:
-            if find_spec("distributed") is None:
-                raise HsiLabError(
-                    '--scheduler needs Dask. In the hsi-lab folder, run: pip install ".[cluster]"'
-                )
+            require_extra("cluster", "--scheduler")
             from hsi_lab.batch.cluster import on_cluster
 
             scorer = stack.enter_context(on_cluster(scheduler, job))

@@ -12,6 +12,7 @@ from hsi_lab.cli import (
     census,
     correct,
     cubes,
+    doctor,
     experiment,
     explain,
     models,
@@ -42,6 +43,7 @@ for command in (
     cubes.info,
     cubes.convert,
     cubes.simulate,
+    doctor.doctor,
 ):
     app.command()(command)
 for name, group in {"calibrate": calibrate, "shots": shots, "correct": correct, "models": models}.items():

@@ -70,6 +70,12 @@ class Database:
             self._connection.execute(f"BEGIN {mode}")
             yield
 
+    def check_whole(self) -> None:
+        """Read every page, since damage otherwise shows only when it is reached."""
+        with self._explained():
+            if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+                raise sqlite3.DatabaseError(verdict.rpartition("\n")[2])
+
     def setting(self, name: str) -> Any:
         return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 

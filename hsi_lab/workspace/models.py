@@ -84,6 +84,17 @@ class Models:
         folder = self._database.value(query, self._database.setting("current_model"))
         return self._kept(folder) if folder else None
 
+    def faults(self) -> list[str]:
+        """What is wrong with each kept model that would not run."""
+        found = []
+        for (folder,) in self._database.execute("SELECT folder FROM models WHERE folder IS NOT NULL"):
+            try:
+                if isinstance(model := self._kept(folder), Network):
+                    model.read_networks()
+            except HsiLabError as error:
+                found.append(str(error))
+        return found
+
     def find(self, model: AnyPath) -> int:
         """The id of a model that has scored shots here, kept or not."""
         query = (
