@@ -54,30 +54,53 @@ def reopen(
 
 
 def read_spectra(cube: Cube, outlines: Sequence[Outline], *, with_colours: bool = True) -> Spectra:
-    """Average every band inside each outline, without its blurred rim, in one pass over the cube."""
-    owners = np.zeros(cube.shape[:2], np.int32)
+    """Average every band inside each outline, without its blurred rim."""
+    owners = np.full(cube.shape[:2], -1, np.int32)
+    if with_colours:  # an even sample of the ground sets their white
+        sample(owners)[:] = 0
     for index, outline in enumerate(outlines, start=1):
-        x, y, width, height = cv2.boundingRect(outline.clip(0))
-        box = owners[y : y + height, x : x + width]
-        mask = cv2.fillPoly(np.zeros(box.shape, np.uint8), [outline], 1, offset=(-x, -y))
+        box, mask = filled(outline, owners.shape)
         core = cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=0)
-        box[(core if core.any() else mask) > 0] = index
-    taken = owners > 0
-    if with_colours:  # owner 0 is then an even sample of the ground, which sets their white
-        sample(taken)[:] = True
-    first_row, last_row = np.flatnonzero(taken.any(axis=1))[[0, -1]].tolist()
-    sums, counts = np.zeros((2, cube.shape[2], len(outlines) + 1))
-    for bands, rows in cube.tiles(range(first_row, last_row + 1)):
-        where = np.flatnonzero(taken[rows])
-        owner = owners[rows].ravel()[where]
-        for band, values in zip(bands, cube.read(bands, rows).reshape(len(bands), -1)[:, where], strict=True):
-            known = np.isfinite(values)
-            sums[band] += np.bincount(owner[known], values[known], len(outlines) + 1)
-            counts[band] += np.bincount(owner[known], minlength=len(outlines) + 1)
-    means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).T
-    means[:, list(cube.bad_bands)] = np.nan
+        owners[box][(core if core.any() else mask) > 0] = index
+    means = mean_spectra(cube, owners, len(outlines) + 1)[0]
     colours = _colours(cube, means[1:], means[0]) if with_colours else []
     return Spectra(cube.wavelengths_nm, means[1:].astype(np.float32), colours)
+
+
+def filled(
+    outline: Outline, shape: Sequence[int], margin_px: int = 0
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The rows and columns around an outline, and its mask of 0 and 1 within them."""
+    left, top = (outline.min(axis=0) - margin_px).clip(0).tolist()
+    right, bottom = np.minimum(outline.max(axis=0) + margin_px + 1, (shape[1], shape[0])).tolist()
+    blank = np.zeros((bottom - top, right - left), np.uint8)
+    return (slice(top, bottom), slice(left, right)), cv2.fillPoly(blank, [outline], 1, offset=(-left, -top))
+
+
+def mean_spectra(cube: Cube, owners: np.ndarray, count: int) -> tuple[np.ndarray, NDArray[np.bool_]]:
+    """`(count, bands)` means of the pixels that `owners` numbers from 0, in one pass over the cube.
+
+    They are NaN where there are no data. Also gives whether each band varies at all among those pixels.
+    """
+    taken = owners >= 0
+    first_row, last_row = np.flatnonzero(taken.any(axis=1))[[0, -1]].tolist()
+    sums, counts = np.zeros((2, cube.shape[2], count))
+    least, most = np.full((2, cube.shape[2]), np.nan)
+    for bands, rows in cube.tiles(range(first_row, last_row + 1)):
+        where = np.flatnonzero(taken[rows])
+        if not where.size:
+            continue
+        where = where[owners[rows].ravel()[where].argsort(kind="stable")]
+        present, starts = np.unique(owners[rows].ravel()[where], return_index=True)
+        values = cube.read(bands, rows).reshape(len(bands), -1).take(where, axis=1)
+        known, part = np.isfinite(values), slice(bands.start, bands.stop)
+        sums[part, present] += np.add.reduceat(np.where(known, values, 0), starts, axis=1, dtype=np.float64)
+        counts[part, present] += np.add.reduceat(known, starts, axis=1, dtype=np.int64)
+        least[part] = np.fmin(least[part], np.fmin.reduce(values, axis=1))
+        most[part] = np.fmax(most[part], np.fmax.reduce(values, axis=1))
+    means = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0).T
+    means[:, list(cube.bad_bands)] = np.nan
+    return means, most > least
 
 
 def _colours(cube: Cube, spectra: np.ndarray, ground: np.ndarray) -> list[str]:

@@ -91,7 +91,7 @@ class ProjectionSelector(BandSelector):
             own = column[each, newest, None]
             column /= np.sqrt(np.where(own > 1e-12 * covariance[newest, newest, None], own, np.inf))
             explained = np.concatenate([explained, column[:, None]], axis=1)
-            is_open = search.apart[chains].all(axis=1)
+            is_open = np.asarray(search.apart[chains].all(axis=1))
             unexplained = np.where(is_open, covariance.diagonal() - (explained**2).sum(axis=1), -np.inf)
             goes_on = is_open.any(axis=1)
             chains = np.column_stack([chains, unexplained.argmax(axis=1)])[goes_on]

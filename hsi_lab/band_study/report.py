@@ -1,0 +1,55 @@
+"""Writing a band study: `report.html`, `bands.json` and the figures' tables."""
+
+import csv
+import json
+import math
+from pathlib import Path
+
+from acquisition.files import replacing
+from classifiers.bands.nested import RESAMPLES
+from hsi_lab.band_study import conclusion
+from hsi_lab.band_study.charts import Table
+from hsi_lab.band_study.figures import draw_figures
+from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.band_study.study import NEAR_NM, ROWS, BandStudy
+from hsi_lab.band_study.table import write_table
+from hsi_lab.exports.tables import as_text
+from hsi_lab.reports.pages import render
+from hsi_lab.version import __version__
+from hsi_lab.wording import bands_listed
+
+
+def write_report(
+    folder: Path, study: BandStudy, tables: dict[str, Table], spectra: LabelledSpectra | None
+) -> None:
+    """All the files appear together, and `bands.json` last."""
+    page = render(
+        __package__,
+        "report.html",
+        study=study,
+        words=conclusion,
+        listed=bands_listed,
+        rows=ROWS,
+        figures=draw_figures(study, tables),
+        resamples=RESAMPLES,
+        near_nm=NEAR_NM,
+        version=__version__,
+    )
+    content = study.to_dict() | {
+        "conclusion": [f"{conclusion.headline(study)}.", *conclusion.conclusion(study)]
+    }
+    with replacing(folder / "bands.json") as staged:
+        staged.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")
+        staged.with_name("report.html").write_text(page, encoding="utf-8", errors="replace")
+        for name, table in tables.items():
+            with staged.with_name(f"{name}.csv").open(
+                "w", encoding="utf-8", newline="", errors="replace"
+            ) as file:
+                rows = zip(*(map(_cell, column.tolist()) for column in table.values()), strict=True)
+                csv.writer(file).writerows([list(table), *rows])
+        if spectra is not None:
+            write_table(spectra, staged.with_name("spectra.csv"))
+
+
+def _cell(value: str | float) -> str:
+    return as_text(value) if isinstance(value, str) else "" if math.isnan(value) else f"{value:.6g}"

@@ -1,0 +1,206 @@
+"""One spectrum for each specimen in labelled shots, read once and cached."""
+
+import zipfile
+from collections import Counter
+from contextlib import closing, suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import cv2
+import numpy as np
+import xxhash
+
+from acquisition.errors import BlankError, HsiLabError
+from acquisition.files import replacing
+from classifiers.bands.folds import Values
+from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.band_study.unmixing import unmix
+from hsi_lab.finding.specimen import Specimen, measure
+from hsi_lab.frame import Frame
+from hsi_lab.labelled import LabelledShot, LabelledSource, Seen
+from hsi_lab.parallel import Progress, in_parallel
+from hsi_lab.results import Failure
+from hsi_lab.revisit import mean_spectra
+from hsi_lab.version import __version__
+from hsi_lab.wording import counted
+
+_CACHE_FORMAT = 1
+_SAME_BAND_NM = 0.05
+_LEAST_SHARED_BANDS = 0.8
+_COARSEST_RESAMPLED = 2.6  # times the spacing of most shots
+
+
+@dataclass(frozen=True)
+class _Read:
+    """What the cache keeps of a shot."""
+
+    fingerprint: str
+    tray: str
+    simulated: bool
+    was_mixed: bool
+    left_out: int
+    mm_per_px: float
+    labels: list[str]
+    lengths_px: list[float]
+    wavelengths_nm: Values
+    values: Values
+
+
+def read_shots(source: LabelledSource, cache: Path, progress: Progress) -> LabelledSpectra:
+    failures, set_aside = [], Counter[str]()
+    firsts: dict[str, tuple[Path, _Read]] = {}
+    with closing(in_parallel(lambda shot: _cached(shot, source.whole, cache), source.shots)) as outcomes:
+        for done, (shot, read) in enumerate(zip(source.shots, outcomes, strict=True), start=1):
+            progress("Reading spectra", done, len(source.shots))
+            if isinstance(read, BlankError) and source.whole:
+                set_aside["blank"] += 1
+            elif isinstance(read, HsiLabError):
+                failures.append(Failure(shot.path, str(read)))
+            elif (first := firsts.setdefault(read.fingerprint, (shot.path, read)))[1] is read:
+                set_aside["cut_or_clumped"] += read.left_out
+            elif first[1].labels == read.labels:
+                set_aside["copies"] += len(read.labels)
+            else:
+                raise HsiLabError(f"{first[0]} and {shot.path} are one shot in two classes. Remove one.")
+    shots = {path: read for path, read in firsts.values() if read.labels}
+    if not shots:
+        raise HsiLabError(
+            failures[0].message if failures else f"{source.root} shows no specimens. Add shots."
+        )
+    kinds = {read.simulated: path for path, read in shots.items()}
+    if len(kinds) > 1:
+        raise HsiLabError(
+            f"{source.root} mixes simulated shots, such as {kinds[True]}, with real ones. Move one kind out."
+        )
+    reads = list(shots.values())
+    wavelengths_nm, values, notes = _on_one_grid(shots)
+    if mixed := sum(read.was_mixed for read in reads):
+        notes.append(f"The paper in coarse spectral pixels was unmixed in {counted(mixed, 'shot')}.")
+    is_scaled = all(read.mm_per_px > 0 for read in reads)
+    lengths = np.concatenate(
+        [np.multiply(each.lengths_px, each.mm_per_px if is_scaled else 1) for each in reads]
+    )
+    names: dict[str, str] = {}
+    trays = [names.setdefault(read.tray, str(path)) for path, read in shots.items() for _ in read.labels]
+    return LabelledSpectra(
+        source=source.root,
+        wavelengths_nm=wavelengths_nm,
+        values=values,
+        labels=np.concatenate([read.labels for read in reads]),
+        shots=np.array(trays),
+        lengths=lengths if (lengths > 0).all() else None,
+        length_unit="mm" if is_scaled else "px",
+        relative_to_paper=not source.whole,
+        simulated=True in kinds,
+        set_aside=+set_aside,
+        notes=tuple(notes),
+        failures=tuple(failures),
+    )
+
+
+def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read | HsiLabError:
+    """An entry is named after all that it depends on, so a stale one is never found."""
+
+    key = ascii((_CACHE_FORMAT, __version__, str(shot.path), shot.signature, whole))
+    path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npz"
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
+        stored = np.load(file)
+        return _Read(
+            *(
+                stored[each.name] if each.type is Values else stored[each.name].tolist()
+                for each in fields(_Read)
+            )
+        )
+    try:
+        read = _read(shot.open(()), whole)
+    except HsiLabError as error:
+        return error.with_traceback(None)
+    if shot.signature:
+        with replacing(path) as staged:
+            np.savez(staged, **vars(read))
+    return read
+
+
+def _read(seen: Seen, whole: bool) -> _Read:
+    cube, specimens = seen.frame.cube, list(seen.labels)
+    if cube.is_photo:
+        raise HsiLabError(f"{cube.path} is a photo, which has no bands to choose from. Give cubes.")
+    values, was_mixed = np.empty((0, cube.shape[2])), False
+    if whole:
+        specimens = _on_paper(seen.frame)
+    if specimens:
+        unmixed = unmix(seen.developer, seen.frame, [specimen.outline for specimen in specimens])
+        values, was_mixed = unmixed.relative * (unmixed.paper if whole else 1), unmixed.was_mixed
+    elif whole:
+        means, varies = mean_spectra(cube, np.where(seen.frame.planes.any(axis=0), 0, -1), 1)
+        values = np.where(varies, means, np.nan)
+    order = [band for band in cube.wavelengths_nm.argsort() if cube.wavelengths_nm[band] > 0]
+    return _Read(
+        fingerprint=seen.frame.fingerprint,
+        tray=seen.tray,
+        simulated=cube.simulated,
+        was_mixed=was_mixed,
+        left_out=seen.left_out,
+        mm_per_px=seen.scale.mm_per_px if seen.scale else cube.mm_per_px or 0.0,
+        labels=list(seen.labels.values()),
+        lengths_px=[specimen.length_px for specimen in specimens] or [0.0] * len(seen.labels),
+        wavelengths_nm=cube.wavelengths_nm[order],
+        values=values[:, order],
+    )
+
+
+def _on_paper(frame: Frame) -> list[Specimen]:
+    """The dark specimen in a patch whose rim is even, pale paper. Any other patch is all specimen."""
+    plane = frame.planes.mean(axis=0)
+    darkest, paper, palest = np.quantile(
+        np.r_[plane[0], plane[-1], plane[:, 0], plane[:, -1]], (0.1, 0.5, 0.9)
+    )
+    if not 0.8 * palest < darkest:
+        return []
+    contours, _ = cv2.findContours(
+        (plane < 0.6 * paper).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+    )
+    largest = max(contours, key=cv2.contourArea, default=None)
+    specimen = None if largest is None else measure(np.asarray(largest[:, 0], np.int32))
+    is_dark = (
+        specimen is not None and 0 < plane.min() < 0.45 * paper and specimen.length_px > min(plane.shape) / 8
+    )
+    return [specimen] if specimen and is_dark else []
+
+
+def _on_one_grid(shots: dict[Path, _Read]) -> tuple[Values, Values, list[str]]:
+    """The commonest grid, as far as every shot covers it."""
+    grids = Counter(read.wavelengths_nm.tobytes() for read in shots.values())
+    usual_nm = np.frombuffer(grids.most_common(1)[0][0])
+    shared = np.ones(len(usual_nm), bool)
+    for path, read in shots.items():
+        own_nm = read.wavelengths_nm
+        covered = (usual_nm >= own_nm[0] - _SAME_BAND_NM) & (usual_nm <= own_nm[-1] + _SAME_BAND_NM)
+        is_coarse = np.median(np.diff(own_nm)) > _COARSEST_RESAMPLED * np.median(np.diff(usual_nm))
+        if covered.mean() < _LEAST_SHARED_BANDS or is_coarse:
+            raise HsiLabError(
+                f"{path} has {_described(own_nm)}, too unlike the {_described(usual_nm)} of the other shots "
+                "to be resampled. Move it out, or study each camera apart."
+            )
+        shared &= covered
+    grid_nm, rows, resampled = usual_nm[shared], [], []
+    for path, read in shots.items():
+        own_nm = read.wavelengths_nm
+        nearest = np.rint(np.interp(grid_nm, own_nm, np.arange(len(own_nm)))).astype(np.intp)
+        if np.abs(own_nm[nearest] - grid_nm).max() <= _SAME_BAND_NM:
+            rows.append(read.values[:, nearest])
+        else:
+            rows.append(np.array([np.interp(grid_nm, own_nm, values) for values in read.values]))
+            resampled.append(path)
+    notes = []
+    if resampled:
+        notes.append(
+            f"Resampled from other wavelengths: {counted(len(resampled), 'shot')}, such as {resampled[0]}."
+        )
+    if not shared.all():
+        notes.append(f"Only the {_described(grid_nm)} that every shot covers are used.")
+    return grid_nm, np.concatenate(rows), notes
+
+
+def _described(grid_nm: Values) -> str:
+    return f"{len(grid_nm)} bands from {grid_nm[0]:g} to {grid_nm[-1]:g} nm"

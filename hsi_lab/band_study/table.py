@@ -1,0 +1,131 @@
+"""A table of spectra: `label`, optional `group` and `length_mm`, and a column per wavelength."""
+
+import csv
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.errors import HsiLabError
+from acquisition.sheets import Sheet, heading_key, read_sheet
+from classifiers.bands.folds import Values
+from classifiers.model import UNKNOWN
+from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.exports.tables import as_text
+from hsi_lab.labelled import class_name
+from hsi_lab.settings import Settings
+
+_LABELS = ("label", "class", "instar", "stage")
+_GROUPS = ("group", "shot", "tray")
+_LENGTHS = ("length_mm", "length", "length_px")
+_BLANKS = ("na", "n/a", "#n/a", "null", "none", "-")
+_BAND = re.compile(
+    r"(?:[xrbw]|wl|nm|band|wave(?:length)?|refl?(?:ectance)?)?[\s_.]*(\d+(?:[.,]\d+)?)[\s_]*[(\[]?(?:nm|[uµμ]m)?[)\]]?",
+    re.IGNORECASE,
+)
+_PLAUSIBLE_NM = (200, 25_000)
+
+
+def read_table(path: Path, settings: Settings) -> LabelledSpectra:
+    sheet = read_sheet(
+        path,
+        lambda headings: (
+            any(heading_key(each) in _LABELS for each in headings) and any(map(_BAND.fullmatch, headings))
+        ),
+        "a label column and a column for each wavelength, such as label,group,450,454,458",
+    )
+    columns, wavelengths_nm = _bands(sheet, settings)
+    label_column = _first(sheet, _LABELS)
+    labels = _one_spelling(list(map(class_name, sheet.texts(label_column))))
+    is_labelled = np.array([label.casefold() not in ("", UNKNOWN, *_BLANKS) for label in labels], bool)
+    notes = []
+    if (group_column := _first(sheet, _GROUPS)) is None:
+        shots = [f"row {number}" for number in sheet.row_numbers]
+        notes.append(
+            "The table has no group column, so each row counts as a shot. "
+            "If rows share a tray or a specimen, name it there, or the accuracy is flattered."
+        )
+    else:
+        shots = _one_spelling(sheet.texts(group_column))
+        if missing := [row for row in np.flatnonzero(is_labelled).tolist() if not shots[row]]:
+            raise HsiLabError(
+                f"{sheet.where(missing[0])} has no {sheet.headings[group_column]}. "
+                "Name the shot that each row comes from."
+            )
+    lengths, unit = None, "mm"
+    if (length_column := _first(sheet, _LENGTHS)) is not None:
+        lengths = sheet.numbers([length_column], blanks=_BLANKS)[:, 0]
+        unit = "px" if heading_key(sheet.headings[length_column]) == "lengthpx" else "mm"
+        if (unknown := np.flatnonzero(is_labelled & ~(np.isfinite(lengths) & (lengths > 0)))).size:
+            lengths = None
+            notes.append(f"Size is not allowed for, since row {sheet.row_numbers[unknown[0]]} has no length.")
+    return LabelledSpectra(
+        source=path,
+        wavelengths_nm=wavelengths_nm,
+        values=sheet.numbers(columns, blanks=_BLANKS),
+        labels=np.array(labels, np.str_),
+        shots=np.array(shots, np.str_),
+        lengths=lengths,
+        length_unit=unit,
+        simulated="yes" in sheet.texts(sheet.column("simulated")),
+        notes=tuple(notes),
+    ).without_rows(~is_labelled, "unlabelled")
+
+
+def write_table(spectra: LabelledSpectra, path: Path) -> None:
+    """As `read_table` takes it."""
+    columns: dict[str, list[str]] = {
+        "label": list(map(as_text, spectra.labels.tolist())),
+        "group": list(map(as_text, spectra.shots.tolist())),
+    }
+    if spectra.lengths is not None:
+        columns[f"length_{spectra.length_unit}"] = [f"{length:.6g}" for length in spectra.lengths]
+    if spectra.simulated:
+        columns["simulated"] = ["yes"] * len(spectra.labels)
+    with path.open("w", encoding="utf-8", newline="", errors="backslashreplace") as file:
+        table = csv.writer(file)
+        table.writerow([*columns, *(f"{nm:g}" for nm in spectra.wavelengths_nm)])
+        for *names, values in zip(*columns.values(), spectra.values.tolist(), strict=True):
+            table.writerow([*names, *(f"{value:.6g}" for value in values)])
+
+
+def _first(sheet: Sheet, names: tuple[str, ...]) -> int | None:
+    """By preference: an export of spectra has a person's `label` beside a model's `stage`."""
+    return next((column for name in names if (column := sheet.column(name)) is not None), None)
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    return [first.setdefault(name.casefold(), name) for name in names]
+
+
+def _bands(sheet: Sheet, settings: Settings) -> tuple[list[int], Values]:
+    matches = enumerate(map(_BAND.fullmatch, sheet.headings))
+    numbers = {column: float(match[1].replace(",", ".")) for column, match in matches if match}
+    if settings.wavelengths is not None:
+        if (given := settings.wavelengths_for(len(numbers))) is None:
+            raise HsiLabError(
+                f"{sheet.path} has {len(numbers)} bands, which --wavelengths does not fit. Give one per band."
+            )
+        numbers = dict(zip(numbers, given, strict=True))
+    elif _are_band_numbers(sorted(numbers.values())):
+        raise HsiLabError(
+            f"{sheet.path} numbers its bands, and so does not say which wavelengths they are. "
+            "Give them with --wavelengths (for an S185, --wavelengths s185)."
+        )
+    elif max(numbers.values()) < _PLAUSIBLE_NM[1] / 1000:
+        numbers = {column: round(1000 * micrometres, 6) for column, micrometres in numbers.items()}
+    bands = {column: nm for column, nm in numbers.items() if nm != 0}  # 0 nm is a pan band
+    for column, band_nm in bands.items():
+        if not _PLAUSIBLE_NM[0] <= band_nm <= _PLAUSIBLE_NM[1]:
+            raise HsiLabError(
+                f"{sheet.path} has a column '{sheet.headings[column]}', not a wavelength. Rename it."
+            )
+    if twice := [nm for nm, count in Counter(bands.values()).items() if count > 1]:
+        raise HsiLabError(f"{sheet.path} has two columns for {twice[0]:g} nm. Remove one.")
+    return list(bands), np.array(list(bands.values()))
+
+
+def _are_band_numbers(numbers: list[float]) -> bool:
+    return numbers[0] <= 1 and numbers == [numbers[0] + step for step in range(len(numbers))]
