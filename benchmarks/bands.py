@@ -30,7 +30,9 @@ def spectra(plant, larvae=200, seed=0):
     stages = trays % 4
     waves = np.cos(np.outer(np.arange(4), np.linspace(0, np.pi, len(GRID_NM))))
     smooth = rng.normal(0, 0.01, (larvae, 4)) + rng.normal(0, 0.003, (trays[-1] + 1, 4))[trays]
-    values = np.linspace(0.3, 0.6, len(GRID_NM)) + smooth @ waves + rng.normal(0, 0.004, (larvae, len(GRID_NM)))
+    values = (
+        np.linspace(0.3, 0.6, len(GRID_NM)) + smooth @ waves + rng.normal(0, 0.004, (larvae, len(GRID_NM)))
+    )
     plant(values.T, stages, rng)
     return values, stages, trays
 
@@ -75,7 +77,9 @@ def against_scikit_learn(name, values, labels):
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(values, labels))
     for scoring, theirs in (("accuracy", "accuracy"), ("brier", "neg_brier_score")):
         own = hsi_lab.ForwardSelector(5, cv=folds, scoring=scoring)
-        peer = SequentialFeatureSelector(LinearDiscriminantAnalysis(), n_features_to_select=5, cv=folds, scoring=theirs)
+        peer = SequentialFeatureSelector(
+            LinearDiscriminantAnalysis(), n_features_to_select=5, cv=folds, scoring=theirs
+        )
         own_s = best_seconds(lambda own=own: own.fit(values, labels))
         peer_s = best_seconds(lambda peer=peer: peer.fit(values, labels), 1)
         same = (own.get_support() == peer.get_support()).all()
@@ -114,7 +118,8 @@ def planted(folder):
     for name, selector in METHODS.items():
         found = [
             sum(
-                GRID_NM[selector(2, scoring="brier").fit(*spectra(plant, seed=seed)).get_support()].tolist() == truth
+                GRID_NM[selector(2, scoring="brier").fit(*spectra(plant, seed=seed)).get_support()].tolist()
+                == truth
                 for seed in range(10)
             )
             for plant, truth in ((separately, [602, 810]), (only_together, [658, 874]))
@@ -127,7 +132,11 @@ def verdicts(folder):
     for name, plant in (("All bands alike", everywhere), ("No band informative", nothing)):
         studies = [
             hsi_lab.select_bands(
-                table(folder, *spectra(plant, seed=seed)), out=folder / "out", count=2, max_count=2, methods="forward"
+                table(folder, *spectra(plant, seed=seed)),
+                out=folder / "out",
+                count=2,
+                max_count=2,
+                methods="forward",
             )
             for seed in range(NULL_STUDIES)
         ]
@@ -143,10 +152,15 @@ def wheat(folder, patches):
     heading("Wheat, 5 bands (target 62.1%)", *keys)
     shares = []
     for seed in range(WHEAT_SEEDS):
-        study = hsi_lab.select_bands(folder / "wheat", out=folder / "out", whole=True, wavelengths="s185", count=5, seed=seed)
+        study = hsi_lab.select_bands(
+            folder / "wheat", out=folder / "out", whole=True, wavelengths="s185", count=5, seed=seed
+        )
         shares.append([study.results[key].accuracy for key in keys])
         row(f"Seed {seed}: {study.selected_nm}", *(f"{share:.1%}" for share in shares[-1]))
-    row(f"Mean; {study.specimens} patches, {study.set_aside}", *(f"{share:.1%}" for share in np.mean(shares, axis=0)))
+    row(
+        f"Mean; {study.specimens} patches, {study.set_aside}",
+        *(f"{share:.1%}" for share in np.mean(shares, axis=0)),
+    )
     cells = np.loadtxt(folder / "out" / "spectra.csv", str, delimiter=",", skiprows=1)
     forward_heading()
     against_scikit_learn("Wheat", cells[:, 2:].astype(float), cells[:, 0])

@@ -1,7 +1,6 @@
 """Whether size passes for colour: simulated larvae of one material, so that any stage signal is false."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 from harness import heading, row
@@ -30,12 +29,11 @@ def readings(stage, rng):
     sharpened = replace(developer.cube, read=lambda bands, rows: planes[list(bands), rows])
     outlines = [np.array(larva.outline_px, np.int32) for larva in tray.larvae]
     centres = [tray.materials[round(larva.y_px), round(larva.x_px)] for larva in tray.larvae]
-    frame = SimpleNamespace(cube=sharpened)
     return {
         "Truth": centres @ spectra / paper,
         "Mean inside the outline": read_spectra(sharpened, outlines, with_colours=False).values / paper,
-        "Unmixed, from cube and pan": unmix(developer, frame, outlines).relative,
-        "Unmixed, from a sharpened cube": unmix(Developer(sharpened), frame, outlines).relative,
+        "Unmixed, from cube and pan": unmix(developer, outlines).relative,
+        "Unmixed, from a sharpened cube": unmix(Developer(sharpened), outlines).relative,
     }
 
 

@@ -26,7 +26,10 @@ def spectra(planted_nm=(), seed=0):
 
 
 def write(values, headings=GRID_NM, separator=",", **columns):
-    columns = {"label": [f"S{stage + 2}" for stage in STAGES], "group": [f"t{tray}" for tray in TRAYS]} | columns
+    columns = {
+        "label": [f"S{stage + 2}" for stage in STAGES],
+        "group": [f"t{tray}" for tray in TRAYS],
+    } | columns
     columns = {name: cells for name, cells in columns.items() if cells is not None}
     with Path("table.csv").open("w", encoding="utf-8", newline="") as file:
         rows = ([*names, *row] for *names, row in zip(*columns.values(), values.tolist(), strict=True))
@@ -64,7 +67,10 @@ def test_the_command_finds_planted_bands_and_writes_everything(cli, table):
     best = max(pairs, key=lambda row: float(row["accuracy"]))
     assert (len(pairs), best["first_nm"], best["second_nm"]) == (190, "570", "618")
     assert len(table("accuracy_by_count", "out")) == 8 + 8 + 1
-    assert {row["wavelength_nm"] for row in table("band_frequency", "out") if row["chosen"] != "0"} == {"570", "618"}
+    assert {row["wavelength_nm"] for row in table("band_frequency", "out") if row["chosen"] != "0"} == {
+        "570",
+        "618",
+    }
 
 
 @pytest.mark.usefixtures("undrawn")
@@ -103,7 +109,9 @@ class TestHonesty:
         assert study.results["published"].accuracy > 0.95
         assert study.results["published"].lead.is_loss
 
-    @pytest.mark.parametrize("options", [{"classifier": "knn", "snv": True}, {"classifier": "svm", "methods": "all"}])
+    @pytest.mark.parametrize(
+        "options", [{"classifier": "knn", "snv": True}, {"classifier": "svm", "methods": "all"}]
+    )
     def test_other_classifiers_and_methods(self, options):
         study = study_of(write(spectra((570, 618))), count=2, **options)
         assert (study.selected_nm, study.verdict) == ([570, 618], "better")
@@ -150,7 +158,14 @@ def test_blanks_copies_and_dead_bands_are_set_aside_and_counted():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"group": ["lone" if stage == 2 else f"t{tray}" for stage, tray in zip(STAGES, TRAYS, strict=True)]}, "Class S4 in table.csv is found in only one shot, lone"),
+        (
+            {
+                "group": [
+                    "lone" if stage == 2 else f"t{tray}" for stage, tray in zip(STAGES, TRAYS, strict=True)
+                ]
+            },
+            "Class S4 in table.csv is found in only one shot, lone",
+        ),
         ({"label": ["S2"] * 96}, "only one class, S2"),
         ({"label": range(96)}, "96 classes"),
         ({"label": None}, "a label column"),
@@ -173,7 +188,9 @@ def test_a_bad_table_is_refused_by_name(cli, columns, message):
     ],
 )  # fmt: skip
 def test_wrong_options(cli, options):
-    assert cli("bands", write(spectra()), "--out", "out", *options.split(), status=2).stderr.startswith("Error: ")
+    assert cli("bands", write(spectra()), "--out", "out", *options.split(), status=2).stderr.startswith(
+        "Error: "
+    )
 
 
 def test_the_results_never_replace_the_table(cli):

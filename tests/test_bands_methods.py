@@ -81,15 +81,24 @@ def test_each_pair_and_difference_scores_as_its_own_lda_would():
     score = SetScorer(values, LABELS, FOLDS, "accuracy")
 
     def one_by_one(columns):
-        return [cross_val_score(LinearDiscriminantAnalysis(), each, LABELS, cv=FOLDS).mean() for each in columns]
+        return [
+            cross_val_score(LinearDiscriminantAnalysis(), each, LABELS, cv=FOLDS).mean() for each in columns
+        ]
 
     assert score(pairs) == pytest.approx(one_by_one(values[:, pair] for pair in pairs))
-    assert score(pairs, as_difference=True) == pytest.approx(one_by_one(np.diff(values[:, pair]) for pair in pairs))
+    assert score(pairs, as_difference=True) == pytest.approx(
+        one_by_one(np.diff(values[:, pair]) for pair in pairs)
+    )
 
 
 def test_successive_projections_never_add_a_copy():
     values = np.repeat(faint()[:, :4], 3, axis=1)
-    assert sorted(band // 3 for band in hsi_lab.ProjectionSelector(4).fit(values, LABELS).bands_) == [0, 1, 2, 3]
+    assert sorted(band // 3 for band in hsi_lab.ProjectionSelector(4).fit(values, LABELS).bands_) == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 def test_scores_of_single_bands():
@@ -116,7 +125,11 @@ def test_spacing_is_kept_and_an_impossible_one_refused(method):
 
 def test_a_grid_search_by_groups_chooses_the_count():
     groups = np.arange(120) // 10
-    search = GridSearchCV(make_pipeline(hsi_lab.ForwardSelector(), hsi_lab.SVM()), {"forwardselector__count": [1, 2]}, cv=GroupKFold(3))
+    search = GridSearchCV(
+        make_pipeline(hsi_lab.ForwardSelector(), hsi_lab.SVM()),
+        {"forwardselector__count": [1, 2]},
+        cv=GroupKFold(3),
+    )
     search.fit(planted(), LABELS, groups=groups, forwardselector__groups=groups)
     assert search.best_params_ == {"forwardselector__count": 2}
     assert sorted(hsi_lab.PairSelector(cv=GroupKFold(3)).fit(planted(), LABELS, groups).bands_) == [3, 8]
@@ -133,10 +146,15 @@ def test_a_grid_search_by_groups_chooses_the_count():
 def test_classifiers_agree_with_scikit_learn(ours, theirs):
     values, names = faint(), np.array(list("abcd"))[LABELS]
     expected = make_pipeline(StandardScaler(), theirs).fit(values[:90], names[:90]).predict(values[90:])
-    assert getattr(hsi_lab, ours)().fit(values[:90], names[:90]).predict(values[90:]).tolist() == expected.tolist()
+    assert (
+        getattr(hsi_lab, ours)().fit(values[:90], names[:90]).predict(values[90:]).tolist()
+        == expected.tolist()
+    )
 
 
-@pytest.mark.parametrize("name", ["LDA", "WeightedKNN", "SVM", "SpectralPreprocessor", "ForwardSelector", "VipSelector"])
+@pytest.mark.parametrize(
+    "name", ["LDA", "WeightedKNN", "SVM", "SpectralPreprocessor", "ForwardSelector", "VipSelector"]
+)
 def test_scikit_learns_own_checks(name):
     results = check_estimator(getattr(hsi_lab, name)(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 30
@@ -151,8 +169,12 @@ def test_savitzky_golay_is_scipys(derivative):
 
 def test_a_derivative_spans_a_gap_a_filter_has_its_width_and_snv_removes_gain():
     uneven_nm = np.array([500, 504, 508, 520, 524, 528, 532.0])
-    np.testing.assert_allclose(hsi_lab.SpectralPreprocessor(uneven_nm, derivative=1).fit_transform([3 * uneven_nm]), 3)
-    line = hsi_lab.SpectralPreprocessor(2 * np.arange(101), filter_width_nm=20).fit_transform(np.eye(101)[[50]])[0]
+    np.testing.assert_allclose(
+        hsi_lab.SpectralPreprocessor(uneven_nm, derivative=1).fit_transform([3 * uneven_nm]), 3
+    )
+    line = hsi_lab.SpectralPreprocessor(2 * np.arange(101), filter_width_nm=20).fit_transform(
+        np.eye(101)[[50]]
+    )[0]
     assert line[[45, 55]] / line[50] == pytest.approx(0.5)
     snv = hsi_lab.SpectralPreprocessor(snv=True).fit_transform
     np.testing.assert_allclose(snv(3 * faint() + 2), snv(faint()), atol=1e-9)
@@ -176,7 +198,9 @@ def test_shuffling_keeps_a_tray_of_one_class():
 
 def test_a_gain_on_one_tray_is_not_significant_but_one_on_all_is():
     shots, rival = np.arange(120) // 12, np.zeros(120)
-    on_one, on_all = (paired_difference(right * 1.0, rival, shots) for right in (shots == 0, np.arange(120) % 12 == 0))
+    on_one, on_all = (
+        paired_difference(right * 1.0, rival, shots) for right in (shots == 0, np.arange(120) % 12 == 0)
+    )
     assert (on_one.mean, on_one.p) == pytest.approx((0.1, 0.3434), abs=1e-4)  # t = 1 on 9 degrees of freedom
     assert on_all.is_gain
     assert paired_difference(rival, rival, shots).p == 1

@@ -19,7 +19,6 @@ from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.shots import read_shots
 from hsi_lab.band_study.spectra import cleaned
 from hsi_lab.band_study.unmixing import unmix
-from hsi_lab.frame import read_frame
 from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import no_progress
 from hsi_lab.reading import Developer
@@ -58,7 +57,9 @@ def patches():
 
 
 def spectra_of(folder, whole=False):
-    return cleaned(read_shots(LabelledSource(Path(folder), Settings.of(), whole=whole), Path("cache"), no_progress))
+    return cleaned(
+        read_shots(LabelledSource(Path(folder), Settings.of(), whole=whole), Path("cache"), no_progress)
+    )
 
 
 def test_a_trays_larvae_are_relative_to_its_paper_whatever_the_light(trays):
@@ -76,17 +77,20 @@ def test_paper_is_unmixed_from_small_and_large_larvae():
     exposure = expose(tray, Rig(), rng)
     developer = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32))
     outlines = [np.array(larva.outline_px, np.int32) for larva in tray.larvae]
-    frame = read_frame(Developer(exposure.spectra, pan=developer.pan))
 
     def rise(spectra):
         """From green to near infrared, for each stage."""
         return (spectra[:, 90:].mean(axis=1) - spectra[:, :25].mean(axis=1)).reshape(2, 6).mean(axis=1)
 
     paper = materials[Material.PAPER]
-    truth = rise(np.array([tray.materials[round(each.y_px), round(each.x_px)] for each in tray.larvae]) @ materials / paper)
-    assert rise(read_spectra(frame.cube, outlines).values / paper)[0] < 0.3 * truth[0]
-    assert rise(unmix(developer, frame, outlines).relative) == pytest.approx(truth, rel=0.2)
-    assert rise(unmix(Developer(frame.cube), frame, outlines).relative) == pytest.approx(truth, rel=0.25)
+    truth = rise(
+        np.array([tray.materials[round(each.y_px), round(each.x_px)] for each in tray.larvae])
+        @ materials
+        / paper
+    )
+    assert rise(read_spectra(developer.cube, outlines).values / paper)[0] < 0.3 * truth[0]
+    assert rise(unmix(developer, outlines).relative) == pytest.approx(truth, rel=0.2)
+    assert rise(unmix(Developer(developer.cube), outlines).relative) == pytest.approx(truth, rel=0.25)
 
 
 def test_only_new_or_damaged_entries_are_read_again(trays, monkeypatch):
@@ -116,7 +120,7 @@ def test_a_broken_shot_is_named_a_copy_counted_and_the_output_is_no_class(trays,
 def test_a_workspace_gives_peoples_labels(trays, cli):
     cli("score", trays)
     for seed in range(6):
-        cli("correct", "label", f"{seed}.hdr", f"S{2 + seed % 2}")
+        cli("correct", "relabel", f"{seed}.hdr", f"S{2 + seed % 2}")
     found = spectra_of("hsi-workspace")
     assert (found.classes, len(found.labels)) == (["S2", "S3"], 24)
 
@@ -131,7 +135,9 @@ def test_blank_patches_and_empty_pixels_are_left_out(patches):
 
 def test_a_patch_of_a_larva_on_paper_gives_the_larva_and_its_length():
     for seed, half_px in enumerate((12, 14, 24, 26)):
-        cover = cv2.ellipse(np.zeros((64, 64)), (32, 32), (half_px, half_px // 3), 0, 0, 360, 1, -1)[..., None]
+        cover = cv2.ellipse(np.zeros((64, 64)), (32, 32), (half_px, half_px // 3), 0, 0, 360, 1, -1)[
+            ..., None
+        ]
         values = np.random.default_rng(seed).normal(0.8 + cover * (GRID_NM / 4000 - 0.8), 0.002)
         write_envi(f"patches/{'ab'[seed // 2]}/{seed}.hdr", values.astype(np.float32), GRID_NM)
     found = spectra_of("patches", whole=True)
@@ -141,7 +147,11 @@ def test_a_patch_of_a_larva_on_paper_gives_the_larva_and_its_length():
 
 def test_a_band_that_is_stuck_in_the_cubes_is_dead():
     for seed in range(4):
-        write_patch(f"{'ab'[seed % 2]}/{seed}", seed=seed, change=lambda values, seed=seed: np.where(GRID_NM == 642, seed, values))
+        write_patch(
+            f"{'ab'[seed % 2]}/{seed}",
+            seed=seed,
+            change=lambda values, seed=seed: np.where(GRID_NM == 642, seed, values),
+        )
     found = spectra_of("patches", whole=True)
     assert (found.set_aside, found.wavelengths_nm[-1]) == ({"dead_bands": 1}, 634)
 
@@ -173,7 +183,10 @@ def test_networks_confirm_the_best_set_and_the_published_pair(trays, cli, weight
 def test_the_manuals_page(trays, cli, weights):
     for line in "".join(blocks("bands.md", "sh")).splitlines():
         arguments = shlex.split(line, comments=True)[1:]
-        cli(*arguments, *(("--epochs", 1, "--no-refit", "--weights", weights) if "train" in arguments else QUICK))
+        cli(
+            *arguments,
+            *(("--epochs", 1, "--no-refit", "--weights", weights) if "train" in arguments else QUICK),
+        )
     assert hsi_lab.load_model("my-model").card.bands_nm == (602,)
     names = {}
     exec(blocks("bands.md", "python")[0], names)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from acquisition.errors import UsageError
 from classifiers.bands.estimators import CLASSIFIERS, BandClassifier
-from classifiers.bands.folds import Indices, Split, Values, grouped_folds
+from classifiers.bands.folds import Indices, Split, Values, tuning_folds
 from classifiers.bands.plan import METHODS, Plan, Samples
 from classifiers.bands.selector import Bands
 
@@ -60,7 +60,7 @@ def choose(samples: Samples, plan: Plan, rng: np.random.Generator) -> Choice:
         return Choice(allowed, sets)
     methods = tuple(dict.fromkeys(way.method for way in allowed))
     right: Counter[Way] = Counter()
-    for split in grouped_folds(samples.labels, samples.shots, _INNER_FOLDS, rng):
+    for split in tuning_folds(samples.labels, samples.shots, _INNER_FOLDS, rng):
         proposed = propose(samples.take(split[0]), plan, methods, plan.count or plan.max_count, rng)
         for way in set(allowed) & set(proposed):
             features = METHODS[way.method].features(samples.values, proposed[way])

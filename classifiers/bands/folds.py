@@ -35,6 +35,18 @@ def grouped_folds(labels: Indices, shots: Indices, count: int, rng: np.random.Ge
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(count)]
 
 
+def tuning_folds(labels: Indices, shots: Indices, count: int, rng: np.random.Generator) -> list[Split]:
+    """Folds for choosing rather than for reporting, so they may part a shot where there are too few.
+
+    A class in one shot would otherwise never be both learnt and tested, and the choice would ignore it.
+    """
+    rows = np.arange(len(labels))
+    if len(rows) == 1:
+        return [(rows, rows)]
+    has_enough = classes_in_shots(labels, shots).sum(axis=0).min() > 1
+    return grouped_folds(labels, shots if has_enough else rows, count, rng)
+
+
 def half_of_the_shots(labels: Indices, shots: Indices, rng: np.random.Generator) -> Indices:
     """The rows of a random half of each class's shots."""
     return grouped_folds(labels, shots, 2, rng)[rng.integers(2)][0]

@@ -77,7 +77,7 @@ class ProjectionSelector(BandSelector):
     """
 
     def _search(self, search: Search) -> Iterator[Bands]:
-        covariance = np.atleast_2d(np.cov(search.values, rowvar=False))
+        covariance = np.atleast_2d(np.cov(search.values, rowvar=False, bias=True))
         bands = len(covariance)
         chains = np.arange(0, bands, -(-bands // _PROJECTION_STARTS))[:, None]
         explained = np.zeros((len(chains), 0, bands))

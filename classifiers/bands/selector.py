@@ -14,11 +14,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from acquisition.errors import UsageError
-from classifiers.bands.folds import Indices, Values, classes_in_shots, grouped_folds, numbered
+from classifiers.bands.folds import Indices, Values, numbered, tuning_folds
 from classifiers.bands.lda import Scoring, SetScorer
 from classifiers.bands.preprocessing import grid_of
 
 Bands: TypeAlias = list[int]
+
+
+class SelectionError(UsageError, ValueError):
+    """A `ValueError` too, as scikit-learn expects."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +91,12 @@ class BandSelector(SelectorMixin, BaseEstimator):
         values, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(names)
         if self.count < 1 or self.scoring not in get_args(Scoring):
-            raise UsageError("A selector's count must be at least 1, and its scoring accuracy or brier.")
+            raise SelectionError("A selector's count must be at least 1, and its scoring accuracy or brier.")
         self.subsets_ = self.find(
             values, numbered(names), numbered(np.arange(len(names)) if groups is None else np.asarray(groups))
         )
         if self.count not in self.subsets_:
-            raise UsageError(
+            raise SelectionError(
                 f"{type(self).__name__} finds no {self.count} of these {values.shape[1]} feature(s) that lie "
                 f"{self.min_spacing_nm:g} nm apart. Ask for another count, or less spacing."
             )
@@ -104,9 +108,7 @@ class BandSelector(SelectorMixin, BaseEstimator):
         rng = np.random.default_rng(self.random_state)
         apart = far_enough(grid_of(self.wavelengths_nm, values.shape[1]), self.min_spacing_nm)
         if isinstance(self.cv, int):
-            # A class in one shot would never be tested and trained at once, and so would be ignored.
-            whole = shots if classes_in_shots(labels, shots).sum(axis=0).min() > 1 else np.arange(len(shots))
-            splits = grouped_folds(labels, whole, self.cv, rng)
+            splits = tuning_folds(labels, shots, self.cv, rng)
         else:
             groups = shots if shots.max() + 1 < len(shots) else None  # an ungrouped splitter warns of any
             splits = list(check_cv(self.cv).split(values, labels, groups))

@@ -19,7 +19,13 @@ _WAVELENGTH = "Wavelength (nm)"
 
 def draw_figures(study: BandStudy, tables: dict[str, Table]) -> dict[str, str]:
     """Data URLs, by the names of their tables."""
-    drawers = {"class_spectra": _class_spectra, "band_scores": _band_scores, "pairs": _pairs, "accuracy_by_count": _accuracy_by_count, "band_frequency": _band_frequency}
+    drawers = {
+        "class_spectra": _class_spectra,
+        "band_scores": _band_scores,
+        "pairs": _pairs,
+        "accuracy_by_count": _accuracy_by_count,
+        "band_frequency": _band_frequency,
+    }
     return {name: svg_url(draw(study, tables[name])) for name, draw in drawers.items()}
 
 

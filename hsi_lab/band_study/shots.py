@@ -129,7 +129,7 @@ def _read(seen: Seen, whole: bool) -> _Read:
     if whole:
         specimens = _on_paper(seen.frame)
     if specimens:
-        unmixed = unmix(seen.developer, seen.frame, [specimen.outline for specimen in specimens])
+        unmixed = unmix(seen.developer, [specimen.outline for specimen in specimens])
         values, was_mixed = unmixed.relative * (unmixed.paper if whole else 1), unmixed.was_mixed
     elif whole:
         means, varies = mean_spectra(cube, np.where(seen.frame.planes.any(axis=0), 0, -1), 1)

@@ -15,7 +15,6 @@ import numpy as np
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from classifiers.bands.folds import Values
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.frame import Frame
 from hsi_lab.reading import Developer
 from hsi_lab.revisit import filled, mean_spectra
 
@@ -56,11 +55,11 @@ class _Larva:
         return float(plane[self.box][self.core].mean())
 
 
-def unmix(developer: Developer, frame: Frame, outlines: Sequence[Outline]) -> Unmixed:
+def unmix(developer: Developer, outlines: Sequence[Outline]) -> Unmixed:
     with np.errstate(divide="ignore", invalid="ignore"):  # a dead band has no paper to divide by
         if developer.pan is not None:
             return _from_spectral_pixels(developer, outlines)
-        return _from_full_cube(frame, outlines)
+        return _from_full_cube(developer.cube, outlines)
 
 
 def _from_spectral_pixels(developer: Developer, outlines: Sequence[Outline]) -> Unmixed:
@@ -96,9 +95,9 @@ def _from_spectral_pixels(developer: Developer, outlines: Sequence[Outline]) -> 
     return _unmixed(larvae, pan, own, paper_colour, was_mixed=True)
 
 
-def _from_full_cube(frame: Frame, outlines: Sequence[Outline]) -> Unmixed:
+def _from_full_cube(cube: Cube, outlines: Sequence[Outline]) -> Unmixed:
     """From each larva's core. If its colour spills onto the paper, the cube was sharpened."""
-    cube, pan = frame.cube, _pan_like(frame.cube)
+    pan = _pan_like(cube)
     larvae = [_Larva(outline, pan) for outline in outlines]
     count, objects = len(larvae), _painted(larvae, pan) + _other_objects(larvae, pan)
     clearance_px = cv2.distanceTransform((objects == 0).astype(np.uint8), cv2.DIST_L2, 3)
