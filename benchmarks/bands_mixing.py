@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from harness import heading, row
 
@@ -28,7 +29,8 @@ def readings(stage, rng):
     planes = developer.cube.read(range(len(paper)), ALL_ROWS)
     sharpened = replace(developer.cube, read=lambda bands, rows: planes[list(bands), rows])
     outlines = [np.array(larva.outline_px, np.int32) for larva in tray.larvae]
-    centres = [tray.materials[round(larva.y_px), round(larva.x_px)] for larva in tray.larvae]
+    smooth = cv2.blur(tray.materials, (7, 7))
+    centres = [smooth[round(larva.y_px), round(larva.x_px)] for larva in tray.larvae]
     return {
         "Truth": centres @ spectra / paper,
         "Mean inside the outline": read_spectra(sharpened, outlines, with_colours=False).values / paper,

@@ -48,7 +48,7 @@ class Choice:
 
 
 def choose(samples: Samples, plan: Plan, rng: np.random.Generator) -> Choice:
-    """The most accurate way, or one with fewer bands that is within a standard error of it."""
+    """The simplest way that is within a standard error of the most accurate."""
     sets = propose(samples, plan, plan.methods, plan.largest_count, rng)
     allowed = [way for way in sets if plan.count in (None, way.bands)]
     if not allowed:
@@ -67,9 +67,15 @@ def choose(samples: Samples, plan: Plan, rng: np.random.Generator) -> Choice:
             right[way] += int(held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split).sum())
     ranking = sorted(allowed, key=lambda way: (-right[way], way.bands))
     best = right[ranking[0]]
-    error = math.sqrt(best * (1 - best / len(samples)))
-    chosen = min((way for way in ranking if right[way] >= best - error), key=lambda way: way.bands)
+    share = (best + 2) / (len(samples) + 4)  # Agresti–Coull, so that a perfect score has an error too
+    error = math.sqrt(len(samples) * share * (1 - share))
+    chosen = min((way for way in ranking if right[way] >= best - error), key=_complexity)
     return Choice([chosen, *(way for way in ranking if way != chosen)], sets)
+
+
+def _complexity(way: Way) -> tuple[int, bool]:
+    """The inner folds are noisy, so the plainest search stands unless another clearly beats it."""
+    return way.bands, way.method != ("pairs" if way.bands <= 2 else "forward")
 
 
 def propose(

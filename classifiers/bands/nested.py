@@ -1,9 +1,9 @@
 """The outer loop: how well the whole act of choosing does on shots that it never saw, beside its rivals."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from classifiers.bands.selector import Bands, far_enough, spaced
 RESAMPLES = 40
 _RANDOM_SETS = 10
 
+Mapper: TypeAlias = Callable[[Callable[[Any], Choice], Iterable[Any]], Iterable[Choice]]
 Entry: TypeAlias = str | Way
 """What was tested: a way of choosing, or one of `selected`, `published`, `random`, `all`, `all_shrunk`,
 `shuffled`, `length` and `selected_and_length`."""
@@ -37,10 +38,13 @@ class Validation:
     """What the final way chooses on random halves of the shots."""
 
 
-def validate(samples: Samples, plan: Plan, progress: Callable[[str, int, int], None]) -> Validation:
+def validate(
+    samples: Samples, plan: Plan, progress: Callable[[str, int, int], None], mapper: Mapper = map
+) -> Validation:
+    """`mapper` may work in parallel; the result is the same."""
     rng = np.random.default_rng(plan.seed)
     tasks = [
-        (each, split)
+        (each, split, rng.spawn(1)[0])
         for _ in range(plan.repeats)
         for each in (samples, replace(samples, labels=shuffled_labels(samples.labels, samples.shots, rng)))
         for split in grouped_folds(each.labels, each.shots, plan.folds, rng)
@@ -48,8 +52,8 @@ def validate(samples: Samples, plan: Plan, progress: Callable[[str, int, int], N
     progress("Choosing bands", 0, len(tasks))
     final, choices = choose(samples, plan, rng), []
     tally, tally_without_size = _Tally(len(samples)), _Tally(len(samples))
-    for done, (each, split) in enumerate(tasks, start=1):
-        choice = choose(each.take(split[0]), plan, rng)
+    chosen = mapper(lambda task: choose(task[0].take(task[1][0]), plan, task[2]), tasks)
+    for done, ((each, split, _), choice) in enumerate(zip(tasks, chosen, strict=True), start=1):
         if each is samples:
             choices.append(choice)
             for entry, classifier, features in _entries(samples, plan, choice, rng):

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+from threadpoolctl import threadpool_limits
+
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable
 from acquisition.sheets import SUFFIXES
@@ -20,14 +22,14 @@ from hsi_lab.band_study.spectra import LabelledSpectra, cleaned
 from hsi_lab.band_study.study import BandStudy, summarise
 from hsi_lab.band_study.table import read_table
 from hsi_lab.labelled import LabelledSource
-from hsi_lab.parallel import Progress, no_progress
+from hsi_lab.parallel import Progress, in_parallel, no_progress
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
 from hsi_lab.training import check_can_train
 
 __all__ = ["BandStudy", "select_bands"]
 
 _CACHE_FOLDER = ".spectra"
-_REPEATED_UP_TO = 2000  # specimens; with more, one pass of the folds is steady enough
+_REPEATED_UP_TO = 1000  # specimens; with more, one pass of the folds is steady enough
 
 
 def select_bands(
@@ -83,17 +85,19 @@ def select_bands(
     if confirm:
         check_can_train()
     check_writable(folder)
-    spectra = cleaned(_read(source, settings, whole, folder, Path(cache or folder / _CACHE_FOLDER), progress))
-    if repeats is None and len(spectra.labels) > _REPEATED_UP_TO:
-        plan = replace(plan, repeats=1)
-    samples, published_nm, notes = prepare(spectra, within_nm, steps)
-    validation = validate(samples, plan, progress)
-    preparation = {name: value for name, value in steps.get_params().items() if name != "wavelengths_nm"}
-    study = summarise(
-        spectra, samples, plan, validation, published_nm, preparation | {"range_nm": within_nm}, notes
-    )
-    progress("Drawing the report", 0, 1)
-    tables = chart_tables(study, samples, validation)
+    # Our own threads fill the cores. On matrices this small, the linear algebra library's only spin.
+    with threadpool_limits(1):
+        spectra = cleaned(_read(source, settings, whole, folder, Path(cache or folder / _CACHE_FOLDER), progress))
+        if repeats is None and len(spectra.labels) > _REPEATED_UP_TO:
+            plan = replace(plan, repeats=1)
+        samples, published_nm, notes = prepare(spectra, within_nm, steps)
+        validation = validate(samples, plan, progress, in_parallel)
+        preparation = {name: value for name, value in steps.get_params().items() if name != "wavelengths_nm"}
+        study = summarise(
+            spectra, samples, plan, validation, published_nm, preparation | {"range_nm": within_nm}, notes
+        )
+        progress("Drawing the report", 0, 1)
+        tables = chart_tables(study, samples, validation)
     write_report(folder, study, tables, None if source.is_file() else spectra)
     if confirm:  # after the report, so that a failure in training loses nothing
         training = {"whole": whole, "epochs": epochs, "weights": weights, "seed": seed, **options}

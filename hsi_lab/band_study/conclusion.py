@@ -32,9 +32,10 @@ def headline(study: BandStudy) -> str:
         return f"No bands were shown to work: the best are no better than shuffled labels{also}"
     if study.selected_nm == study.published_nm:
         return f"{bands}: the best found is the published pair, so no better than 506/538"
-    return bands + {"better": ": better than 506/538", "no better": ": no better than 506/538"}.get(
-        study.verdict, ""
-    )
+    if study.verdict == "not compared":
+        return bands
+    adds_nothing = study.verdict == "better" and study.gain_over_length and not study.gain_over_length.is_gain
+    return f"{bands}: {study.verdict} than 506/538{', but no clear help beyond length' if adds_nothing else ''}"
 
 
 def conclusion(study: BandStudy) -> list[str]:

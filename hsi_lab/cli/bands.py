@@ -55,7 +55,7 @@ def bands(
     whole: Annotated[bool, Option("--whole", help="Each file is one specimen.")] = False,
     folds: Annotated[int, Option(metavar="N", help="Of the outer validation.")] = 5,
     repeats: Annotated[
-        int | None, Option(metavar="N", help="Of those folds. By default 3, or 1 past 2,000 specimens.")
+        int | None, Option(metavar="N", help="Of those folds. By default 3, or 1 past 1,000 specimens.")
     ] = None,
     seed: Seed = 0,
     cache: Annotated[
