@@ -128,13 +128,14 @@ class TestHonesty:
         assert (study.selected_nm, study.bands, study.verdict) == ([1301], 344, "not compared")
 
 
-@pytest.mark.parametrize("spell", ["{} nm".format, "X{}".format, "{},0".format, lambda nm: f"{nm / 1000} µm"])
+@pytest.mark.parametrize("spell", ["{} nm".format, "X{}".format, "{:e}".format, "{},0".format, lambda nm: f"{nm / 1000} µm"])
 def test_wavelengths_as_people_write_them(spell):
     labels = [f" {'sS'[row % 2]}{stage + 2}" for row, stage in enumerate(STAGES)]
     path = write(spectra()[:, ::-1], map(spell, GRID_NM[::-1]), ";", label=None, Class=labels, rep1=STAGES)
     found = read(path)
     assert (found.wavelengths_nm.tolist(), found.classes) == (GRID_NM.tolist(), ["S2", "S3", "S4", "S5"])
     np.testing.assert_allclose(found.values, spectra())
+    assert found.notes == ("Columns that were not used: 'rep1'.",)
 
 
 def test_numbered_bands_need_wavelengths():

@@ -87,7 +87,9 @@ def select_bands(
     check_writable(folder)
     # Our own threads fill the cores. On matrices this small, the linear algebra library's only spin.
     with threadpool_limits(1):
-        spectra = cleaned(_read(source, settings, whole, folder, Path(cache or folder / _CACHE_FOLDER), progress))
+        spectra = cleaned(
+            _read(source, settings, whole, folder, Path(cache or folder / _CACHE_FOLDER), progress)
+        )
         if repeats is None and len(spectra.labels) > _REPEATED_UP_TO:
             plan = replace(plan, repeats=1)
         samples, published_nm, notes = prepare(spectra, within_nm, steps)

@@ -35,7 +35,9 @@ def headline(study: BandStudy) -> str:
     if study.verdict == "not compared":
         return bands
     adds_nothing = study.verdict == "better" and study.gain_over_length and not study.gain_over_length.is_gain
-    return f"{bands}: {study.verdict} than 506/538{', but no clear help beyond length' if adds_nothing else ''}"
+    return (
+        f"{bands}: {study.verdict} than 506/538{', but no clear help beyond length' if adds_nothing else ''}"
+    )
 
 
 def conclusion(study: BandStudy) -> list[str]:

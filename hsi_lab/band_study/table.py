@@ -21,9 +21,12 @@ _GROUPS = ("group", "shot", "tray")
 _LENGTHS = ("length_mm", "length", "length_px")
 _BLANKS = ("na", "n/a", "#n/a", "null", "none", "-")
 _BAND = re.compile(
-    r"(?:[xrbw]|wl|nm|band|wave(?:length)?|refl?(?:ectance)?)?[\s_.]*(\d+(?:[.,]\d+)?)[\s_]*[(\[]?(?:nm|[uµμ]m)?[)\]]?",
+    r"(?:[xrbw]|wl|nm|band|wave(?:length)?|refl?(?:ectance)?)?[\s_.]*"
+    r"(\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?)"
+    r"[\s_]*[(\[]?(?:nm|[uµμ]m)?[)\]]?",
     re.IGNORECASE,
 )
+_COLUMNS_NAMED = 8
 _PLAUSIBLE_NM = (200, 25_000)
 
 
@@ -60,6 +63,11 @@ def read_table(path: Path, settings: Settings) -> LabelledSpectra:
         if (unknown := np.flatnonzero(is_labelled & ~(np.isfinite(lengths) & (lengths > 0)))).size:
             lengths = None
             notes.append(f"Size is not allowed for, since row {sheet.row_numbers[unknown[0]]} has no length.")
+    simulated_column = sheet.column("simulated")
+    used = {*columns, label_column, group_column, length_column, simulated_column}
+    if unused := [f"'{name}'" for column, name in enumerate(sheet.headings) if name and column not in used]:
+        more = " and more" * (len(unused) > _COLUMNS_NAMED)
+        notes.append(f"Columns that were not used: {', '.join(unused[:_COLUMNS_NAMED])}{more}.")
     return LabelledSpectra(
         source=path,
         wavelengths_nm=wavelengths_nm,
@@ -68,7 +76,7 @@ def read_table(path: Path, settings: Settings) -> LabelledSpectra:
         shots=np.array(shots, np.str_),
         lengths=lengths,
         length_unit=unit,
-        simulated="yes" in sheet.texts(sheet.column("simulated")),
+        simulated="yes" in sheet.texts(simulated_column),
         notes=tuple(notes),
     ).without_rows(~is_labelled, "unlabelled")
 
