@@ -128,7 +128,9 @@ class TestHonesty:
         assert (study.selected_nm, study.bands, study.verdict) == ([1301], 344, "not compared")
 
 
-@pytest.mark.parametrize("spell", ["{} nm".format, "X{}".format, "{:e}".format, "{},0".format, lambda nm: f"{nm / 1000} µm"])
+@pytest.mark.parametrize(
+    "spell", ["{} nm".format, "X{}".format, "{:e}".format, "{},0".format, lambda nm: f"{nm / 1000} µm"]
+)
 def test_wavelengths_as_people_write_them(spell):
     labels = [f" {'sS'[row % 2]}{stage + 2}" for row, stage in enumerate(STAGES)]
     path = write(spectra()[:, ::-1], map(spell, GRID_NM[::-1]), ";", label=None, Class=labels, rep1=STAGES)
