@@ -21,7 +21,7 @@ QUICK = {"max_count": 3, "repeats": 1, "folds": 3}
 def spectra(planted_nm=(), seed=0):
     values = np.random.default_rng(seed).normal(0.5, 0.01, (len(STAGES), len(GRID_NM)))
     for band_nm, level in zip(planted_nm, (STAGES % 2, STAGES // 2), strict=False):
-        values[:, GRID_NM == band_nm] += 0.1 * level[:, None]
+        values[:, band_nm == GRID_NM] += 0.1 * level[:, None]
     return values
 
 
