@@ -186,8 +186,9 @@ def test_a_bad_table_is_refused_by_name(cli, columns, message):
     "options",
     [
         "--count 0", "--count 21", "--count 3 --min-spacing 100", "--methods best", "--classifier tree",
-        "--range 900:950", "--range green", "--smooth 4", "--smooth 21", "--derivative 3", "--filter-width nan",
+        "--range 900:950", "--range green", "--smooth 4", "--smooth 21", "--derivative 3",
         "--methods ratios --count 3", "--methods ratios --snv", "--folds 1", "--confirm 1",
+        "--filter-width nan",
     ],
 )  # fmt: skip
 def test_wrong_options(cli, options):
