@@ -54,6 +54,11 @@ class Larva:
         """Whether it is marked as something that a census does not count."""
         return self.state not in ("", "alive")
 
+    @property
+    def what_else(self) -> str:
+        """What it is instead of a live larva, by a person's mark or the model; empty if it is one."""
+        return self.state if self.is_set_aside else "other" if self.kind == "other" else ""
+
     @classmethod
     def of(cls, number: int, specimen: Specimen, scale: Scale | None) -> Self:
         """A measured larva, not yet staged."""

@@ -87,7 +87,7 @@ def train_recipe(
     """`train`, for any recipe. `relabel` gives classes another name, which several may share."""
     started_s = time.monotonic()
     settings = Settings.of(**options)
-    check_can_train()
+    require_extra("train", "Training")
     folder = absolute(Path(out))
     check_writable(folder)
     rival = None if compare_with is None else load_model(compare_with)
@@ -174,7 +174,3 @@ def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
     return min(STAGED_LENGTHS_MM[0], round(0.8 * shortest_mm, 1)), max(
         STAGED_LENGTHS_MM[1], round(1.15 * longest_mm, 1)
     )
-
-
-def check_can_train() -> None:
-    require_extra("train", "Training")

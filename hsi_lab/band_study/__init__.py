@@ -8,6 +8,7 @@ from typing import Unpack
 from threadpoolctl import threadpool_limits
 
 from acquisition.errors import HsiLabError, UsageError
+from acquisition.extras import require_extra
 from acquisition.files import absolute, check_writable
 from acquisition.sheets import SUFFIXES
 from classifiers.bands.nested import validate
@@ -24,7 +25,6 @@ from hsi_lab.band_study.table import read_table
 from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, in_parallel, no_progress
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
-from hsi_lab.training import check_can_train
 
 __all__ = ["BandStudy", "select_bands"]
 
@@ -83,7 +83,7 @@ def select_bands(
             "--confirm trains networks on pictures. Give it a count, and shots rather than a table."
         )
     if confirm:
-        check_can_train()
+        require_extra("train", "--confirm")
     check_writable(folder)
     # Our own threads fill the cores. On matrices this small, the linear algebra library's only spin.
     with threadpool_limits(1):

@@ -146,7 +146,7 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
             images.append(image | {"simulated": shot.simulated})
             for larva in shot.larvae:
                 written += 1
-                category = larva.state if larva.kind == "other" else larva.stage or UNKNOWN
+                category = larva.what_else if larva.kind == "other" else larva.stage or UNKNOWN
                 annotation = {
                     "id": written,
                     "image_id": len(images),

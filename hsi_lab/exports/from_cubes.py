@@ -142,7 +142,7 @@ def _crops(shot: ScoredShot, frame: Frame) -> dict[Path, bytes]:
     crops = cut_crops(frame.planes, [specimen for _, specimen in larvae], window, mm_per_px)
     for (larva, _), crop in zip(larvae, crops, strict=True):
         shown = np.moveaxis(crop, 0, 2) if frame.cube.is_photo else np.sqrt(crop.mean(axis=0).clip(0))
-        kind = larva.state if larva.is_set_aside else "clump" if larva.kind == "clump" else larva.stage
+        kind = larva.what_else or ("clump" if larva.kind == "clump" else larva.stage)
         name = Path(
             Path(kind).name or "unstaged", f"{shot.path.stem[:60]}-{shot.fingerprint[:8]}-{larva.number}.png"
         )
