@@ -1,4 +1,4 @@
-"""Train on 20 simulated trays of 10 larvae, then score 100 unseen ones; on each of several rigs.
+"""Train on 20 simulated trays of 10 larvae, then score 100 unseen ones and 30 littered ones; on each of several rigs.
 
     python benchmarks/accuracy.py [RIG...]
 
@@ -12,9 +12,12 @@ from pathlib import Path
 
 import numpy as np
 from harness import HSI_LAB, heading, machine, row, run
+from strangers import aucs, predictions_for
 
 import hsi_lab
 from acquisition.simulator.rig import numbered_rig
+from classifiers.confidence import calibration_error
+from hsi_lab.workspace.edits import contains
 
 
 def against_truth(shots):
@@ -33,8 +36,31 @@ def against_truth(shots):
     return exact, np.mean(errors_mm), np.mean(right)
 
 
+def lying_on(model, paths, kind):
+    """Predictions for what was found on the trays' true larvae or intruders, and the truth of each."""
+    return [
+        (prediction, true["stage"])
+        for path in paths
+        for truth in [json.loads(path.with_suffix(".truth.json").read_text())[kind]]
+        for larva, prediction in predictions_for(model, path)
+        for true in truth
+        if contains(larva, true["x_px"], true["y_px"])
+    ]
+
+
+def rejection(model, clean, littered):
+    model = hsi_lab.load_model(model)
+    good, stages = zip(*lying_on(model, clean, "larvae"), strict=True)
+    strange = tuple(prediction for prediction, _ in lying_on(model, littered, "intruders"))
+    likeliest = np.array([max(one.probabilities, key=one.probabilities.get) for one in good])
+    error = calibration_error(np.array([one.confidence for one in good]), likeliest == stages)
+    away = (np.mean([one.flag in ("unfamiliar", "foreign") for one in part]) for part in (good, strange))
+    return *(f"{each:.3f}" for each in aucs(good, strange)), *(f"{each:.1%}" for each in (*away, error))
+
+
 def main(*rigs):
     machine()
+    rejections = []
     heading(
         "Rig",
         "mm per pixel",
@@ -51,11 +77,18 @@ def main(*rigs):
                 Path(scratch, name) for name in ("known", "unseen", "model", "workspace")
             )
             hsi_lab.simulate(known, rig=rig, seed=101)
-            hsi_lab.simulate(unseen, trays=100, mixed=True, rig=rig, seed=102)
+            clean = hsi_lab.simulate(unseen, trays=100, mixed=True, rig=rig, seed=102)
+            littered = hsi_lab.simulate(
+                Path(scratch, "littered"), trays=30, larvae=4, intruders=8, rig=rig, seed=103
+            )
             seconds = run(*HSI_LAB, "train", known, "--out", model, "--device", "cpu").seconds
             results = [
                 against_truth(hsi_lab.score(unseen, workspace=workspace, model=each).shots)
                 for each in (model, "starter", "length")
+            ]
+            rejections += [
+                (rig, name, *rejection(each, clean, littered))
+                for name, each in (("Trained there", model), ("`starter`", "starter"))
             ]
         exact, error_mm, _ = results[0]
         accuracies = (f"{accuracy:.1%}" for _, _, accuracy in results)
@@ -68,6 +101,13 @@ def main(*rigs):
             f"{error_mm:.2f} mm",
         )
     print("\nTargets: under 180 s on 2 cores, at least 95% when trained there, 100 of 100, at most 0.25 mm.")
+    scores = ("AUC: feature distance", "The paper's rule", "Lowest confidence")
+    heading("Rig", "Model", *scores, "Larvae turned away", "Intruders turned away", "Calibration error")
+    for cells in rejections:
+        row(*cells)
+    print(
+        "\nTargets: an AUC of 0.99, at most 1% of larvae turned away, and a calibration error of at most 3%."
+    )
 
 
 if __name__ == "__main__":
