@@ -1,4 +1,4 @@
-"""Train on 20 simulated trays of 10 larvae, then score 100 unseen ones and 30 littered ones; on each of several rigs.
+"""Train on 20 simulated trays of 10 larvae, then score 100 clean and 30 littered ones; on several rigs.
 
     python benchmarks/accuracy.py [RIG...]
 
@@ -105,9 +105,7 @@ def main(*rigs):
     heading("Rig", "Model", *scores, "Larvae turned away", "Intruders turned away", "Calibration error")
     for cells in rejections:
         row(*cells)
-    print(
-        "\nTargets: an AUC of 0.99, at most 1% of larvae turned away, and a calibration error of at most 3%."
-    )
+    print("\nTargets: AUC 0.99, at most 1% of larvae turned away, calibration error at most 3%.")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ The docs' figures are for the 339 *Oxythyrea* photos of Valan et al. 2019, which
 in the GitHub repository valanm/off-the-shelf-insect-identification. Each training takes some minutes.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -23,7 +22,7 @@ import hsi_lab
 def linked(files, folder):
     for file in files:
         (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
-        os.symlink(file.absolute(), folder / file.parent.name / file.name)
+        (folder / file.parent.name / file.name).symlink_to(file.absolute())
     return folder
 
 
