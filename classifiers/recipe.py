@@ -88,6 +88,7 @@ class Recipe:
     """How a rare class comes to count as much as a common one."""
     epochs: int | None
     """None leaves it to `epochs_for`."""
+    crops_in_all: int = 6000
     batch_size: int
     optimiser: Literal["sgd", "sgdm", "adam", "adamw", "rmsprop"] = "sgdm"
     learning_rate: float
@@ -151,8 +152,8 @@ class Recipe:
         return 2 if self.patience is None else 3
 
     def epochs_for(self, larvae: int) -> int:
-        """By default about 6,000 crops in all, and at least 8 passes: a small set needs more of them."""
-        return self.epochs or min(max(round(6000 / larvae), 8), 60)
+        """By default about `crops_in_all`, and at least 8 passes: a small set needs more of them."""
+        return self.epochs or min(max(round(self.crops_in_all / larvae), 8), 60)
 
     def steps_per_epoch(self, larvae: int) -> int:
         """Batches are of equal size, and never of one crop, which has no statistics to normalise by."""
@@ -240,16 +241,17 @@ PRESETS = {
     "whole": Recipe(
         preset="whole",
         whole=True,
-        window_px=(224, 224),
+        window_px=(320, 320),  # `train` gives this area the shape of the pictures
         aligned=False,
         augmentation=Augmentation(
-            brightness=0.2, contrast=0.2, colour=0.2, rotation_deg=15, flip=(True, False), crop=0.2
+            brightness=0.2, contrast=0.2, colour=0.2, rotation_deg=10, flip=(True, True), crop=0.15
         ),
         copies_per_epoch=1,
-        epochs=12,
-        batch_size=16,
+        epochs=None,
+        crops_in_all=2400,
+        batch_size=12,
         optimiser="adamw",
-        learning_rate=5e-4,
+        learning_rate=3e-4,
         one_cycle=True,
         weight_decay=0.01,
         label_smoothing=0.02,

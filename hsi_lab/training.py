@@ -25,7 +25,7 @@ from hsi_lab.labelled import LabelledSource
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.reports.model_report import write_report
 from hsi_lab.settings import AnyPath, Settings, ShotOptions
-from hsi_lab.training_set import read_for_model, read_training_set
+from hsi_lab.training_set import read_for_model, read_training_set, usual_window_px
 from hsi_lab.version import __version__
 
 _LARVAE_IN_EXPORT_CHECK = 32
@@ -66,6 +66,9 @@ def train(
         "architecture": architecture, "bands_nm": None if bands is None else read_bands(bands),
     }  # fmt: skip
     recipe = replace(PRESETS[preset], **{name: value for name, value in chosen.items() if value is not None})
+    if recipe.preset == "whole" and window is None:
+        source = LabelledSource(Path(data), Settings.of(**options), whole=True)
+        recipe = replace(recipe, window_px=usual_window_px(source, math.prod(recipe.window_px)))
     return train_recipe(
         data, recipe, out=out, device=device, mix_simulated=mix_simulated, compare_with=compare_with,
         progress=progress, **options,

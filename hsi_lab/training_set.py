@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +23,9 @@ from hsi_lab.staging import check_takes, crop
 from hsi_lab.wording import counted
 
 MAX_CROP_GB = 16
+_PICTURES_SIZED = 15
+_STRIDE_PX = 32
+_SIDE_RANGE_PX = (96, 512)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,20 @@ def read_training_set(
     ):
         return read(wider), wider
     return labelled, window
+
+
+def usual_window_px(source: LabelledSource, area_px: int) -> tuple[int, int]:
+    """A width and height of about this area, in the shape of the pictures and no finer than they are."""
+    sizes = []
+    for shot in source.shots[:: math.ceil(len(source.shots) / _PICTURES_SIZED)]:
+        with suppress(HsiLabError):  # it is named when the pictures are read
+            sizes.append(shot.open(()).frame.planes.shape[:0:-1])
+    usual = np.median(sizes, axis=0) if sizes else np.ones(2)
+    sides = usual * min(math.sqrt(area_px / usual.prod()), 1)
+    width_px, height_px = (
+        (_STRIDE_PX * np.rint(sides / _STRIDE_PX)).clip(*_SIDE_RANGE_PX).astype(int).tolist()
+    )
+    return width_px, height_px
 
 
 def read_for_model(

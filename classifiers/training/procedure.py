@@ -1,7 +1,8 @@
-"""Validate and calibrate on held-out shots, then train again on all of them."""
+"""Validate and calibrate on held-out shots, then train on with all of them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -51,18 +52,30 @@ def validate_and_refit(
     rest, held_out = data.split(recipe.held_out_share, rng, leave=recipe.shots_needed_per_class - 1)
     fitted, watched = (rest, held_out) if recipe.patience is None else rest.split(0.2, rng)
     is_held_out, is_fitted = np.isin(data.shots, held_out.shots), np.isin(data.shots, fitted.shots)
-    run = partial(fit, start, recipe=recipe, window=window, device=device)
+    run = partial(fit, window=window, device=device)
     crops = data.within(window).crops
 
-    first = run(fitted, watched, epochs=recipe.epochs_for(len(data)), on_step=partial(progress, "Training"))
+    first = run(
+        start,
+        fitted,
+        watched,
+        recipe=recipe,
+        epochs=recipe.epochs_for(len(data)),
+        on_step=partial(progress, "Training"),
+    )
     progress("Calibrating", 0, 1)
     probabilities, features = predict_with_features(first.network, crops)
     temperature = fit_temperature(probabilities[is_held_out], held_out.labels)
     network, distance = first.network, FeatureDistance.fit(features[is_fitted], fitted.labels)
     distances = distance.scores(features)
     if recipe.refit:
+        onward = replace(
+            recipe, learning_rate=recipe.learning_rate / 2, warm_up_epochs=0, unfreeze=recipe.unfreeze[-1:],
+            seed=recipe.seed + 1,
+        )  # fmt: skip
+        on_step = partial(progress, "Refitting on all shots")
         network = run(
-            data, None, epochs=first.epochs, on_step=partial(progress, "Refitting on all shots")
+            network, data, None, recipe=onward, epochs=math.ceil(first.epochs / 2), on_step=on_step
         ).network
         distances /= distance.spacing(fitted.shots)
         distance = FeatureDistance.fit(predict_with_features(network, crops)[1], data.labels)

@@ -46,7 +46,7 @@ def train(
         str | None,
         Option(metavar="WxH", help="The crop in pixels, such as 192x64. It always spans 16 mm or more."),
     ] = None,
-    refit: Annotated[bool, Option(help="After validating, train again on all shots.")] = True,
+    refit: Annotated[bool, Option(help="After validating, train on with all shots.")] = True,
     seed: Seed = 0,
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")
