@@ -57,21 +57,30 @@ def growth(scratch):
     row("Rerun over 10,000 shots with nothing new", f"{rerun.seconds:.1f} s", "under 3 s")
 
 
+def fill(folder, count, *results):
+    """Record real results again and again under other names. Each list of results is one model's."""
+    with hsi_lab.Workspace(folder, create=True) as workspace, workspace.database.transaction():
+        for number in range(count):
+            fingerprint = os.urandom(16).hex()
+            for shots in results:
+                shot = replace(shots[number % len(shots)], fingerprint=fingerprint)
+                shot_id = workspace.files.record_result(shot, "")
+            workspace.files.record_file(
+                ShotFiles(str(folder.with_name(f"shot{number}.hdr")), ()), "", shot_id
+            )
+
+
 def million(scratch):
-    """The workspace is filled by recording 20 real results 5,000 times each under other names."""
     folder = scratch / "workspace"
     *trays, one_more, another = hsi_lab.simulate(scratch / "trays", trays=22, mixed=True)
     shots = hsi_lab.score(trays, workspace=scratch / "small").shots
-    with hsi_lab.Workspace(folder, create=True) as workspace, workspace.database.transaction():
-        for number in range(100_000):
-            shot_id = workspace.files.record_result(
-                replace(shots[number % 20], fingerprint=os.urandom(16).hex()), ""
-            )
-            workspace.files.record_file(ShotFiles(str(scratch / f"shot{number}.hdr"), ()), "", shot_id)
+    fill(folder, 100_000, shots)
     for name in ("csv", "jsonl", "coco", "xlsx"):
         ran = run(*HSI_LAB, "export", "-w", folder, "--format", name)
         row(f"Export of a million larvae, {name}", f"{ran.seconds:.1f} s, {ran.peak_mb:.0f} MB", "under 15 s")
     assert tables(folder)[0].count(b"\n") == 1_000_001
+    corrected = run(*HSI_LAB, "correct", "confirm", "shot50000", "-w", folder)
+    row("A correction in that workspace, with its tables", f"{corrected.seconds:.2f} s", "")
     huge, small = (
         run(*HSI_LAB, "score", path, "-w", each)
         for path, each in ((one_more, folder), (another, scratch / "small"))

@@ -22,8 +22,8 @@ BANDS = (14, 22)
 INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 
 
-def write_header(path, shape, interleave):
-    wavelengths = ", ".join(map(str, NM))
+def write_header(path, shape, interleave, bands_nm=NM):
+    wavelengths = ", ".join(map(str, bands_nm))
     path.write_text(
         "ENVI\nlines = {}\nsamples = {}\nbands = {}\n".format(*shape)
         + f"data type = 12\ninterleave = {interleave}\nbyte order = 0\nwavelength = {{{wavelengths}}}\n"

@@ -1,0 +1,32 @@
+"""Every command, its Python call and the station's actions, at the usual size and at ten times it.
+
+    python benchmarks/breadth.py [formats] [cubes] [trays] [photos] [workspace] [station]
+
+The inputs are simulated afresh each time, in 5 GB of scratch space. `census`, `bands`, `train` and
+`experiment` have benchmarks of their own.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from breadth_files import cubes, formats, photos
+from breadth_station import station
+from breadth_trays import trays
+from breadth_workspace import workspace
+from harness import machine
+
+PARTS = {part.__name__: part for part in (formats, cubes, trays, photos, workspace, station)}
+
+
+def main(*names):
+    if not set(names) <= set(PARTS):
+        sys.exit(__doc__)
+    machine()
+    for name in names or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

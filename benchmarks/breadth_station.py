@@ -1,0 +1,102 @@
+"""The breadth benchmark's station: from a key's press until its result is painted in the real window."""
+
+import os
+import statistics
+import time
+from dataclasses import replace
+from functools import partial
+
+from breadth_timing import SEED, growth
+from breadth_workspace import filled
+from harness import best_seconds, heading, row
+
+import hsi_lab
+from acquisition.cameras.simulator import SimulatedCamera
+from hsi_lab.station.controller import Station
+from hsi_lab.station.scene import live_scene
+
+_ROUNDS = 3
+_PATIENCE_S = 60
+
+
+def station(scratch):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from hsi_lab.station.views.application import start_qt
+
+    application, small, large = start_qt(), filled(scratch, 1000), filled(scratch, 10_000)
+    shift(application, scratch / "unmeasured", 6)  # so that imports are not timed
+    usual, crowded, in_large = (shift(application, *case) for case in ((small, 6), (small, 60), (large, 6)))
+    heading(
+        "The station, with 6 larvae and 1,000 stored shots",
+        "Time",
+        "60 larvae",
+        "Ratio",
+        "10,000 shots",
+        "Ratio",
+    )
+    for action, usual_s in usual.items():
+        row(action, *growth(usual_s, crowded[action]), *growth(usual_s, in_large[action])[1:])
+
+
+def shift(application, folder, larvae):
+    """The median seconds of each action."""
+    from hsi_lab.station.views.window import StationWindow
+
+    times_s = {}
+
+    def timed(action, begin, is_done=lambda: True):
+        started_s = time.perf_counter()
+        begin()
+        while station.is_busy or not is_done():
+            assert time.perf_counter() < started_s + _PATIENCE_S, (action, station.message)
+            station.poll()
+            application.processEvents()
+            time.sleep(0.001)
+        window.tick()
+        window.repaint()
+        assert station.message.level != "bad", station.message
+        times_s.setdefault(action, []).append(time.perf_counter() - started_s)
+
+    def is_staged():
+        return station.is_live and station.scene.shot is not None
+
+    def is_explained():
+        return station.explainer.answer_for(review.selected) is not None
+
+    def recolour(kind):
+        picture = station.scene.picture
+        look = replace(station.feed.look, kind=kind)
+        timed(
+            "Change the view", partial(station.set_look, look), lambda: station.scene.picture is not picture
+        )
+
+    def read_spectrum():
+        station.spectrum = None
+        while not station.probe(0, 0, review.selected[0]):
+            time.sleep(0.001)
+
+    opened_s = time.perf_counter()
+    station = Station(SimulatedCamera(seed=SEED + larvae, larvae=larvae), folder, burst_s=0)
+    window = StationWindow(station)
+    review = window.review
+    window.show()
+    times_s["Open the window"] = [time.perf_counter() - opened_s]
+    for path in hsi_lab.simulate(folder.with_name(f"files{larvae}"), trays=_ROUNDS, larvae=larvae, seed=SEED):
+        timed("Go on to a simulated tray", station.go_live, is_staged)
+        frame = station.scene.source
+        timed("Capture", station.captures.capture, lambda: not station.is_live)
+        stage_again = partial(live_scene, station.feed.job, frame, station.feed.look)
+        times_s.setdefault("Stage and draw a live frame", []).append(best_seconds(stage_again, 3))
+        timed("Select a larva", partial(review.select_next, 1))
+        timed("Show its spectrum", read_spectrum, lambda: station.spectrum)
+        timed("Explain it", is_explained, is_explained)
+        timed("Relabel it", partial(review.relabel, 3))
+        timed("Undo", review.undo)
+        timed("Confirm the tray", review.confirm)
+        for kind in ("colour", "ratio", "band"):
+            recolour(kind)
+        timed("Record an empty frond", station.captures.record_empty_frond)
+        timed("Open a file", partial(station.open_file, path))
+        timed("Step to the shot before", partial(station.step, -1))
+    times_s["Close, with the tables"] = [best_seconds(window.close, 1)]
+    return {action: statistics.median(each) for action, each in times_s.items()}
