@@ -1,12 +1,13 @@
 """The tables as a workbook and as JSON Lines, the register, and the outlines in COCO's format."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, astuple
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import orjson
@@ -21,18 +22,35 @@ from hsi_lab.version import __version__
 from hsi_lab.workspace import Workspace
 from hsi_lab.workspace.database import as_unicode
 
+if TYPE_CHECKING:
+    from hsi_lab.exports.long_sheets import Rows
+
 EXCEL_ROWS = 1_048_576
 
 
 def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
     """A sheet per table. Text is written as text, so nothing needs escaping."""
+    from hsi_lab.exports.long_sheets import Rows, write_filled
+
     path, columns = folder / "results.xlsx", Columns.of(workspace, as_unicode)
-    with replacing(path) as staged, new_workbook(staged) as book:
-        shots, larvae = Sheets(book, "shots", columns.shot_names), Sheets(book, "larvae", columns.larva_names)
-        for shot in workspace.shots.rows(progress=progress):
-            shots.append(columns.shot_row(shot))
-            for row in columns.larva_rows(shot):
-                larvae.append(row)
+    rows_by_sheet: list[Rows] = []
+    with replacing(path) as staged, ExitStack() as scratch:
+
+        def new_rows(width: int) -> Rows:
+            rows_by_sheet.append(Rows(scratch.enter_context(TemporaryFile(dir=staged.parent)), width))
+            return rows_by_sheet[-1]
+
+        headers_only = staged.with_name("headers.xlsx")
+        with new_workbook(headers_only) as book:
+            shots = Sheets(book, "shots", columns.shot_names, new_rows=new_rows)
+            larvae = Sheets(book, "larvae", columns.larva_names, new_rows=new_rows)
+            for shot in workspace.shots.rows(progress=progress):
+                shots.append(columns.shot_row(shot))
+                for row in columns.larva_rows(shot):
+                    larvae.append(row)
+        progress("Compressing", 0, 1)
+        write_filled(headers_only, rows_by_sheet, staged)
+        headers_only.unlink()
     return [path]
 
 
@@ -53,23 +71,36 @@ def new_workbook(staged: Path) -> Iterator[Any]:
 
 
 class Sheets:
-    """A table that runs on into further sheets past Excel's last row."""
+    """A table that runs on into further sheets past Excel's last row.
 
-    def __init__(self, book: Any, name: str, header: Sequence[str], widths: Sequence[int] = (50,)) -> None:
+    With `new_rows`, each sheet gets only its header, and its rows go to what that returns.
+    """
+
+    def __init__(
+        self,
+        book: Any,
+        name: str,
+        header: Sequence[str],
+        widths: Sequence[int] = (50,),
+        new_rows: "Callable[[int], Rows] | None" = None,
+    ) -> None:
         self._book, self._name, self._header, self._widths = book, name, header, widths
-        self._sheets = 0
+        self._sheets, self._new_rows = 0, new_rows
         self._start()
 
     def append(self, values: Sequence[Any]) -> None:
         if self._row == EXCEL_ROWS:
             self._start()
+        self._write(values)
+        self._row += 1
+
+    def _write_cells(self, values: Sequence[Any]) -> None:
         for column, value in enumerate(values):
             if isinstance(value, str):
                 if value:
                     self._sheet.write_string(self._row, column, value)
             elif value is not None:
                 self._sheet.write(self._row, column, value)
-        self._row += 1
 
     def _start(self) -> None:
         self._sheets += 1
@@ -81,7 +112,9 @@ class Sheets:
             self._sheet.set_column(column, column, width or max(12, len(name) + 2))
         self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
         self._row: int = 0
-        self.append(self._header)
+        self._write_cells(self._header)
+        self._row += 1
+        self._write = self._new_rows(len(self._header)).append if self._new_rows else self._write_cells
 
 
 def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
