@@ -117,7 +117,7 @@ def cubes(scratch):
             for path, each in ((raw, values + 100 + noise), (white, noise + 3100), (dark, noise[::-1] + 96))
         ]
         references, flags = {"white": white, "dark": dark}, ("--white", white, "--dark", dark)
-        workspace, compressed = folder / "workspace", copy.with_suffix(".h5")
+        workspace, compressed = folder / "workspace", folder / "compressed.h5"
 
         def by_band(values):
             return np.ascontiguousarray(np.moveaxis(values, 2, 0))
