@@ -1,10 +1,11 @@
 """Reflectance from white and dark references."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -31,7 +32,10 @@ def to_reflectance(counts: Floats, white: Floats, dark: Floats, white_dark: Floa
     """
     with np.errstate(invalid="ignore", over="ignore"):
         span = white - (dark if white_dark is None else white_dark)
-        reflectance: Floats = np.maximum(counts - dark, 0) / np.where(span > 0, span, np.float32(np.nan))
+        span[span <= 0] = np.nan
+        reflectance: Floats = counts - dark
+        np.maximum(reflectance, 0, out=reflectance)
+        reflectance /= span
     return reflectance
 
 
@@ -122,7 +126,9 @@ class References:
             planes = (
                 _mean_line(frame, indices) if by_line else frame.read(indices, rows) for frame in frames
             )
-            mean = np.asarray(sum(planes, _NO_DARK) / len(frames), np.float32)
+            mean = reduce(operator.iadd, planes)
+            if len(frames) > 1:
+                mean /= len(frames)
             self._means[tuple(frames)] = question, mean
         return mean
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +23,7 @@ from acquisition.storage import Storage
 
 Tiles: TypeAlias = Iterator[tuple[range, slice, NDArray[Any]]]
 
+_PACKING_THREADS = 8
 _OF_THE_OLD_FILE = {
     *("lines", "samples", "header offset", "byte order", "data type", "interleave", "file type", "bands"),
     *("wavelength", "wavelength units", "bbl", "scale factor", BAND_AXIS_FIELD),
@@ -140,23 +143,35 @@ def _write_hdf5(cube: Cube, tiles: Tiles, stored_type: np.dtype[Any], path: Path
 
     rows, columns, band_count = cube.shape
     _, first_rows = next(cube.tiles())
-    with h5py.File(path, "w", libver=("v108", "v108")) as file:  # 1.8 lifts the 64 kB limit on attributes
+    chunk_rows = first_rows.stop
+    # Version 1.8 lifts the 64 kB limit on attributes.
+    with h5py.File(path, "w", libver=("v108", "v108")) as file, ThreadPoolExecutor(_PACKING_THREADS) as pool:
         dataset = file.create_dataset(
             "cube",
             (band_count, rows, columns),
             stored_type,
-            chunks=(1, first_rows.stop, columns),
+            chunks=(1, chunk_rows, columns),
             compression="gzip",
             compression_opts=1,
             shuffle=True,
         )
         for bands, part, values in tiles:
-            dataset[bands.start : bands.stop, part] = values
+            for band, chunk in zip(bands, pool.map(_packed, values, repeat(chunk_rows)), strict=True):
+                dataset.id.write_direct_chunk((band, part.start, 0), chunk)
         for name, value in (_described(cube) | {BAND_AXIS_FIELD: 0}).items():
             if name == "wavelength":
                 file[name] = value
             elif name:
                 dataset.attrs[name.replace(" ", "_")] = _attribute(value)
+
+
+def _packed(plane: NDArray[Any], chunk_rows: int) -> bytes:
+    """What HDF5's shuffle and gzip filters make of a chunk. Its own take twice the time, on one core."""
+    from imagecodecs import deflate_encode
+
+    shuffled = np.zeros((plane.itemsize, chunk_rows * plane.shape[1]), np.uint8)
+    shuffled[:, : plane.size] = plane.reshape(-1, 1).view(np.uint8).T
+    return bytes(deflate_encode(shuffled, level=1))
 
 
 def _attribute(value: Any) -> Any:
