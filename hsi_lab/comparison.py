@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.results import Larva
 from hsi_lab.settings import AnyPath
 from hsi_lab.workspace import DEFAULT_FOLDER, Workspace
@@ -27,7 +28,9 @@ class Comparison:
     disagreements: list[Disagreement] = field(default_factory=list)
 
 
-def compare_models(first: AnyPath, second: AnyPath, *, workspace: AnyPath = DEFAULT_FOLDER) -> Comparison:
+def compare_models(
+    first: AnyPath, second: AnyPath, *, workspace: AnyPath = DEFAULT_FOLDER, progress: Progress = no_progress
+) -> Comparison:
     """Compare the stored predictions of two models, each named as in ``hsi-lab models list``."""
     comparison = Comparison()
     with Workspace(workspace) as opened:
@@ -37,6 +40,7 @@ def compare_models(first: AnyPath, second: AnyPath, *, workspace: AnyPath = DEFA
             *(opened.shots.by_id(shot_ids, model_id) for model_id in model_ids), strict=True
         ):
             comparison.shots += 1
+            progress("Comparing", comparison.shots, len(shot_ids))
             by_place = {(larva.x_px, larva.y_px): larva for larva in other.larvae}
             for larva in one.larvae:
                 # Other settings may have given other outlines and numbers.

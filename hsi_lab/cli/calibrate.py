@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import hsi_lab
 from hsi_lab.cli import cubes
-from hsi_lab.cli.display import print_table
+from hsi_lab.cli.display import print_table, progress_display
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder, point, reads_cubes
 
 if TYPE_CHECKING:
@@ -33,7 +33,9 @@ def references(
     **options: Any,
 ) -> None:
     """Keep --white and --dark in the workspace, for this camera's raw shots."""
-    _print_calibrations([hsi_lab.store_references(workspace=workspace, valid_days=valid_days, **options)])
+    with progress_display("Copying the references"):
+        stored = hsi_lab.store_references(workspace=workspace, valid_days=valid_days, **options)
+    _print_calibrations([stored])
 
 
 @app.command()
@@ -53,7 +55,9 @@ def scale(
     """Keep a scale in the workspace, for this camera's shots."""
     points = [point(text) for text in (start, end) if text is not None] or None
     options |= {"length_mm": length_mm, "mm_per_px": mm_per_px, "valid_days": valid_days}
-    _print_calibrations([hsi_lab.store_scale(shot, workspace=workspace, points=points, **options)])
+    with progress_display("Measuring"):
+        stored = hsi_lab.store_scale(shot, workspace=workspace, points=points, **options)
+    _print_calibrations([stored])
 
 
 @app.command()

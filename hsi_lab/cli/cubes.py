@@ -30,16 +30,18 @@ def info(
     from hsi_lab.reading import Reader
     from hsi_lab.settings import Settings
 
-    developer = Reader(Settings.of(**options)).open(path)
-    facts = cube_facts(developer)
+    with progress_display("Reading"):
+        developer = Reader(Settings.of(**options)).open(path)
+        facts = cube_facts(developer)
     if as_json:
         print(json.dumps(facts))
     else:
         print_table(_fact_rows(facts), left=(0, 1))
     if preview is not None:
-        from hsi_lab.reports.preview import write_preview
+        with progress_display("Drawing"):
+            from hsi_lab.reports.preview import write_preview
 
-        write_preview(developer.cube, developer.stored, preview)
+            write_preview(developer.cube, developer.stored, preview)
         tell(f"Preview: {preview}")
 
 

@@ -1,9 +1,10 @@
 """Results on standard output; progress and messages on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 import typer
@@ -11,7 +12,8 @@ import typer
 if TYPE_CHECKING:
     from hsi_lab.parallel import Progress
 
-_LOG_EVERY_S = 10
+FIRST_LOG_AFTER_S = 1.7  # with the start-up, under two seconds
+_LOG_EVERY_S = 10.0
 
 
 class _Rate:
@@ -27,26 +29,41 @@ class _Rate:
         return f"{(done - self._first) / elapsed_s:.1f}/s" if elapsed_s > 0.5 else ""
 
 
+def progress_display(first_task: str = "Starting") -> AbstractContextManager["Progress"]:
+    """A bar with the rate and the time left on a terminal, and a line now and then in a log."""
+    return (_bar if sys.stderr.isatty() else _log)(first_task)
+
+
 @contextmanager
-def progress_display() -> Iterator["Progress"]:
-    """A bar with the rate and the time left on a terminal, and a line every ten seconds in a log."""
-    rate = _Rate()
-    if not sys.stderr.isatty():
-        logged_s = time.monotonic()
+def _log(first_task: str) -> Iterator["Progress"]:
+    """It speaks from a thread, so that it is heard during an import or one long step too."""
+    rate, line, ended = _Rate(), f"{first_task}…", threading.Event()
 
-        def log(task: str, done: int, total: int) -> None:
-            nonlocal logged_s
-            speed = rate.text(task, done)
-            if time.monotonic() - logged_s > _LOG_EVERY_S:
-                logged_s = time.monotonic()
-                tell(f"{task}: {done} of {total}  {speed}".strip())
+    def note(task: str, done: int, total: int) -> None:
+        nonlocal line
+        line = f"{task}: {done} of {total}  {rate.text(task, done)}".strip()
 
-        yield log
-        return
+    def speak() -> None:
+        wait_s = FIRST_LOG_AFTER_S
+        while not ended.wait(wait_s):
+            tell(line)
+            wait_s = _LOG_EVERY_S
 
+    speaker = threading.Thread(target=speak, daemon=True)
+    speaker.start()
+    try:
+        yield note
+    finally:
+        ended.set()
+        speaker.join()
+
+
+@contextmanager
+def _bar(first_task: str) -> Iterator["Progress"]:
     from rich import progress
     from rich.console import Console
 
+    rate = _Rate()
     columns = (
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -56,7 +73,7 @@ def progress_display() -> Iterator["Progress"]:
     with progress.Progress(
         "{task.description}", *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
     ) as bar:
-        row = bar.add_task("Starting", total=None, speed="")
+        row = bar.add_task(first_task, total=None, speed="")
 
         def show(task: str, done: int, total: int) -> None:
             if task != rate.task:
@@ -67,7 +84,7 @@ def progress_display() -> Iterator["Progress"]:
 
 
 def tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one piece, whichever thread tells
 
 
 def print_table(rows: Sequence[Sequence[object]], *, left: Container[int] = (0,)) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
-from hsi_lab.cli.display import print_table
+from hsi_lab.cli.display import print_table, progress_display
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
 from hsi_lab.wording import counted
 
@@ -68,7 +68,8 @@ def compare(
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Show the larvae on which two models disagree. Score with both first."""
-    comparison = hsi_lab.compare_models(first, second, workspace=workspace)
+    with progress_display() as progress:
+        comparison = hsi_lab.compare_models(first, second, workspace=workspace, progress=progress)
     rows = [
         (each.shot, each.first.number, _said(each.first), _said(each.second), each.first.label)
         for each in comparison.disagreements

@@ -29,10 +29,9 @@ def changing(folder: Path) -> Iterator["hsi_lab.Workspace"]:
     """A workspace whose tables are brought up to date afterwards."""
     from hsi_lab.exports.tables import update_tables
 
-    with hsi_lab.Workspace(folder) as workspace:
+    with progress_display("Recording") as progress, hsi_lab.Workspace(folder) as workspace:
         yield workspace
-        with progress_display() as progress:
-            notes = update_tables(workspace, progress)
+        notes = update_tables(workspace, progress)
     for note in notes:
         tell(note)
 
