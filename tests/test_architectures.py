@@ -48,6 +48,10 @@ def test_it_builds_takes_a_step_and_exports_with_matching_outputs(architecture):
     crops = (rng.random((5, bands, 96, 128)) * rng.uniform(0.5, 1, (5, bands, 1, 1))).astype("f4")
     data = CropSet(("a", "b", "c"), crops, np.arange(5) % 3, np.arange(5).astype(str), np.ones(5))
     start = pretrained_network(recipe, bands, 3)
+    for part in start.modules():
+        # With half its units off, a deep random network is chaotic and magnifies any rounding.
+        if isinstance(part, torch.nn.BatchNorm2d):
+            torch.nn.init.ones_(part.bias)
     options = {"recipe": recipe, "window": recipe.window(0), "device": torch.device("cpu")}
     network = fit(start, data, None, epochs=1, on_step=lambda *_: None, **options).network
     for before, after in zip(start.members, network.members, strict=True):

@@ -284,6 +284,12 @@ def test_missing_weights_stop_a_plan_before_any_training_unless_it_asks_for_none
     assert ("Big starts from random weights" in report, "Big†" in report) == (True, True)
 
 
+def test_a_model_that_no_experiment_made_is_not_replaced():
+    Path("model").mkdir()
+    with pytest.raises(HsiLabError, match="would be replaced"):
+        hsi_lab.experiment(plan(), out=".")
+
+
 def test_a_plan_that_cannot_be_read_gets_a_message():
     with pytest.raises(UsageError, match="ainsectid, bagworm, bark-beetles"):
         hsi_lab.experiment("bagworms", out="out")

@@ -14,6 +14,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from acquisition.cube import Floats
+from acquisition.errors import HsiLabError
 from classifiers.dataset import CropSet
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.folds import folds_of
@@ -168,7 +169,14 @@ class Bench:
 
     def _fit(self, start: CropNetwork, data: CropSet, watched: CropSet | None, **options: Any) -> Fit:
         device = choose_device(self.device_name)
-        return fit(start, data, watched, window=self.material.window, device=device, **options)
+        try:
+            return fit(start, data, watched, window=self.material.window, device=device, **options)
+        except torch.OutOfMemoryError as error:
+            recipe = options["recipe"]
+            raise HsiLabError(
+                f"{recipe.architecture} does not fit in the GPU's memory with a batch of {recipe.batch_size}. "
+                "Lower the plan's batch_size or window_px."
+            ) from error
 
     def _start(self, recipe: Recipe, class_count: int) -> CropNetwork:
         """Trials come network by network, so keeping the last saves most of the loading."""

@@ -26,6 +26,8 @@ from hsi_lab.settings import Settings, ShotOptions
 from hsi_lab.training import train_recipe
 from hsi_lab.training_set import MAX_CROP_GB, read_training_set
 
+_RUNS_FOLDER = "runs"
+
 
 class Session:
     def __init__(
@@ -53,6 +55,11 @@ class Session:
         self.folder, self.model_folder = absolute(out), out / "model"
         self.report = out / REPORT_FILE
         check_writable(self.folder)
+        for path in () if (self.folder / _RUNS_FOLDER).is_dir() else (self.report, self.model_folder):
+            if path.exists():
+                raise HsiLabError(
+                    f"{path} is not an experiment's, and would be replaced. Give another --out."
+                )
         recipe, settings = reading_recipe(plan), Settings.of(**options)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:
@@ -85,7 +92,7 @@ class Session:
 
         bench, cluster = Bench(self.material, self.device), None
         machine = f"{scheduler or platform.node()} {self.device}"
-        self.journal = Journal(self.folder / "runs", self.material, machine)
+        self.journal = Journal(self.folder / _RUNS_FOLDER, self.material, machine)
         with ExitStack() as stack:
             if scheduler:
                 from hsi_lab.batch.cluster import connected
