@@ -189,7 +189,7 @@ class Plan(_Table):
     instead: dict[str, str] = {}
     """For a network's name: ``random``, or the architecture that stands in for it."""
     augmentations: dict[str, Annotated[Augmentation, BeforeValidator(_augmentation)]] = {}
-    study: dict[str, Study] = Field(min_length=1)
+    study: dict[str, Study] = {}
 
     def members(self, network: str) -> list[str]:
         given = self.networks[network]
@@ -237,6 +237,8 @@ class Plan(_Table):
 
     @model_validator(mode="after")
     def _refers_to_what_exists(self) -> Self:
+        if not self.study:
+            raise ValueError("it has no [study.NAME] table. Start from a shipped plan, with --copy.")
         require_known(self.preset, PRESETS, "preset")
         single = [name for name, given in self.networks.items() if isinstance(given, str)]
         for name in chain(self.instead, *map(self.members, self.networks)):

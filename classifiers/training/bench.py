@@ -174,7 +174,7 @@ class Bench:
         except torch.OutOfMemoryError as error:
             recipe = options["recipe"]
             raise HsiLabError(
-                f"{recipe.architecture} does not fit in the GPU's memory with a batch of {recipe.batch_size}. "
+                f"{recipe.architecture} overfills the GPU's memory with a batch of {recipe.batch_size}. "
                 "Lower the plan's batch_size or window_px."
             ) from error
 
