@@ -16,7 +16,7 @@ class Measure:
 
 
 MEASURES = {
-    "accuracy": Measure("Accuracy (%)", compared=True),
+    "accuracy": Measure("Test accuracy (%)", compared=True),
     "class_accuracy": Measure("One-versus-rest accuracy (%)", compared=True),
     "precision": Measure("Precision (%)"),
     "sensitivity": Measure("Sensitivity (%)"),

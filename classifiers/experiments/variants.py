@@ -141,7 +141,8 @@ def searched(search: Search, seed: int, run: Callable[[list[dict[str, Any]]], li
 def name_of(factors: Mapping[str, Any]) -> str:
     """Such as ``ResNet50, adam, batch_size 32``."""
     return ", ".join(
-        value if isinstance(value, str) else f"{name} {text_of(value)}" for name, value in factors.items()
+        value if isinstance(value, str) and value != "none" else f"{name} {text_of(value)}"
+        for name, value in factors.items()
     )
 
 

@@ -1,6 +1,5 @@
 """The steps of one `experiment` command: read, estimate, train, report, deploy."""
 
-import math
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -46,12 +45,8 @@ class Session:
                 "The plan names no specimens. Give a folder per class, or a workspace, with --data."
             )
         self.plan, self.source, self.studies = plan, plan.data, selected(plan, studies)
-        self.device, self.mix_simulated, self.progress, self.options = (
-            device,
-            mix_simulated,
-            progress,
-            options,
-        )
+        self.device, self.mix_simulated = device, mix_simulated
+        self.progress, self.options = progress, options
         self.folder, self.model_folder = absolute(out), out / "model"
         self.report = out / REPORT_FILE
         check_writable(self.folder)
@@ -70,11 +65,7 @@ class Session:
         )
         data = self.labelled.larvae
         copied_gb = (
-            plan.split.leak_copies
-            * data.crops[0, :, 0, 0].nbytes
-            * len(data)
-            * math.prod(recipe.window_px)
-            / 1e9
+            plan.split.leak_copies * data.crops[..., : window.height_px, : window.width_px].nbytes / 1e9
         )
         if plan.show_leak and copied_gb > MAX_CROP_GB:
             raise HsiLabError(
