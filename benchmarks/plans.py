@@ -29,7 +29,8 @@ REDUCED = {
         "recipe.window_px=[96,32]", "recipe.aligned=true", "recipe.augmentation=aligned",
         "augmentations.aligned={brightness=0.5,contrast=0.5,shift=[0,0.1],flip=[true,true]}",
         "recipe.copies_per_epoch=2", "split.leak_copies=2", "recipe.epochs=2", "recipe.batch_size=16",
-        "study.baselines.recipe.epochs=20", "instead.ResNet152=random", "show_leak=true",
+        "study.baselines.recipe.epochs=20", "show_leak=true",
+        "instead.ResNet50=resnet50.a1_in1k", "instead.ResNet152=random",
     ],
     "bark-beetles": [
         "recipe.window_px=[64,64]", "instead.MaxViT=maxvit_rmlp_pico_rw_256.random", "split.folds=2",
@@ -39,7 +40,7 @@ REDUCED = {
     ],
     "ainsectid": [
         *SMALL_PHOTOS, "recipe.epochs=2", "recipe.batch_size=8", "recipe.learning_rate=0.01",
-        "instead.GoogLeNet=random", "instead.ResNet101=random",
+        "instead.GoogLeNet=random", "instead.ResNet50=resnet50.a1_in1k", "instead.ResNet101=random",
         "study.optimisers.vary.learning_rate=[1e-2]",
         f"study.rates.{TWO_RATES}", "study.rates.vary.batch_size=[8,16]",
         "study.unfreezing.recipe.epochs=4", f"study.unfreezing.{TWO_RATES}",
