@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from acquisition.errors import HsiLabError
+from acquisition.extras import require_extra
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.settings import AnyPath, ShotOptions
 
 if TYPE_CHECKING:
     from hsi_lab.experiments.findings import Findings
-
-_EXTRAS = {"train": ("torch", "timm", "onnx", "optuna", "pydantic"), "cluster": ("distributed",)}
 
 
 def experiment(
@@ -51,11 +50,9 @@ def experiment(
 
     The other options are those of ``hsi-lab experiment``.
     """
-    for extra in ("train", "cluster") if scheduler else ("train",):
-        if missing := [name for name in _EXTRAS[extra] if find_spec(name) is None]:
-            raise HsiLabError(
-                f'This needs {missing[0]}. In the hsi-lab folder, run: pip install ".[{extra}]"'
-            )
+    require_extra("train", "An experiment")
+    if scheduler:
+        require_extra("cluster", "--scheduler")
     from classifiers.experiments.plan_files import plan_path, read_plan
     from hsi_lab.experiments.session import Session
 
