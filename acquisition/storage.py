@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,9 @@ SENSOR_CEILINGS = (1023, 4095, 16383, 32767, 65535)
 """The largest counts of 10 to 16-bit sensors."""
 
 _MAPPED_AT_ONCE_BYTES = 32 * 2**20
+_CACHED_BYTES = 2**19
+_MANY_BANDS = 16
+_OPENCV_TYPES = {1: np.uint8, 2: np.uint16, 4: np.int32, 8: np.float64}  # by size, as bytes are only moved
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,21 @@ def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
             for left in range(0, columns, column_step):
                 across = slice(left, left + column_step)
                 source = view()[:, part.start : part.stop, across]
-                for plane, index in zip(planes, indices, strict=True):
-                    plane[top : top + len(part), across] = source[index]
+                target = planes[:, top : top + len(part), across]
+                if steps[0] == first.itemsize and len(indices) >= max(_MANY_BANDS, bands / 4):
+                    _transpose(source, indices, target)
+                else:
+                    for plane, index in zip(target, indices, strict=True):
+                        plane[:] = source[index]
 
     return Storage((rows, columns, bands), first.dtype, copy, by_band=slowest == 0)
+
+
+def _transpose(interleaved: NDArray[Any], indices: Sequence[int], planes: NDArray[Any]) -> None:
+    """Copy many bands in one pass, which is several times as fast as a pass for each."""
+    bands, rows, columns = interleaved.shape
+    step = max(_CACHED_BYTES // interleaved[:, 0].nbytes, 1)
+    for top in range(0, rows, step):
+        pixels = np.ascontiguousarray(np.moveaxis(interleaved[:, top : top + step], 0, 2)).reshape(-1, bands)
+        by_band = cv2.transpose(pixels.view(_OPENCV_TYPES[pixels.itemsize])).view(pixels.dtype)
+        planes[:, top : top + step] = by_band.reshape(bands, -1, columns).take(indices, axis=0)

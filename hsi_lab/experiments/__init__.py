@@ -1,7 +1,6 @@
 """`experiment`: a plan's comparisons on your own specimens, a report, and the winner as a model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
