@@ -1,7 +1,6 @@
-"""ENVI headers: spectral parses them, and this layer refuses what it would misread."""
+"""ENVI headers. spectral's own parser decodes by locale, and misreads a header with a stray brace."""
 
 import re
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,7 @@ from acquisition.formats.fields import Fields, field_name
 MAX_HEADER_BYTES = 1_000_000
 _REAL_DATA_TYPES = (1, 2, 3, 4, 5, 12, 13, 14, 15)
 _PASSES_UNQUOTED = "".join(chr(code) for code in range(32, 127) if chr(code) != "%") + "\n\t"
-_KEY = re.compile(r"^[^=\n]*(?==)", re.MULTILINE)
-_LIST = re.compile(r"\{[^{}]*\}")
+_FIELD = re.compile(r"^([^=\n]*)=[ \t]*((?:\{[^}]*)?.*)", re.MULTILINE)
 
 
 def read_header(path: Path) -> Fields:
@@ -73,38 +71,26 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     lines = [line for line in map(str.strip, text.split("\n")[1:]) if line and not line.startswith(";")]
     body = "\n".join(lines)
     _check_braces(path, body)
-    # spectral takes only a path, decodes by locale and warns about capitals in keys,
-    # so it gets a quoted ASCII copy. Lists are joined first so that no line of one passes for a key.
-    body = _LIST.sub(lambda match: match[0].replace("\n", "\0"), body)
-    body = _KEY.sub(lambda match: field_name(match[0]), body)
-    kept = [line for line in body.split("\n") if line.partition("=")[0].islower()]
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.hdr")
-        copy.write_text(_quoted("\n".join(["ENVI", *kept])), encoding="ascii")
-        try:
-            parsed = envi.read_envi_header(copy)
-        except envi.EnviException as error:
-            raise HsiLabError(f"{path} has a list that is not closed by }}. Correct it.") from error
-    return {
-        unquote(key): [item for item in map(_unquote, value) if item]
-        if isinstance(value, list)
-        else _unquote(value)
-        for key, value in parsed.items()
-    }
+    fields = ((field_name(key), value) for key, value in _FIELD.findall(body))
+    return {name: _value(name, value) for name, value in fields if name.islower()}
+
+
+def _value(name: str, text: str) -> str | list[str]:
+    if not text.startswith("{"):
+        return text.strip()
+    if name == "description":
+        return text.strip("{}").strip()
+    return [item for item in map(str.strip, text[1:-1].split(",")) if item]
 
 
 def _quoted(text: str) -> str:
-    """ASCII, with lower-case escapes, which spectral reads and writes alike in every locale."""
+    """ASCII, with lower-case escapes, which spectral writes alike in every locale."""
     quoted = quote(text, safe=_PASSES_UNQUOTED, errors="replace")
     return re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), quoted)
 
 
-def _unquote(value: str) -> str:
-    return unquote(value).replace("\0", "\n").strip()
-
-
 def _check_braces(path: Path, body: str) -> None:
-    # After a stray or missing brace, spectral silently folds the later keys into one value.
+    # After a stray or missing brace, the later keys would silently fold into one value.
     for match in re.finditer(r"^([^=\n]*)=[ \t]*\{([^}]*)(\}?)(.*)", body, re.MULTILINE):
         key, content, closing, trailing = match.groups()
         if not closing or re.search(r"\n[^=\n]*=[ \t]*\{", content):

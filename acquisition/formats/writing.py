@@ -65,9 +65,9 @@ def write_with_pan(cube: Cube, pan: NDArray[Any], path: Path) -> list[Path]:
     from PIL import Image
 
     pan_path = path.with_name(path.stem + PAN_ENDINGS[0])
-    with replacing(pan_path) as staged:
-        Image.fromarray(pan).save(staged, compression="tiff_lzw")
-    write_cube(cube, path)
+    with replacing(files_written(path)[0]) as staged:
+        Image.fromarray(pan).save(staged.with_name(pan_path.name), compression="tiff_lzw")
+        write_cube(cube, staged.with_name(path.name))
     return [*files_written(path), pan_path]
 
 
@@ -144,8 +144,13 @@ def _write_hdf5(cube: Cube, tiles: Tiles, stored_type: np.dtype[Any], path: Path
     rows, columns, band_count = cube.shape
     _, first_rows = next(cube.tiles())
     chunk_rows = first_rows.stop
+    # HDF5 crashes on a full disk, unless Python does the writing and no chunk waits in a cache.
     # Version 1.8 lifts the 64 kB limit on attributes.
-    with h5py.File(path, "w", libver=("v108", "v108")) as file, ThreadPoolExecutor(_PACKING_THREADS) as pool:
+    with (
+        path.open("w+b") as raw,
+        h5py.File(raw, "w", libver=("v108", "v108"), rdcc_nbytes=0) as file,
+        ThreadPoolExecutor(_PACKING_THREADS) as pool,
+    ):
         dataset = file.create_dataset(
             "cube",
             (band_count, rows, columns),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import hsi_lab
-from acquisition.errors import UsageError, writing
+from acquisition.errors import UsageError
+from acquisition.files import replacing
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
 from hsi_lab.cli.options import reads_shots
 from hsi_lab.wording import counted
@@ -79,8 +80,8 @@ def experiment(
     if copy is not None:
         if copy.exists():
             raise UsageError(f"{copy} exists. Give --copy another name.")
-        with writing(copy):
-            copy.write_bytes(plan_path(plan).read_bytes())
+        with replacing(copy) as staged:
+            staged.write_bytes(plan_path(plan).read_bytes())
         print(f"Plan: {copy}")
         return
     with progress_display() as progress:
