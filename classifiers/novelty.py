@@ -13,6 +13,7 @@ _PAPERS_THRESHOLD = 0.8
 _MAX_KNOWN = 400
 _LEAST_PER_CLASS = 20
 _TURNED_AWAY_SHARE = 0.0005  # the promise is 1%, but the true tail is heavier, and later shots differ more
+_LEAST_KEPT_SHARE = 0.995  # of the held-out ones, among which a few are miscut
 _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 
@@ -64,7 +65,7 @@ def limit_for(distances: Floats) -> float:
     if len(logs) < 3:
         return _GREATEST_DISTANCE
     reach = stdtrit(len(logs) - 1, 1 - _TURNED_AWAY_SHARE) * logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))
-    seen = np.quantile(logs, 1 - _TURNED_AWAY_SHARE, method="higher")
+    seen = np.quantile(logs, _LEAST_KEPT_SHARE, method="higher")
     return math.exp(min(max(logs.mean() + reach, seen), math.log(_GREATEST_DISTANCE)))
 
 
