@@ -21,6 +21,7 @@ _PATIENCE_S = 60
 
 def station(scratch):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
     from hsi_lab.station.views.application import start_qt
 
     application, small, large = start_qt(), filled(scratch, 1000), filled(scratch, 10_000)
@@ -61,7 +62,9 @@ def shift(application, folder, larvae):
         return station.is_live and station.scene.shot is not None
 
     def is_explained():
-        return station.explainer.answer_for(review.selected) is not None
+        answer = station.explainer.answer_for(review.selected)
+        assert not isinstance(answer, str), answer
+        return answer is not None
 
     def recolour(kind):
         picture = station.scene.picture

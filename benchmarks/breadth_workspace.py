@@ -37,8 +37,9 @@ def workspace(scratch):
         def dump():
             """The stored columns alone, from SQLite to `csv`."""
             query = (
-                "SELECT number, x_px, y_px, length_px, width_px, area_px, length_mm, kind, count, larvae.flags, "
-                "predicted, confidence FROM larvae JOIN results ON results.id = result_id WHERE model_id = 2"
+                "SELECT number, x_px, y_px, length_px, width_px, area_px, length_mm, kind, count, "
+                "larvae.flags, predicted, confidence FROM larvae JOIN results ON results.id = result_id "
+                "WHERE model_id = 2"
             )
             with (
                 closing(sqlite3.connect(folder / "workspace.sqlite")) as database,

@@ -41,13 +41,37 @@ class RegisteredPan:
 
     def sharpen(self, coarse: Floats) -> Floats:
         """`(bands, rows, columns)` planes at the pan's resolution and in the coarse planes' units."""
-        floor = 0.01 * float(self.coarse_pan.max()) or 1.0
-        gains = coarse / np.maximum(self.coarse_pan, floor)
         sharp = np.empty((len(coarse), *self.pan.shape), np.float32)
-        for plane, gain in zip(sharp, gains, strict=True):
-            spread = cv2.resize(_without_gaps(gain), self.pan.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        for plane, gain in zip(sharp, self._gains(coarse), strict=True):
+            spread = cv2.resize(gain, self.pan.shape[::-1], interpolation=cv2.INTER_LINEAR)
             np.multiply(_shifted(spread, self.offset_px), self.pan, out=plane)
         return sharp
+
+    def sharpened_means(self, coarse: Floats, owners: np.ndarray, count: int) -> np.ndarray:
+        """`(count, bands)` means over the sharpened pixels that `owners` numbers from 0, or NaN.
+
+        Sharpening is linear, so each is a weighted sum of coarse pixels, and no plane need be made.
+        """
+        # How much of each coarse column is in each fine one; then the same for rows.
+        across, down = (
+            _shifted(cv2.resize(np.eye(few), (many, few)), (offset_px, 0))
+            for few, many, offset_px in zip(
+                coarse.shape[:0:-1], self.pan.shape[::-1], self.offset_px, strict=True
+            )
+        )
+        gains = np.array(self._gains(coarse), np.float64).reshape(len(coarse), -1)
+        gains[~np.isfinite(gains)] = np.nan
+        taken = np.flatnonzero(owners >= 0)
+        owner_of, means = owners.flat[taken], np.full((count, len(coarse)), np.nan)
+        for owner in np.unique(owner_of):
+            rows, columns = np.divmod(taken[owner_of == owner], owners.shape[1])
+            weights = (down[:, rows] * self.pan[rows, columns]) @ across[:, columns].T
+            means[owner] = gains @ weights.ravel() / len(rows)
+        return means
+
+    def _gains(self, coarse: Floats) -> list[Floats]:
+        floor = 0.01 * float(self.coarse_pan.max()) or 1.0
+        return list(map(_without_gaps, coarse / np.maximum(self.coarse_pan, floor)))
 
 
 def register(pan: Floats, broadband: Floats) -> RegisteredPan:

@@ -1,13 +1,13 @@
 """Going back to a stored shot's file: for training, crops, colours and spectra."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.cube import Cube, Floats
+from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.quality import sample
 from calibration.stored import Calibration
@@ -53,8 +53,14 @@ def reopen(
     return developer, frame
 
 
-def read_spectra(cube: Cube, outlines: Sequence[Outline], *, with_colours: bool = True) -> Spectra:
-    """Average every band inside each outline, without its blurred rim."""
+def read_spectra(
+    source: Cube | Developer, outlines: Sequence[Outline], *, with_colours: bool = True
+) -> Spectra:
+    """Average every band inside each outline, without its blurred rim.
+
+    Given the developer of a cube with a pan image, it is spared sharpening them all.
+    """
+    cube = source.cube if isinstance(source, Developer) else source
     owners = np.full(cube.shape[:2], -1, np.int32)
     if with_colours:  # an even sample of the ground sets their white
         sample(owners)[:] = 0
@@ -62,9 +68,19 @@ def read_spectra(cube: Cube, outlines: Sequence[Outline], *, with_colours: bool 
         box, mask = filled(outline, owners.shape)
         core = cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=0)
         owners[box][(core if core.any() else mask) > 0] = index
-    means = mean_spectra(cube, owners, len(outlines) + 1)[0]
+    if isinstance(source, Developer) and source.pan is not None:
+        coarse = unsharpened(source).read(range(cube.shape[2]), ALL_ROWS)
+        means = source.registered_pan.sharpened_means(coarse, owners, len(outlines) + 1)
+        means[:, list(cube.bad_bands)] = np.nan
+    else:
+        means = mean_spectra(cube, owners, len(outlines) + 1)[0]
     colours = _colours(cube, means[1:], means[0]) if with_colours else []
     return Spectra(cube.wavelengths_nm, means[1:].astype(np.float32), colours)
+
+
+def unsharpened(developer: Developer) -> Cube:
+    """The calibrated cube, at its spectral pixels' own resolution."""
+    return Developer(replace(developer.stored, pan_path=None), developer.references).cube
 
 
 def filled(

@@ -20,8 +20,9 @@ from hsi_lab.exports.tables import as_text
 from hsi_lab.frame import Frame
 from hsi_lab.parallel import Progress, in_parallel
 from hsi_lab.pictures import backdrop_of, draw_picture
+from hsi_lab.reading import Developer
 from hsi_lab.results import Failure, ScoredShot
-from hsi_lab.revisit import read_spectra, revisit
+from hsi_lab.revisit import read_spectra, reopen
 from hsi_lab.workspace import PICTURES_FOLDER, Workspace
 
 Made = TypeVar("Made")
@@ -38,7 +39,7 @@ def write_spectra(
     with replacing(folder / "spectra.csv") as staged:
         made = _each(
             workspace,
-            lambda shot, frame: read_spectra(frame.cube, [larva.outline for larva in shot.larvae]),
+            lambda shot, developer, _: read_spectra(developer, [larva.outline for larva in shot.larvae]),
             progress,
             failures,
         )
@@ -75,7 +76,7 @@ def write_crops(
     with writing(target), staging(folder) as stage:
         (stage / "new").mkdir()
         (stage / "new" / EXPORT_MARKER).touch()
-        for _, crops in _each(workspace, _crops, progress, failures):
+        for _, crops in _each(workspace, lambda shot, _, frame: _crops(shot, frame), progress, failures):
             for name, content in crops.items():
                 (stage / "new" / name).parent.mkdir(exist_ok=True)
                 (stage / "new" / name).write_bytes(content)
@@ -90,7 +91,7 @@ def write_pictures(
 ) -> list[Path]:
     """Each shot with its larvae as they stand, corrections included."""
     for shot, picture in _each(
-        workspace, lambda shot, frame: draw_picture(backdrop_of(frame), shot), progress, failures
+        workspace, lambda shot, _, frame: draw_picture(backdrop_of(frame), shot), progress, failures
     ):
         with replacing(
             folder / PICTURES_FOLDER / workspace.picture_path(shot.path, shot.fingerprint).name
@@ -102,7 +103,7 @@ def write_pictures(
 
 def _each(
     workspace: Workspace,
-    make: Callable[[ScoredShot, Frame], Made],
+    make: Callable[[ScoredShot, Developer, Frame], Made],
     progress: Progress,
     failures: list[Failure],
 ) -> Iterator[tuple[ScoredShot, Made]]:
@@ -110,7 +111,7 @@ def _each(
 
     def work(shot: ScoredShot) -> tuple[ScoredShot, Made] | Failure:
         try:
-            return shot, make(shot, revisit(shot, calibrations))
+            return shot, make(shot, *reopen(shot, calibrations))
         except HsiLabError as error:
             return Failure(shot.path, str(error))
 

@@ -135,6 +135,8 @@ class Recorder:
         scene = Scene(shot=shot)
         try:
             developer, frame = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
-            return drawn(replace(scene, developer=developer, sharpness=sharpness(frame.planes[-1])), look)
+            return drawn(
+                replace(scene, developer=developer, sharpness=sharpness(frame.planes[-1])), look, frame
+            )
         except HsiLabError as error:
             return replace(scene, problem=str(error))

@@ -1,6 +1,7 @@
 """What the window shows of one frame, prepared off its thread."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -14,9 +15,10 @@ from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
 from hsi_lab.facts import COMPOSITE_NM, shown_bands
+from hsi_lab.frame import Frame, finding_bands
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import Larva, ScoredShot
-from hsi_lab.revisit import read_spectra
+from hsi_lab.revisit import read_spectra, unsharpened
 from hsi_lab.staging import measure_shot, stage
 
 Picture: TypeAlias = NDArray[np.uint8]
@@ -65,24 +67,33 @@ def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
     scene = Scene(source=frame)
     try:
         developer = open_frame(job.reader, frame)
-        scene = drawn(replace(scene, developer=developer), look)
+        scene = replace(scene, developer=developer)
         planes, measured = measure_shot(job.reader, developer, job.models)
         stage([measured])
     except HsiLabError as error:
-        return replace(scene, problem=str(error))
-    return replace(scene, shot=measured.result, sharpness=sharpness(planes.planes[-1]))
+        scene = replace(scene, problem=str(error))
+        with suppress(HsiLabError):
+            scene = drawn(scene, look)
+        return scene
+    return drawn(replace(scene, shot=measured.result, sharpness=sharpness(planes.planes[-1])), look, planes)
 
 
-def drawn(scene: Scene, look: Look) -> Scene:
-    """The scene with its picture made afresh."""
+def drawn(scene: Scene, look: Look, frame: Frame | None = None) -> Scene:
+    """The scene with its picture made afresh: from its `frame` if that will do, and else from the file."""
     if scene.developer is None:
         return scene
     developer, cube = scene.developer, scene.developer.cube
     indices = _bands_for(developer, look)
-    stored_planes = developer.stored.read(indices, ALL_ROWS)
-    clipped = _saturation(developer, stored_planes) if look.show_saturation else None
+    at_hand: dict[int, Floats] = {}
+    if frame is not None and not (frame.saturated_share or frame.masked_px):  # a frame hides both
+        at_hand = dict(zip(finding_bands(cube), frame.planes, strict=True))
+    clipped = None
+    if not at_hand.keys() >= set(indices):
+        stored_planes = developer.stored.read(indices, ALL_ROWS)
+        clipped = _saturation(developer, stored_planes) if look.show_saturation else None
+        at_hand = dict(zip(indices, developer.develop(indices, stored_planes), strict=True))
     step = math.ceil(max(cube.shape[:2]) / _MAX_SIDE_PX)
-    planes = developer.develop(indices, stored_planes)[:, ::step, ::step]
+    planes = [at_hand[index][::step, ::step] for index in indices]
     picture: np.ndarray
     if look.kind == "ratio" and len(planes) == 2:
         picture = _ratio(planes, look)
@@ -117,7 +128,7 @@ def spectrum_at(developer: Developer, x_px: float, y_px: float, larva: Larva | N
     """The mean over a larva, or else one pixel's. A sharpened cube's comes from its spectral pixels."""
     cube, outline = developer.cube, np.array([[x_px, y_px]]) if larva is None else larva.outline
     if developer.pan is not None:
-        cube = Developer(replace(developer.stored, pan_path=None), developer.references).cube
+        cube = unsharpened(developer)
         outline = (outline - developer.registered_pan.offset_px) * cube.shape[1] / developer.cube.shape[1]
     inside = outline.clip(0, (cube.shape[1] - 1, cube.shape[0] - 1)).astype(np.int32)
     values: Floats = read_spectra(cube, [inside], with_colours=False).values[0]
@@ -158,7 +169,7 @@ def _levelled(plane: Floats, look: Look, cube: Cube) -> Picture:
     return levelled if cube.is_photo else np.asarray(cv2.LUT(levelled, _GAMMA), np.uint8)
 
 
-def _ratio(planes: Floats, look: Look) -> Picture:
+def _ratio(planes: list[Floats], look: Look) -> Picture:
     ratio = cv2.divide(planes[0], planes[1])
     low, high = np.percentile(
         np.nan_to_num(sample(np.asarray(ratio)), posinf=0, neginf=0), (0.1, 99.9)
