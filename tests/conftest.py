@@ -72,7 +72,7 @@ def cli(monkeypatch, capsys):
     """Run a command in this process."""
     from hsi_lab.cli import main
 
-    monkeypatch.setattr("hsi_lab.cli.display.FIRST_LOG_AFTER_S", 3600, raising=False)
+    monkeypatch.setattr("hsi_lab.cli.display.FIRST_LOG_AFTER_S", 3600)
 
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["hsi-lab", *map(str, arguments)])

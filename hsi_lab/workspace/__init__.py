@@ -5,7 +5,7 @@ from typing import Self
 
 from acquisition.errors import HsiLabError, writing
 from acquisition.files import absolute
-from hsi_lab.revisit import Spectra, read_spectra, revisit
+from hsi_lab.revisit import Spectra, read_spectra, reopen
 from hsi_lab.settings import AnyPath
 from hsi_lab.workspace.calibrations import Calibrations
 from hsi_lab.workspace.corrections import Corrections
@@ -63,7 +63,7 @@ class Workspace:
         """The mean spectrum and colour of each of a shot's larvae, read from its file now."""
         scored = self.shots[shot]
         return read_spectra(
-            revisit(scored, self.calibrations.all(withdrawn=True)).cube,
+            reopen(scored, self.calibrations.all(withdrawn=True))[0],
             [larva.outline for larva in scored.larvae],
         )
 
