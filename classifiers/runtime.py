@@ -1,5 +1,6 @@
 """Running an exported network with ONNX Runtime, so that scoring needs no torch."""
 
+import hashlib
 import math
 import os
 import threading
@@ -95,7 +96,16 @@ class Network(Model):
 
     def read_networks(self) -> list[bytes]:
         """The ONNX files, checked against the card."""
-        return list(map(self._read, self.card.network_digests))
+        self.check()
+        return [
+            self._contents.get(digest) or self._path(digest).read_bytes()
+            for digest in self.card.network_digests
+        ]
+
+    def check(self) -> None:
+        """Raise `HsiLabError` if a file is missing or damaged."""
+        for digest in self.card.network_digests:
+            self._checked(digest)
 
     def start(self, *, exact: bool = False) -> Any:
         """The session, loaded now rather than with the first crops. An `exact` one is never int8."""
@@ -110,13 +120,18 @@ class Network(Model):
         [probabilities] = run_in_batches(self.start(), crops, (PROBABILITIES,))
         return Answers(probabilities, np.zeros(len(crops), np.float32))
 
-    def _read(self, digest: str) -> bytes:
-        path = self.folder / network_file(digest)
-        with reading(path):
-            network = self._contents.get(digest) or path.read_bytes()
-        if digest_of(network) != digest:
-            raise HsiLabError(f"{path} is damaged. Copy the model again, or retrain it.")
-        return network
+    def _path(self, digest: str) -> Path:
+        return self.folder / network_file(digest)
+
+    def _checked(self, digest: str) -> bytes | Path:
+        """By path where there is one: given bytes, a session would keep them for its whole life."""
+        if digest in self._contents:
+            return self._contents[digest]
+        path = self._path(digest)
+        with reading(path), path.open("rb") as file:
+            if hashlib.file_digest(file, xxhash.xxh3_64).hexdigest() != digest:  # type: ignore[arg-type]
+                raise HsiLabError(f"{path} is damaged. Copy the model again, or retrain it.")
+        return path
 
     def _new_session(self, exact: bool) -> Any:
         card, window = self.card, self.card.window
@@ -124,12 +139,11 @@ class Network(Model):
         on_cuda = has_cuda()
         as_int8 = bool(card.int8_digest) and has_fast_int8() and not (exact or on_cuda)
         digest = card.int8_digest if as_int8 else card.digest
-        self._read(digest)
-        # By path: given bytes, the session would keep them for its whole life.
-        path = self.folder / network_file(digest)
         providers = (_CUDA, _CPU) if on_cuda else (_CPU,)
-        session = open_session(self._contents.get(digest, path), providers, lean=as_int8)
+        session = open_session(self._checked(digest), providers, lean=as_int8)
         described = [len(card.bands_nm), window.height_px, window.width_px, len(card.classes)]
         if session.get_inputs()[0].shape[1:] + session.get_outputs()[0].shape[1:] != described:
-            raise HsiLabError(f"{path} does not match the model's description. Copy the model again.")
+            raise HsiLabError(
+                f"{self._path(digest)} does not match the model's description. Copy the model again."
+            )
         return session

@@ -77,7 +77,7 @@ def new_job(
     models = ModelChoice(named, None if named else workspace.models.current())
     # A damaged model is one error now, not one for each shot.
     if isinstance(chosen := models.named or models.current, Network):
-        chosen.read_networks()
+        chosen.check()
     return Job(Reader(settings, workspace.calibrations.all()), models, pictures)
 
 

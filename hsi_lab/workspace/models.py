@@ -90,7 +90,7 @@ class Models:
         for (folder,) in self._database.execute("SELECT folder FROM models WHERE folder IS NOT NULL"):
             try:
                 if isinstance(model := self._kept(folder), Network):
-                    model.read_networks()
+                    model.check()
             except HsiLabError as error:
                 found.append(str(error))
         return found
