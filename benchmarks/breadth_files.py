@@ -17,7 +17,7 @@ MM_PER_PX = 0.14
 
 
 def counts(scratch, larvae, side_px, bands_nm=NM):
-    """The middle of a simulated tray, as `(rows, columns, bands)` counts."""
+    """The middle of a simulated tray, as `(rows, columns, bands)` counts. Further bands are copies."""
     [path] = hsi_lab.simulate(scratch / "tray", trays=1, larvae=larvae, mixed=True, seed=SEED)
     cube, part = hsi_lab.read_cube(path), slice(500 - side_px // 2, 500 + side_px // 2)
     planes = np.stack([(3000 * cube.band(nm)[part, part]).clip(0).astype(np.uint16) for nm in NM])

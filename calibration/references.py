@@ -128,7 +128,7 @@ class References:
             )
             mean = reduce(operator.iadd, planes)
             if len(frames) > 1:
-                mean /= len(frames)
+                mean /= np.float32(len(frames))
             self._means[tuple(frames)] = question, mean
         return mean
 

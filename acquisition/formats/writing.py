@@ -176,7 +176,7 @@ def _packed(plane: NDArray[Any], chunk_rows: int) -> bytes:
 
     shuffled = np.zeros((plane.itemsize, chunk_rows * plane.shape[1]), np.uint8)
     shuffled[:, : plane.size] = plane.reshape(-1, 1).view(np.uint8).T
-    return bytes(deflate_encode(shuffled, level=1))
+    return bytes(deflate_encode(shuffled.tobytes(), level=1))
 
 
 def _attribute(value: Any) -> Any:
