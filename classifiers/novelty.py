@@ -13,7 +13,7 @@ _PAPERS_THRESHOLD = 0.8
 _MAX_KNOWN = 400
 _LEAST_PER_CLASS = 20
 _TURNED_AWAY_SHARE = 0.0005  # the promise is 1%, but the true tail is heavier, and later shots differ more
-_LEAST_KEPT_SHARE = 0.995  # of the held-out ones, among which a few are miscut
+_LONELY_SHARE, _NEIGHBOURS = 0.03, 5
 _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 
@@ -38,11 +38,17 @@ class FeatureDistance:
 
     @classmethod
     def fit(cls, features: Floats, labels: NDArray[np.int64]) -> Self:
-        """Of a large set it keeps an even sample of each class, which bounds the time to score."""
+        """Of a large set it keeps an even sample of each class, which bounds the time to score.
+
+        The loneliest go: one scrap in a class's folder would make every other scrap look familiar.
+        """
         members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         each = max(_MAX_KNOWN // len(members), _LEAST_PER_CLASS)
         chosen = np.concatenate([rows[:: math.ceil(len(rows) / each)] for rows in members])
-        return cls(_unit(features[chosen]), chosen)
+        known = _unit(features[chosen])
+        company = np.sort(known @ known.T, axis=1)[:, -min(_NEIGHBOURS + 1, len(known))]
+        kept = np.sort(company.argsort()[int(_LONELY_SHARE * len(known)) :])
+        return cls(known[kept], chosen[kept])
 
     def scores(self, features: Floats) -> Floats:
         return np.asarray(1 - (_unit(features) @ self.known.T).max(axis=1), np.float32)
@@ -65,8 +71,7 @@ def limit_for(distances: Floats) -> float:
     if len(logs) < 3:
         return _GREATEST_DISTANCE
     reach = stdtrit(len(logs) - 1, 1 - _TURNED_AWAY_SHARE) * logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))
-    seen = np.quantile(logs, _LEAST_KEPT_SHARE, method="higher")
-    return math.exp(min(max(logs.mean() + reach, seen), math.log(_GREATEST_DISTANCE)))
+    return math.exp(min(logs.mean() + reach, math.log(_GREATEST_DISTANCE)))
 
 
 def _unit(rows: Floats) -> Floats:

@@ -139,6 +139,12 @@ def test_the_limit_turns_away_under_one_in_a_hundred_even_from_few_specimens():
     assert limit_for(later) < 0.4
 
 
+def test_one_scrap_among_the_training_specimens_does_not_make_scraps_familiar():
+    features = np.random.default_rng(0).normal((1, 0), 0.01, (100, 2)).astype(np.float32)
+    features[7] = scrap = (0, 1)
+    assert FeatureDistance.fit(features, np.zeros(100, int)).scores(np.float32([scrap])) > 0.9
+
+
 def test_the_papers_rule_is_its_formula():
     row = np.array([0.85, 0.1, 0.05])
     exponents = 1 - np.abs(row - 0.8)
