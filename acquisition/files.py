@@ -79,8 +79,14 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     with writing(path), staging(path.parent) as stage:
         yield stage / path.name
-        for written in sorted(stage.iterdir(), key=lambda file: file.name == path.name):
-            written.replace(path.parent / written.name)
+        names = sorted((file.name for file in stage.iterdir()), key=lambda name: name == path.name)
+        if len(names) > 1:
+            # Windows replaces no file that Excel has open. Find that out while the old set is still whole.
+            for earlier in filter(os.path.isfile, map(path.with_name, names)):
+                with writing(earlier):
+                    earlier.open("r+b").close()
+        for name in names:
+            (stage / name).replace(path.with_name(name))
 
 
 def flush_to_disk(paths: Sequence[Path]) -> None:

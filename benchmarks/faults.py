@@ -4,6 +4,7 @@
 
 After each fault, every file and record must be as it was before or as an undisturbed run leaves it, and
 a second run must end as that one does. A full disk must also give a message with no traceback.
+The undisturbed run must move and delete no file that it has open, which Windows would refuse.
 `--tmpfs` needs root, and fills a real file system. Without it, a limit on each file's size stands in.
 """
 
@@ -80,6 +81,7 @@ study.rates.vary.learning_rate = [0.003]
 """
 _IMPORTS = {"": ["h5py", "hsi_lab.survey.issuing", "matplotlib.figure", "scipy.stats"]}
 _IMPORTS["train"] = _IMPORTS["experiment"] = ["classifiers.training.procedure", "torch._dynamo"]
+_IN_USE = "moved or deleted while open or mapped: "
 _WRITE_EVENTS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate")
 # The tables may lag behind the database, and old crops move aside just before the new ones move in.
 _REMADE = re.compile(r"hsi-workspace/(\w+\.csv|crops/.*)")
@@ -143,6 +145,21 @@ def on_each_write(act):
 
     sqlite3.connect = traced
     sys.addaudithook(audit)
+
+
+def mark_writes():
+    """Mark each write on standard error, and name any file that Windows would not move or delete."""
+
+    def audit(event, details):
+        if event in ("os.rename", "os.remove"):
+            held = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
+            held.update(line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines())
+            for path in details[: 1 + (event == "os.rename")]:
+                if (full := os.path.realpath(path)) in held:
+                    print(f"{_IN_USE}{full}", file=sys.stderr)
+
+    sys.addaudithook(audit)
+    on_each_write(lambda _: os.write(2, b"\0"))
 
 
 def kill_at(step, delay_s):
@@ -226,11 +243,11 @@ def try_command(command, root, trials, tmpfs):
         return shutil.copytree(root / "start", folder)
 
     before = state(afresh())
-    status, marks = run(command, folder, partial(on_each_write, lambda _: os.write(2, b"\0")))
+    status, marks = run(command, folder, mark_writes)
     assert status == 0, marks
     after = state(folder)
     sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file() and _is_new(path, root)]
-    kills, refusals, harms = 0, 0, []
+    kills, refusals, harms = 0, 0, re.findall(f"{_IN_USE}.*", marks)
     for trial in range(trials):
         step, delay_s = rng.randrange(marks.count("\0")), trial % 2 * rng.uniform(0, 0.003)
         kills += run(command, afresh(), partial(kill_at, step, delay_s))[0] < 0

@@ -1,6 +1,7 @@
 """A model's description, `model.json`: all that scoring must know to feed it as it was trained."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -122,13 +123,21 @@ class ModelCard:
         return card
 
     def _check(self) -> None:
+        kinds = {"name": str, "classes": tuple, "photos": bool, "simulated": bool, "validation": dict}
+        for name, kind in (kinds | {"training": dict, "training_shots": tuple}).items():
+            if not isinstance(getattr(self, name), kind):
+                raise ValueError(f"its {name} cannot be {json.dumps(getattr(self, name))[:40]}")
+        if len({name for name in self.classes if name and isinstance(name, str)}) < len(self.classes):
+            raise ValueError("its classes are not distinct names")
+        if not isinstance(self.min_confidence, int | float) or not 0 <= self.min_confidence <= 1:
+            raise ValueError("its min_confidence must be a number from 0 to 1, with no quotes")
         if not self.window or not all(map(str.isalnum, self.network_digests)):
             raise ValueError("it names no window or no network")
         shortest_mm, longest_mm = self.length_range_mm
         scale = 1.0 if self.window.mm_per_px is None else self.window.mm_per_px
         sizes = (scale, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
-        if not (min(*sizes, *self.bands_nm) > 0 and 0 <= self.min_confidence <= 1):
-            raise ValueError("a size, wavelength or confidence is out of range")
+        if not all(0 < size < math.inf for size in (*sizes, *self.bands_nm, *self.mean_lengths_mm)):
+            raise ValueError("a size or wavelength is out of range")
         if self.rejection and not 0 < self.rejection.unfamiliar <= self.rejection.foreign:
             raise ValueError("its rejection distances are out of order")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):

@@ -1,13 +1,13 @@
 """Models on disk: a folder with `model.json` and the ONNX file that it names."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from acquisition.errors import HsiLabError
-from acquisition.files import replacing
+from acquisition.files import flush_to_disk, replacing
 from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE, LengthRule
 from classifiers.model import Model
@@ -47,7 +47,9 @@ def saving_model(folder: Path, card: ModelCard, networks: Sequence[bytes]) -> It
         for name, network in zip(names, networks, strict=True):
             staged.with_name(name).write_bytes(network)
         staged.write_text(card.to_json(), encoding="utf-8")
+        flush_to_disk([staged, *map(staged.with_name, names)])
         yield Network(card, staged.parent)
     for earlier in folder.glob(network_file("[0-9a-f]" * len(digest))):
         if earlier.name not in names:
-            earlier.unlink(missing_ok=True)
+            with suppress(OSError):  # Windows keeps a file that is open; the next save removes it
+                earlier.unlink()

@@ -75,7 +75,7 @@ def _scoring() -> _Outcome:
     from hsi_lab.batch import score
     from hsi_lab.simulation import simulate
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         [tray] = simulate(scratch, trays=1, larvae=3)
         run = score(tray, workspace=Path(scratch, "workspace"))
         found = run.failures[0].message if run.failures else dict(run.shots[0].stage_counts)
@@ -149,7 +149,7 @@ def _workspace(folder: Path) -> _Outcome:
             for file in (*calibration.white, *calibration.dark)
             if not os.path.exists(file)
         ]
-        shots = len(workspace.shots)
+        shots = sum(1 for _ in workspace.shots)  # reading each shows damage inside its values
     return (
         ("fault", " ".join(faults))
         if faults

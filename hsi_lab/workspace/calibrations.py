@@ -4,9 +4,11 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import Any
 
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import flush_to_disk
 from acquisition.formats.writing import write_cube
 from calibration.panel import PERFECT_WHITE, Panel
 from calibration.references import References
@@ -24,30 +26,13 @@ class Calibrations:
 
     def all(self, *, withdrawn: bool = False) -> list[Calibration]:
         """Those in use; with `withdrawn`, the withdrawn ones too."""
-
-        def files(listed: str) -> tuple[str, ...]:
-            return tuple(str(self._database.full_path(name)) for name in json.loads(listed))
-
         rows = self._database.execute(
             "SELECT number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel "
             "FROM calibrations WHERE ? OR NOT withdrawn",
             withdrawn,
         )
-        return [
-            Calibration(
-                number=number,
-                kind=kind,
-                setup=setup_from_json(setup),
-                valid_hours=valid_hours,
-                exposure_ms=exposure_ms,
-                any_rows=bool(any_rows),
-                mm_per_px=mm_per_px,
-                white=files(white),
-                dark=files(dark),
-                panel=Panel(*map(tuple, json.loads(panel))),
-            )
-            for number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel in rows
-        ]
+        with self._database.decoding():
+            return list(map(self._calibration, rows))
 
     def add_scale(self, shot: Cube, mm_per_px: float, valid_hours: float) -> Calibration:
         """Keep the scale measured in a stored cube."""
@@ -65,6 +50,7 @@ class Calibrations:
             return names
 
         white, dark = copies("white", references.whites), copies("dark", references.darks)
+        flush_to_disk(list(map(self._database.full_path, white + dark)))  # before the database names them
         return self._add(
             "references", references.frames[0], valid_hours, white=white, dark=dark, panel=references.panel
         )
@@ -77,6 +63,24 @@ class Calibrations:
             raise HsiLabError(
                 f"{self._database.folder} has no calibration {number}. See 'hsi-lab calibrate list'."
             )
+
+    def _calibration(self, row: Sequence[Any]) -> Calibration:
+        def files(listed: str) -> tuple[str, ...]:
+            return tuple(str(self._database.full_path(name)) for name in json.loads(listed))
+
+        number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel = row
+        return Calibration(
+            number=number,
+            kind=kind,
+            setup=setup_from_json(setup),
+            valid_hours=valid_hours,
+            exposure_ms=exposure_ms,
+            any_rows=bool(any_rows),
+            mm_per_px=mm_per_px,
+            white=files(white),
+            dark=files(dark),
+            panel=Panel(*map(tuple, json.loads(panel))),
+        )
 
     def _add(
         self,

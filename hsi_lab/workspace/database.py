@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -21,6 +22,10 @@ MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 
 _APPLICATION_ID = int.from_bytes(b"HSIL", "big")
 _LOCK_TIMEOUT_S = 120
+_OF_THE_SURROUNDINGS = {
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_FULL),
+    *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM),
+}
 
 
 class Database:
@@ -29,6 +34,9 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / DATABASE_FILE
         self._inside = f"{folder}{os.sep}"
+        # SQLite would take it for a new one, and the tables, now the only record, would be emptied too.
+        if os.path.exists(folder / "shots.csv") and os.path.exists(self.path) and not self.path.stat().st_size:
+            raise self._damaged("it is empty")
         with self._explained():
             self._connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_S, isolation_level=None)
         try:
@@ -45,7 +53,7 @@ class Database:
     def execute(self, statement: str, *values: Any) -> list[Any]:
         try:
             return self._connection.execute(statement, values).fetchall()
-        except sqlite3.DatabaseError:
+        except (sqlite3.DatabaseError, UnicodeDecodeError):
             with self._explained():
                 raise
 
@@ -70,14 +78,22 @@ class Database:
             self._connection.execute(f"BEGIN {mode}")
             yield
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Around the making of objects from rows, since SQLite does not notice damage inside a value."""
+        try:
+            yield
+        except (ValueError, TypeError, LookupError, AttributeError, struct.error) as error:
+            raise self._damaged(error) from error
+
     def check_whole(self) -> None:
         """Read every page, since damage otherwise shows only when it is reached."""
-        with self._explained():
-            if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
-                raise sqlite3.DatabaseError(verdict.rpartition("\n")[2])
+        if (verdict := self.value("PRAGMA integrity_check(1)")) != "ok":
+            raise self._damaged(verdict.rpartition("\n")[2])
 
     def setting(self, name: str) -> Any:
-        return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
+        with self.decoding():
+            return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
     def set(self, name: str, value: Any) -> None:
         self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
@@ -100,18 +116,23 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise HsiLabError(
-                f"{self.path} cannot be used ({error}). Check the folder's permissions and free space, "
-                "and close any other program that has it open."
-            ) from error
+        except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
+            raise self._damaged(error) from error
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:  # its subclasses are mistakes in our own SQL
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _OF_THE_SURROUNDINGS:
+                raise HsiLabError(
+                    f"{self.path} cannot be used ({error}). Check the folder's permissions and free space, "
+                    "and close any other program that has it open."
+                ) from error
+            if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):  # mistakes in our SQL
                 raise
-            raise HsiLabError(
-                f"{self.path} is damaged ({error}). "
-                "Restore it from a backup, or name another workspace with -w."
-            ) from error
+            raise self._damaged(error) from error
+
+    def _damaged(self, cause: object) -> HsiLabError:
+        return HsiLabError(
+            f"{self.path} is damaged ({ascii(str(cause))[1:-1][:100]}). "
+            "Restore it from a backup, or name another workspace with -w."
+        )
 
     def _checked_version(self) -> int:
         with self.transaction("DEFERRED"):

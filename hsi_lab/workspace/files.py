@@ -182,7 +182,8 @@ class Files:
             f"JOIN results ON shot_id = shots.id WHERE shots.{column} = ? ORDER BY results.id DESC LIMIT 1"
         )
         for shot_id, fingerprint, setup, simulated, photo, job, scale in self._database.execute(query, value):
-            facts = (setup_from_json(setup), bool(simulated), bool(photo), job, scale_from_json(scale))
+            with self._database.decoding():
+                facts = (setup_from_json(setup), bool(simulated), bool(photo), job, scale_from_json(scale))
             return KnownShot(shot_id, fingerprint, *facts)
         return None
 

@@ -77,7 +77,8 @@ class Fronds:
 
     def treatments(self) -> list[Treatment]:
         stored = self._database.setting("treatments") or []
-        return [Treatment(estate, block, date.fromisoformat(day)) for estate, block, day in stored]
+        with self._database.decoding():
+            return [Treatment(estate, block, date.fromisoformat(day)) for estate, block, day in stored]
 
     def record_treatment(self, treatment: Treatment, *, withdraw: bool = False) -> None:
         with self._database.transaction():
@@ -123,16 +124,17 @@ class Fronds:
         """Of these shots' newest results, with their corrections applied."""
         remaining = iter(shot_ids)
         while ids := list(islice(remaining, _PAGE)):
-            with self._database.transaction("DEFERRED"):
+            with self._database.transaction("DEFERRED"), self._database.decoding():
                 page = self._contents(ids)
             yield from page
 
     def _empty(self, condition: str, *values: object) -> list[EmptyFrond]:
         query = f"SELECT id, sample, simulated FROM empty_fronds WHERE NOT withdrawn AND {condition}"
-        return [
-            EmptyFrond(number, Sample(**json.loads(sample)), bool(simulated))
-            for number, sample, simulated in self._database.execute(query, *values)
-        ]
+        with self._database.decoding():
+            return [
+                EmptyFrond(number, Sample(**json.loads(sample)), bool(simulated))
+                for number, sample, simulated in self._database.execute(query, *values)
+            ]
 
     def _contents(self, shot_ids: list[int]) -> list[Contents]:
         execute, ids = self._database.execute, json.dumps(shot_ids)

@@ -124,9 +124,9 @@ class Models:
 
     def card(self, number: int) -> ModelCard:
         if number not in self._cards:
-            self._cards[number] = ModelCard.from_json(
-                self._database.value("SELECT card FROM models WHERE id = ?", number)
-            )
+            stored = self._database.value("SELECT card FROM models WHERE id = ?", number)
+            with self._database.decoding():
+                self._cards[number] = ModelCard.from_json(stored)
         return self._cards[number]
 
     def _kept(self, folder: str) -> Model:

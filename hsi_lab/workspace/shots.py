@@ -54,7 +54,7 @@ class Shots:
         if up_to_file is None:
             up_to_file = self._database.value("SELECT max(id) FROM files") or 0
         while True:
-            with self._database.transaction("DEFERRED"):
+            with self._database.transaction("DEFERRED"), self._database.decoding():
                 files = self._database.execute(
                     "SELECT files.id, path, shot_id, failure FROM files "
                     "LEFT JOIN shots ON shots.id = shot_id WHERE files.id > ? AND files.id <= ? AND listed "
@@ -77,7 +77,7 @@ class Shots:
         """Shots with their newest result, or with one model's; those without one are passed over."""
         remaining = iter(shot_ids)
         while ids := list(islice(remaining, _PAGE)):
-            with self._database.transaction("DEFERRED"):
+            with self._database.transaction("DEFERRED"), self._database.decoding():
                 page = [self._load(shot_id, model_id) for shot_id in ids]
             yield from filter(None, page)
 
