@@ -15,6 +15,7 @@ PHOTO_BANDS_NM = (610.0, 540.0, 465.0)
 """Nominal: a photo's red, green and blue."""
 STAGED_LENGTHS_MM = (3.0, 15.0)
 """Cases outside this range are S1 or S6 and later, which a model of S2–S5 has never seen."""
+_MAX_SIDE_PX, _MAX_SIDE_MM = 4096, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,14 @@ class Window:
     @property
     def whole(self) -> bool:
         return self.mm_per_px is None
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether cutting it would take a sane amount of memory."""
+        sides_px = (self.width_px, self.height_px)
+        return all(isinstance(side, int) and 0 < side <= _MAX_SIDE_PX for side in sides_px) and (
+            self.mm_per_px is None or 0 < self.mm_per_px * max(sides_px) <= _MAX_SIDE_MM
+        )
 
 
 @dataclass(frozen=True)
@@ -134,10 +143,11 @@ class ModelCard:
         if not self.window or not all(map(str.isalnum, self.network_digests)):
             raise ValueError("it names no window or no network")
         shortest_mm, longest_mm = self.length_range_mm
-        scale = 1.0 if self.window.mm_per_px is None else self.window.mm_per_px
-        sizes = (scale, self.window.width_px, self.window.height_px, longest_mm - shortest_mm)
-        if not all(0 < size < math.inf for size in (*sizes, *self.bands_nm, *self.mean_lengths_mm)):
-            raise ValueError("a size or wavelength is out of range")
+        sizes = (longest_mm - shortest_mm, *self.bands_nm, *self.mean_lengths_mm)
+        if not (self.bands_nm and all(0 < size < math.inf for size in sizes)):
+            raise ValueError("a length or wavelength is out of range")
+        if not self.window.is_possible:
+            raise ValueError("its window is out of range")
         if self.rejection and not 0 < self.rejection.unfamiliar <= self.rejection.foreign:
             raise ValueError("its rejection distances are out of order")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
