@@ -1,8 +1,12 @@
 """The one error type that every layer raises for an expected failure."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+
+TOO_LITTLE_MEMORY = "There is not enough memory for this. Close other programs, or use a machine with more."
+_NATIVE_MEMORY_ERRORS = re.compile("bad.alloc|Failed to allocate|can't allocate memory|out of memory")
 
 
 class HsiLabError(Exception):
@@ -41,6 +45,11 @@ def writing(path: PathLike[str]) -> Iterator[None]:
             f"{path} cannot be written ({_cause(error)}). "
             "Close any program that has it open, and check the folder's permissions and free space."
         ) from error
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, ONNX Runtime and PyTorch raise their general errors for it."""
+    return isinstance(error, MemoryError) or bool(_NATIVE_MEMORY_ERRORS.search(str(error)))
 
 
 def _cause(error: Exception) -> str:

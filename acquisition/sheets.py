@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -106,7 +107,7 @@ class Sheet:
 
 def heading_key(heading: str) -> str:
     """What is left of a heading without letter case, spaces and punctuation: ``treatedon``."""
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def cell_text(cell: Cell) -> str:
@@ -135,9 +136,12 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], expected: str
 
 def _text_readings(path: Path) -> Iterator[tuple[str, Iterator[Sequence[Cell]]]]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise HsiLabError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from error
+    _check_size(path, max(map(text.count, _SEPARATORS)) + text.count("\n"))
+    lines = text.split("\n")
+    del text
     top = "".join([line for line in lines[:_HEADER_WITHIN_ROWS] if line.strip()][-3:])
     # Commas come last, since they may be decimal signs.
     for separator in sorted(_SEPARATORS, key=lambda mark: (mark not in top, mark == ",", -top.count(mark))):

@@ -27,6 +27,8 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.errors import HsiLabError
 from benchmarks.harness import heading, row
@@ -79,8 +81,13 @@ networks = { Small = "small" }
 recipe = { network = "Small", epochs = 1 }
 study.rates.vary.learning_rate = [0.003]
 """
-_IMPORTS = {"": ["h5py", "hsi_lab.survey.issuing", "matplotlib.figure", "scipy.stats"]}
-_IMPORTS["train"] = _IMPORTS["experiment"] = ["classifiers.training.procedure", "torch._dynamo"]
+_IMPORTS = {
+    **dict.fromkeys(("target", "preview", "evaluate", "explain"), "matplotlib.figure"),
+    **dict.fromkeys(("train", "experiment"), "torch._dynamo"),
+    "census": "hsi_lab.survey.issuing",
+    "bands": "hsi_lab.band_study",
+}
+"""Slow ones, made once before the forks."""
 _IN_USE = "moved or deleted while open or mapped: "
 _WRITE_EVENTS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate")
 # The tables may lag behind the database, and old crops move aside just before the new ones move in.
@@ -153,7 +160,9 @@ def mark_writes():
     def audit(event, details):
         if event in ("os.rename", "os.remove"):
             held = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
-            held.update(line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines())
+            held.update(
+                line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()
+            )
             for path in details[: 1 + (event == "os.rename")]:
                 if (full := os.path.realpath(path)) in held:
                     print(f"{_IN_USE}{full}", file=sys.stderr)
@@ -270,8 +279,6 @@ def _is_new(path, root):
 
 
 def set_up(root):
-    import numpy as np
-
     (root / "start").mkdir()
     (root / "plan.toml").write_text(PLAN)
     header = "ENVI\nlines=200\nsamples=200\nbands=2\ndata type=12\ninterleave=bsq\nwavelength={506,538}\n"
@@ -300,8 +307,7 @@ def main():
             set_up(root)
             heading("Command", "Killed", "Stopped by a full disk", "Harm done")
             for name in options.names or COMMANDS:
-                for module in (*_IMPORTS[""], *_IMPORTS.get(name, ())):
-                    importlib.import_module(module)
+                importlib.import_module(_IMPORTS.get(name, "h5py"))
                 kills, refusals, found = try_command(COMMANDS[name], root, options.trials, options.tmpfs)
                 row(name, kills, refusals, len(found))
                 harms += [f"{name}, {each}" for each in found]

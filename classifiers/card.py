@@ -125,9 +125,9 @@ class ModelCard:
                 )
             card = cls.from_json(text)
             card._check()
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
             raise HsiLabError(
-                f"{path} is not a valid model description ({error}). Copy the model again, or retrain it."
+                f"{path} is not a valid model description ({error}). Correct it, or copy the model again."
             ) from error
         return card
 

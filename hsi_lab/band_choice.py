@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Sequence
 from os import PathLike
@@ -21,7 +22,7 @@ def read_bands(given: AnyPath | Sequence[float]) -> tuple[float, ...]:
         else:
             values = _selected_in(Path(given)) if isinstance(given, str | PathLike) else list(given)
         bands_nm = tuple(map(float, values))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         bands_nm = ()
     if (
         not bands_nm
@@ -35,11 +36,13 @@ def read_bands(given: AnyPath | Sequence[float]) -> tuple[float, ...]:
 
 
 def _selected_in(path: Path) -> list[float]:
-    path = path / "bands.json" if path.is_dir() else path
+    path = path / "bands.json" if os.path.isdir(path) else path
     with reading(path):
         content = path.read_bytes()
     try:
         return list(json.loads(content)["selected_nm"])
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise HsiLabError(f"{path} is not valid JSON ({error}). Correct it, or list the bands.") from error
     except (ValueError, TypeError, KeyError) as error:
         raise HsiLabError(
             f"{path} lists no selected_nm. Give the bands.json that 'hsi-lab bands' wrote."

@@ -1,6 +1,5 @@
 """`doctor`: whether this installation, this machine and a workspace are fit for work."""
 
-import os
 import platform
 import shutil
 import subprocess
@@ -143,12 +142,7 @@ def _workspace(folder: Path) -> _Outcome:
         return "absent", f"'score' or 'station' will make {folder}."
     with Workspace(folder) as workspace:
         workspace.database.check_whole()
-        faults = workspace.models.faults() + [
-            f"{file} is missing. Withdraw calibration {calibration.number}, and record it again."
-            for calibration in workspace.calibrations.all()
-            for file in (*calibration.white, *calibration.dark)
-            if not os.path.exists(file)
-        ]
+        faults = workspace.models.faults() + workspace.calibrations.faults()
         shots = sum(1 for _ in workspace.shots)  # reading each shows damage inside its values
     return (
         ("fault", " ".join(faults))

@@ -51,7 +51,9 @@ def records(workspace):
         "shots": {
             shot.path.relative_to(workspace.folder).as_posix(): {
                 "fingerprint": shot.fingerprint,
-                "sample": [getattr(shot.sample, name) for name in ("estate", "block", "palm", "frond", "date")],
+                "sample": [
+                    getattr(shot.sample, name) for name in ("estate", "block", "palm", "frond", "date")
+                ],
                 "model": shot.model.name,
                 "references": shot.references,
                 "larvae": larvae_of(shot),
@@ -119,7 +121,11 @@ def make_workspace():
     with hsi_lab.Workspace() as workspace:
         workspace.database.execute("DELETE FROM settings WHERE name = 'tables'")  # it names this folder
         workspace.database.execute("VACUUM")
-        return {"workspace": records(workspace), "model": answers(workspace.models.current()), "census": verdicts(census)}
+        return {
+            "workspace": records(workspace),
+            "model": answers(workspace.models.current()),
+            "census": verdicts(census),
+        }
 
 
 if __name__ == "__main__":

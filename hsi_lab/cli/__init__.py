@@ -1,11 +1,11 @@
 """The `hsi-lab` command. Commands parse, call the API and print; each imports what it needs as it runs."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from acquisition.errors import HsiLabError, UsageError
+from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, UsageError, is_out_of_memory
 from hsi_lab.cli import (
     bands,
     calibrate,
@@ -73,5 +73,15 @@ def main() -> None:
     try:
         app(prog_name="hsi-lab")
     except HsiLabError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        _fail(error, 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as a share that went away, or a full disk under redirected output
+        _fail(f"{error}. Check the path, its permissions and the free space.")
+    except Exception as error:
+        if is_out_of_memory(error):
+            _fail(TOO_LITTLE_MEMORY)
+        raise
+
+
+def _fail(message: object, status: int = 1) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -22,6 +22,7 @@ from hsi_lab.workspace.fronds import Treatment
 FORMAT_VERSION = 1
 _INPUTS_FILE = "inputs.json"
 _MAX_INPUTS_BYTES = 10**9
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 class ModelFacts(NamedTuple):
@@ -93,7 +94,7 @@ class Inputs:
     @classmethod
     def from_archive(cls, path: Path) -> Self:
         try:
-            with reading(path, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+            with reading(path, *_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
                 if archive.getinfo(_INPUTS_FILE).file_size > _MAX_INPUTS_BYTES:
                     raise ValueError("its inputs are over 1 GB")
                 stored = orjson.loads(archive.read(_INPUTS_FILE))

@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 from typing import Any
 
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import flush_to_disk
+from acquisition.formats import open_cube
 from acquisition.formats.writing import write_cube
 from calibration.panel import PERFECT_WHITE, Panel
 from calibration.references import References
@@ -33,6 +35,21 @@ class Calibrations:
         )
         with self._database.decoding():
             return list(map(self._calibration, rows))
+
+    def faults(self) -> list[str]:
+        """What is wrong with each stored reference that cannot be read to its end."""
+        found = []
+        for calibration in self.all():
+            for file in (*calibration.white, *calibration.dark):
+                try:
+                    cube = open_cube(Path(file))
+                    for bands, rows in cube.tiles():
+                        cube.read(bands, rows)
+                except HsiLabError as error:
+                    found.append(
+                        f"{error} Or withdraw calibration {calibration.number}, and record it again."
+                    )
+        return found
 
     def add_scale(self, shot: Cube, mm_per_px: float, valid_hours: float) -> Calibration:
         """Keep the scale measured in a stored cube."""

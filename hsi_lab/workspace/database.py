@@ -35,7 +35,11 @@ class Database:
         self.folder, self.path = folder, folder / DATABASE_FILE
         self._inside = f"{folder}{os.sep}"
         # SQLite would take it for a new one, and the tables, now the only record, would be emptied too.
-        if os.path.exists(folder / "shots.csv") and os.path.exists(self.path) and not self.path.stat().st_size:
+        if (
+            os.path.exists(folder / "shots.csv")
+            and os.path.exists(self.path)
+            and not self.path.stat().st_size
+        ):
             raise self._damaged("it is empty")
         with self._explained():
             self._connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_S, isolation_level=None)

@@ -222,6 +222,9 @@ class Shots:
         if stored := execute(
             "SELECT edits FROM corrections WHERE shot_id = ? AND undone_at IS NULL ORDER BY id", shot_id
         ):
+            # Corrections draw the outlines, which could take all memory if one is damaged.
+            if any(np.abs(each.outline).max() > height + width for each in larvae):
+                raise ValueError("an outline lies outside its frame")
             larvae = apply_edits(
                 larvae, [edit for (text,) in stored for edit in edits_from_json(text)], scale
             )
