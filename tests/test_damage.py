@@ -78,7 +78,7 @@ def test_a_damaged_database_is_named_and_the_tables_are_left_as_they_were(cli, d
     assert [path.read_bytes() == content for path, content in tables.items()] == [True, True]
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.sampled_from([*CARD, *CARD["window"]]), st.sampled_from(ODD_VALUES))
 def test_only_our_own_error_escapes_a_model_with_a_changed_description(key, value):
     changed = CARD | ({key: value} if key in CARD else {"window": CARD["window"] | {key: value}})

@@ -26,7 +26,7 @@ from hsi_lab.survey.rules import Rules
 
 SLIPS = st.sampled_from(
     [
-        *"\n\r\t\0 ,;|.:-+=/\\\"'[]{}%#eS019²٣１é\u00a0\ufeff",
+        *"\n\r\t\0 ,;|.:-+=/\\\"'[]{}%#eS019²٣\uff11é\u00a0\ufeff",
         *("", "nan", "inf", "1e999", "-1", "0", "null", "true", "[]", "{}", "9" * 20, "9" * 5000, "[" * 2000),
     ]
 )

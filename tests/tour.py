@@ -1,5 +1,6 @@
 """Use the product as a lab does, in this folder, and print each use of a socket. It needs no extra."""
 
+import shutil
 import sys
 import time
 from contextlib import closing, redirect_stdout
@@ -12,7 +13,7 @@ COMMANDS = [
     "census --language ms --out census",
     "census --template register.xlsx",
     "evaluate starter trays --out evaluation",
-    "explain trays/S2/tray001.hdr --larva 1 --out explanation",
+    "explain trays/S2/tray001.hdr --model small --larva 1 --out explanation",
     "bands trays --methods forward --max-count 2 --folds 2 --repeats 1 --range 490:550 --out bands",
     "experiment bagworm --copy plan.toml",
     "export --format xlsx",
@@ -41,6 +42,7 @@ if __name__ == "__main__":
     sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event, file=sys.__stdout__))
     from hsi_lab.cli import app
 
+    shutil.copytree(max(Path(__file__).parent.glob("stored/*/workspace/models/*")), "small")
     with redirect_stdout(sys.stderr):
         for command in COMMANDS:
             assert not app(command.split(), standalone_mode=False), command
