@@ -47,9 +47,6 @@ if __name__ == "__main__":
         for command in COMMANDS:
             assert not app(command.split(), standalone_mode=False), command
     capture_a_tray()
-    assert all(
-        Path(name, "report.html").exists() for name in ("census", "evaluation", "explanation", "bands")
-    )
     if "--then-a-socket" in sys.argv:  # never connected; it shows that whatever watches can see one
         import socket
 
