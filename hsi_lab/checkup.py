@@ -98,7 +98,7 @@ def _training() -> _Outcome:
     asked = subprocess.run(
         [sys.executable, "-c", _ASK_TORCH],
         capture_output=True,
-        text=True,
+        errors="replace",
         timeout=_TORCH_TIMEOUT_S,
         check=False,
     )

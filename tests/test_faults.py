@@ -1,13 +1,15 @@
 """Kills, full disks, locked files and too little memory. `benchmarks/faults.py` tries every command."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from makers import write_envi, write_tray
+from makers import BANDS_NM, WRITERS, draw_tray, write_envi, write_tray
 
+import hsi_lab
 from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError
 from acquisition.files import replacing
 
@@ -87,3 +89,13 @@ def test_a_file_past_its_limit_is_refused_unread(name, size, command, limit):
 def test_a_table_of_too_many_cells_is_refused_before_it_is_parsed():
     Path("a.csv").write_text("block,date,palm,larvae\n" + "a,b,1,2\n" * 5_000_000)
     assert "over 20 million cells" in capped(400, "census", "a.csv", "--out", "out")
+
+
+@linux_only
+@pytest.mark.parametrize("layout", WRITERS)
+def test_a_cube_holds_no_file_between_reads_so_that_windows_lets_the_camera_replace_it(layout):
+    cube = hsi_lab.read_cube(WRITERS[layout]("shot", draw_tray(shape=(32, 32)), BANDS_NM))
+    band = cube.band(506)
+    held = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
+    assert band.shape == (32, 32)
+    assert str(Path("shot").absolute()) not in "".join(held) + Path("/proc/self/maps").read_text()
