@@ -47,12 +47,12 @@ def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
     No map outlives a read, so the file can be moved or replaced, on Windows too.
     """
     first = view()
-    bands, rows, columns = first.shape
+    (bands, rows, columns), item_bytes = first.shape, first.itemsize  # `copy` must not keep `first` alive
     steps = [step if length > 1 else 0 for step, length in zip(first.strides, first.shape, strict=True)]
     slowest = int(np.argmax(steps))
     # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
     # Where its lines are whole it touches far fewer, and mapping itself is the main cost.
-    part_bytes = _MAPPED_AT_ONCE_BYTES * (1 if steps[0] == first.itemsize else 4)
+    part_bytes = _MAPPED_AT_ONCE_BYTES * (1 if steps[0] == item_bytes else 4)
     at_once = math.ceil(part_bytes / max(steps[slowest], 1))
 
     def copy(indices: Sequence[int], wanted: range, planes: NDArray[Any]) -> None:
@@ -64,7 +64,7 @@ def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
                 across = slice(left, left + column_step)
                 source = view()[:, part.start : part.stop, across]
                 target = planes[:, top : top + len(part), across]
-                if steps[0] == first.itemsize and len(indices) >= max(_MANY_BANDS, bands / 4):
+                if steps[0] == item_bytes and len(indices) >= max(_MANY_BANDS, bands / 4):
                     _transpose(source, indices, target)
                 else:
                     for plane, index in zip(target, indices, strict=True):

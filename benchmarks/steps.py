@@ -25,7 +25,7 @@ from hsi_lab.shot import examine
 from hsi_lab.staging import crop
 
 BANDS = [14, 22]
-PRODUCTS_PER_CROP = 160e6  # DenseNet121's multiply-adds on two bands of 96×32, pooling before each transition
+PRODUCTS_PER_CROP = 157e6  # DenseNet121's multiply-adds on two bands of 96×32, pooling before each transition
 RECORDED = 500
 
 

@@ -202,7 +202,7 @@ def test_after_a_full_disk_a_rerun_ends_with_the_same_tables(archive, limit_byte
     folder, unbroken = archive
     limited = (
         f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit_bytes},) * 2); "
-        "import hsi_lab.cli as cli; cli.main()"
+        "import hsi_lab.cli as cli; cli.display.FIRST_LOG_AFTER_S = 3600; cli.main()"
     )
     done = subprocess.run(
         [sys.executable, "-B", "-c", limited, "score", folder], capture_output=True, text=True

@@ -39,7 +39,7 @@ def read_plan(path: Path, changes: Mapping[str, Any]) -> "Plan":
             given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError as error:
             raise HsiLabError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise HsiLabError(
                 f"{path} is not valid TOML: {error}. Put text in quotes, and a Windows path in 'single' ones."
             ) from error
@@ -71,7 +71,9 @@ def parse_change(text: str) -> tuple[str, Any]:
 def _value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except RecursionError:
+        return text
+    except ValueError:
         return (
             [_value(each.strip()) for each in text[1:-1].split(",")] if text[:1] + text[-1:] == "[]" else text
         )

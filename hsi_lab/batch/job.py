@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import xxhash
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, is_out_of_memory
 from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
@@ -59,8 +59,11 @@ class Job:
             except HsiLabError as error:
                 outcome.failure = str(error)
             except Exception as error:  # noqa: BLE001 (one strange file must not end an archive's run)
+                failed = f"{outcome.task.files.path} could not be scored"
                 outcome.failure = (
-                    f"{outcome.task.files.path} could not be scored ({type(error).__name__}: {error}). "
+                    f"{failed}. {TOO_LITTLE_MEMORY}"
+                    if is_out_of_memory(error)
+                    else f"{failed} ({type(error).__name__}: {error}). "
                     "Check it with 'hsi-lab info', and export it again."
                 )
             else:

@@ -28,7 +28,7 @@ def advanced(sample: Sample, field: Advance) -> Sample:
     """
     if field == "nothing":
         return sample
-    number = re.search(r"([0-9]+)[^0-9]*$", text := getattr(sample, field))
+    number = re.search(r"([0-9]{1,99})[^0-9]*$", text := getattr(sample, field))
     if number is None:
         return replace(sample, **{field: ""})  # there is no next one, so it must be typed
     following = str(int(number[1]) + 1).zfill(len(number[1]))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, is_out_of_memory
 
 Item = TypeVar("Item")
 
@@ -90,4 +90,6 @@ def join(thread: threading.Thread) -> None:
 
 def explain(error: BaseException) -> str:
     """What to tell the operator."""
+    if is_out_of_memory(error):
+        return TOO_LITTLE_MEMORY
     return str(error) if isinstance(error, HsiLabError) else f"That failed ({type(error).__name__}: {error})."
