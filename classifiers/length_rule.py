@@ -14,6 +14,18 @@ PUBLISHED_LENGTHS_MM = {"S2": 4.6, "S3": 5.9, "S4": 9.5, "S5": 11.3}
 
 # No spread is published. This one shapes the confidence, never the stage.
 _ASSUMED_SD_MM = 0.75
+_RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
+
+
+def is_of_an_untaught_stage(card: ModelCard, length_mm: float) -> bool:
+    """Whether a case has the length of a stage that the model lacks, and of none that it has."""
+    if card.whole or not set(card.classes) < PUBLISHED_LENGTHS_MM.keys():
+        return False
+    nearest = min(PUBLISHED_LENGTHS_MM, key=lambda stage: abs(PUBLISHED_LENGTHS_MM[stage] - length_mm))
+    return nearest not in card.classes and not any(
+        mean_mm / _RATIO_WITHIN_A_STAGE < length_mm < mean_mm * _RATIO_WITHIN_A_STAGE
+        for mean_mm in card.mean_lengths_mm
+    )
 
 
 class LengthRule(Model):

@@ -67,7 +67,7 @@ class Assessment:
     """Another model, on the same larvae."""
     simulated: bool
     left_out: int
-    """Larvae that are cut by the frame's edge or lie in a clump."""
+    """As in `Seen`."""
     training_shots: int = 0
     """Shots in the data that the model was trained on."""
     includes_training_shots: bool = False

@@ -24,6 +24,9 @@ from hsi_lab.settings import Settings
 from hsi_lab.shot import entire, examine, take_whole
 from hsi_lab.workspace import Workspace, is_workspace
 
+_OUTER_STAGES = ("S1", "S6", "S7")
+_TRAYS_FOR_AN_OUTER_STAGE = 3
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -34,7 +37,7 @@ class Seen:
     scale: Scale | None
     labels: dict[Specimen, str]
     left_out: int
-    """Larvae that are cut by the frame's edge or lie in a clump."""
+    """Larvae that are cut by the frame's edge, lie in a clump, or are a stray S1, S6 or S7."""
     tray: str
     """The group for splits: retakes and bursts share one."""
 
@@ -49,10 +52,15 @@ class LabelledShot:
 
 
 class LabelledSource:
-    """The classes and shots under a folder, not yet read. With `whole`, each file is one specimen."""
+    """The classes and shots under a folder, not yet read. With `whole`, each file is one specimen.
 
-    def __init__(self, root: Path, settings: Settings, *, whole: bool = False) -> None:
-        self.root, self.whole = root, whole
+    A workspace's simulated shots are practice once it has real labels, and stay out unless `mix_simulated`.
+    """
+
+    def __init__(
+        self, root: Path, settings: Settings, *, whole: bool = False, mix_simulated: bool = False
+    ) -> None:
+        self.root, self.whole, self.mix_simulated = root, whole, mix_simulated
         self.shots: list[LabelledShot] = []
         with reading(root):
             classes = self._from_workspace(settings) if is_workspace(root) else self._from_folders(settings)
@@ -86,21 +94,33 @@ class LabelledSource:
         return classes
 
     def _from_workspace(self, settings: Settings) -> set[str]:
-        classes: set[str] = set()
         with Workspace(self.root) as workspace:
             calibrations = workspace.calibrations.all(withdrawn=True)
-            for shot in workspace.shots.corrected():
-                if labels := _picture_label(shot) if self.whole else list(_peoples_labels(shot).values()):
-                    classes.update(labels)
-                    opener = partial(self._corrected, shot, calibrations, settings.mm_per_px)
-                    signature = self._digest(shot, settings)
-                    self.shots.append(LabelledShot(shot.path, signature, opener))
+            shots = [shot for shot in workspace.shots.corrected() if self._classes_in(shot)]
+        if not self.mix_simulated:
+            shots = [shot for shot in shots if not shot.simulated] or shots
+        trays: dict[str, set[str]] = {}
+        for shot in shots:
+            for name in self._classes_in(shot):
+                trays.setdefault(name, set()).add(shot.tray)
+        classes = set(trays)
+        # One S1 among a day's labels must not stop a training. Scoring knows these stages by their length.
+        strays = {name for name in _OUTER_STAGES if len(trays.get(name, ())) < _TRAYS_FOR_AN_OUTER_STAGE}
+        if len(classes - strays) > 1:
+            classes -= strays
+        for shot in shots:
+            if kept := classes & self._classes_in(shot):
+                opener = partial(self._corrected, shot, kept, calibrations, settings.mm_per_px)
+                self.shots.append(LabelledShot(shot.path, self._digest(shot, sorted(kept), settings), opener))
         if not classes:
             raise HsiLabError(
                 f"{self.root} has no labels that a person gave or confirmed, and a model's own are never "
                 "used. Relabel or confirm some trays first."
             )
         return classes
+
+    def _classes_in(self, shot: ScoredShot) -> set[str]:
+        return set(_picture_label(shot) if self.whole else _peoples_labels(shot).values())
 
     def _digest(self, *parts: object) -> str:
         return xxhash.xxh3_64_hexdigest(ascii((self.whole, parts)).encode())
@@ -119,6 +139,7 @@ class LabelledSource:
     def _corrected(
         self,
         shot: ScoredShot,
+        classes: set[str],
         calibrations: Sequence[Calibration],
         mm_per_px: float | None,
         bands_nm: Sequence[float],
@@ -126,7 +147,7 @@ class LabelledSource:
         developer, frame = reopen(shot, calibrations, bands_nm)
         if self.whole:
             return Seen(developer, frame, None, {entire(frame): _picture_label(shot)[0]}, 0, shot.tray)
-        labels = _peoples_labels(shot)
+        labels = {specimen: label for specimen, label in _peoples_labels(shot).items() if label in classes}
         left_out = sum(larva.count for larva in shot.larvae if larva.label not in ("", UNKNOWN)) - len(labels)
         scale = Scale(mm_per_px, "option") if mm_per_px else shot.scale
         return Seen(developer, frame, scale, labels, left_out, shot.tray)

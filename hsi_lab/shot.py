@@ -6,18 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from acquisition.errors import HsiLabError
+from calibration.quality import sample
 from calibration.scale import MM_PER_PX_RANGE, Scale
 from calibration.stored import Setup, calibration_for
 from calibration.target import Target, find_target
 from hsi_lab import inspection
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Outline, Specimen
-from hsi_lab.frame import Frame, read_frame
+from hsi_lab.frame import MIN_SIDE_PX, Frame, read_frame
 from hsi_lab.reading import Developer, Reader
 
 NO_SCALE_REMEDY = (
     "Give it with --mm-per-px, or lay the larvae on the printed target ('hsi-lab calibrate target')."
 )
+_LONGEST_ON_A_TRAY = 0.25  # of the frame's longer side
+_PLAIN_WITHIN = 0.2  # of the median
+_LEAST_PLAIN_SHARE = 0.65  # photos of one beetle reach 0.52, and crowded trays have 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +71,22 @@ def take_whole(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Sh
     frame = read_frame(developer, model_bands_nm, whole=True)
     inspection.check_not_blank(frame)
     return Shot(frame=frame, scale=None, specimens=[entire(frame)], faults=[], whole=True)
+
+
+def shows_a_tray(frame: Frame) -> bool:
+    """Whether several small things lie on a plain ground. One specimen would fill the picture's middle."""
+    rows, columns = frame.planes.shape[1:]
+    if min(rows, columns) < MIN_SIDE_PX:
+        return False
+    middle = sample(
+        frame.planes[len(frame.planes) // 2, rows // 4 : -rows // 4, columns // 4 : -columns // 4]
+    )
+    level = np.median(middle)
+    if np.mean(np.abs(middle - level) < _PLAIN_WITHIN * level) < _LEAST_PLAIN_SHARE:
+        return False
+    found = find_larvae(frame.planes)
+    lengths_px = [specimen.length_px for specimen in found.specimens] if found else []
+    return len(lengths_px) > 1 and max(lengths_px) < _LONGEST_ON_A_TRAY * max(rows, columns)
 
 
 def entire(frame: Frame) -> Specimen:

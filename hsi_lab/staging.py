@@ -1,7 +1,8 @@
 """The second half of the one path: choose a model, and stage the larvae that were found."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,15 +12,15 @@ from acquisition.errors import HsiLabError
 from calibration.scale import Scale
 from calibration.stored import Setup
 from classifiers.card import ModelCard, Window
-from classifiers.length_rule import LengthRule
-from classifiers.model import FOREIGN, UNFAMILIAR, Model, Prediction
+from classifiers.length_rule import LengthRule, is_of_an_untaught_stage
+from classifiers.model import FOREIGN, UNFAMILIAR, UNKNOWN, Model, Prediction
 from classifiers.store import STARTER, load_model
 from hsi_lab.crops import cut_crops, resize_whole
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.frame import Frame
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import Larva, ScoredShot, now
-from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine, take_whole
+from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine, shows_a_tray, take_whole
 from hsi_lab.version import __version__
 from hsi_lab.wording import bands_listed
 
@@ -65,6 +66,8 @@ def measure_shot(
     check_takes(model.card, stored)
     if model.card.whole:
         shot = take_whole(developer, model.card.crop_bands_nm)
+        if models.named is None and shows_a_tray(shot.frame):  # it would be counted as 1
+            return measure_shot(reader, developer, replace(models, current=None), earlier_scale)
     else:
         shot = examine(reader, developer, model.card.crop_bands_nm, earlier_scale)
     larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
@@ -121,9 +124,19 @@ def stage(shots: Iterable[Measured]) -> None:
     for model, its_shots in by_model.items():
         larvae = [larva for shot in its_shots for larva in shot.larvae]
         crops = np.concatenate([shot.crops for shot in its_shots])
-        predictions = iter(model.predict(crops, [larva.length_mm or 0 for larva in larvae]))
+        lengths_mm = [larva.length_mm or 0 for larva in larvae]
+        predictions = map(
+            partial(_within_its_stages, model.card), model.predict(crops, lengths_mm), lengths_mm
+        )
         for shot in its_shots:
             _apply(shot.larvae, list(islice(predictions, len(shot.larvae))))
+
+
+def _within_its_stages(card: ModelCard, prediction: Prediction, length_mm: float) -> Prediction:
+    """An outbreak may offer only S2 and S3 to train on. Their model would call an S5 an S3, or a scrap."""
+    if prediction.probabilities and is_of_an_untaught_stage(card, length_mm):
+        return replace(prediction, stage=UNKNOWN, flag=UNFAMILIAR)
+    return prediction
 
 
 def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:

@@ -97,6 +97,11 @@ def train_recipe(
     labelled, crop_window = read_training_set(
         data, recipe, settings, mix_simulated=mix_simulated, relabel=relabel, progress=progress
     )
+    if rival and (rival.card.whole != recipe.whole or not rival.card.takes(photo=labelled.photos)):
+        kind = ("single specimens" if recipe.whole else "trays") + (
+            " in photos" if labelled.photos else " in cubes"
+        )
+        raise UsageError(f"Model {rival.card.name} does not take {kind}. Compare with one that does.")
 
     progress("Loading the pretrained network", 0, 1)
     from classifiers.training.export import to_onnx
@@ -107,9 +112,14 @@ def train_recipe(
     start = pretrained_network(recipe, len(labelled.bands_nm), len(labelled.larvae.classes))
     trained = validate_and_refit(start, labelled.larvae, recipe, crop_window, device, progress)
 
-    progress("Exporting", 0, 2)
     larvae = labelled.larvae.within(crop_window)
     held_out, rest = larvae.subset(trained.is_held_out), larvae.subset(~trained.is_held_out)
+    its_result = None
+    if rival:
+        source = LabelledSource(Path(data), settings, whole=recipe.whole, mix_simulated=mix_simulated)
+        its_result = rival.card, _on_the_same_larvae(rival, source, held_out, progress)
+
+    progress("Exporting", 0, 2)
     learnt_from = larvae if recipe.refit else rest
     card = ModelCard(
         name=folder.name,
@@ -150,9 +160,7 @@ def train_recipe(
         assessment = replace(
             assessment,
             model=exported.card,
-            rival=(rival.card, _on_the_same_larvae(rival, data, settings, held_out, progress))
-            if rival
-            else None,
+            rival=its_result,
             suspects=likely_wrong_labels(larvae, for_all),
             history=trained.history,
         )
@@ -162,9 +170,8 @@ def train_recipe(
 
 
 def _on_the_same_larvae(
-    rival: Model, data: AnyPath, settings: Settings, held_out: CropSet, progress: Progress
+    rival: Model, source: LabelledSource, held_out: CropSet, progress: Progress
 ) -> Metrics:
-    source = LabelledSource(Path(data), settings, whole=rival.card.whole)
     files = set(held_out.files.tolist()) if held_out.files is not None else ()
     source.shots = [shot for shot in source.shots if str(shot.path) in files]
     larvae = read_for_model(source, rival.card, held_out.classes, progress).larvae

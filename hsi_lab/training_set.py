@@ -53,7 +53,7 @@ class Labelled:
     simulated_shots: int
     real_shots: int
     left_out: int
-    """Larvae that are cut by the frame's edge or lie in a clump."""
+    """As in `Seen`."""
     failures: list[Failure]
 
 
@@ -70,7 +70,7 @@ def read_training_set(
 
     `relabel` gives classes another name, which several may share.
     """
-    source = LabelledSource(Path(data), settings, whole=recipe.whole)
+    source = LabelledSource(Path(data), settings, whole=recipe.whole, mix_simulated=mix_simulated)
     names = {name: (relabel or {}).get(name, name) for name in source.classes}
     classes = sorted(set(names.values()), key=natural_order)
     if len(classes) < 2:

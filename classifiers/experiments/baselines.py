@@ -4,22 +4,18 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from acquisition.cube import Floats
+from classifiers.bands.estimators import WeightedKNN
 from classifiers.dataset import CropSet
 from classifiers.length_rule import PUBLISHED_LENGTHS_MM, LengthRule
 
 Classifier: TypeAlias = Callable[[CropSet], Floats]
-_NEIGHBOURS = 10
 
 
 def weighted_knn(training: CropSet) -> Classifier:
     """By each band's mean and spread over the specimen, with nearer neighbours weighing more."""
-    neighbours = KNeighborsClassifier(min(_NEIGHBOURS, len(training)), weights="distance")
-    model = make_pipeline(StandardScaler(), neighbours).fit(_spectra(training), training.labels)
+    model = WeightedKNN().fit(_spectra(training), training.labels)
     return lambda data: np.asarray(model.predict_proba(_spectra(data)), np.float32)
 
 

@@ -9,7 +9,8 @@ import hsi_lab
 from acquisition.errors import UsageError
 from acquisition.files import replacing
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
-from hsi_lab.cli.options import reads_shots
+from hsi_lab.cli.options import Bands, Device, MixSimulated, reads_shots
+from hsi_lab.cli.summary import print_new_model
 from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def experiment(
         bool | None,
         Option("--whole/--trays", help="Each file is one specimen, or a tray. Overrides the plan."),
     ] = None,
+    bands: Bands = None,
     taxonomy: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table of each species' order, family or look-alike group."),
@@ -63,15 +65,11 @@ def experiment(
         Path | None, Option(metavar="DIR", help="Pretrained weights, each file named by its architecture.")
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Overrides the plan.")] = None,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")
-    ] = None,
+    device: Device = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the trainings.")
     ] = None,
-    mix_simulated: Annotated[
-        bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")
-    ] = False,
+    mix_simulated: MixSimulated = False,
     **options: Any,
 ) -> None:
     """Compare networks and training settings on your specimens."""
@@ -90,6 +88,7 @@ def experiment(
             out=out,
             data=data,
             whole=whole,
+            bands=bands,
             taxonomy=taxonomy,
             weights=weights,
             seed=seed,
@@ -134,6 +133,4 @@ def _print_findings(findings: "Findings") -> None:
         print("The specimens are simulated, so this says nothing about accuracy on real ones.")
     print(f"Report: {findings.report}")
     if findings.model:
-        print(
-            f"Model: {findings.model}. Score with --model, or make it the default with 'hsi-lab models use'."
-        )
+        print_new_model(findings.model)

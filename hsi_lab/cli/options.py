@@ -17,6 +17,12 @@ ShotName = Annotated[
     str, Argument(metavar="SHOT", help="A scored shot's path, or its file name if that is unique.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Bands = Annotated[
+    str | None,
+    Option(metavar="NM|FILE", help="Wavelengths such as 506,538,710, or the bands.json of 'hsi-lab bands'."),
+]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")]
+MixSimulated = Annotated[bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")]
 
 _CUBE_OPTIONS = {
     "white": Annotated[

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hsi_lab.cli.display import print_table, tell
@@ -79,6 +80,10 @@ def print_arrival(run: "ScoreRun") -> None:
         print(f"{shot.path}: {tally(shot)}. {shot.message}".strip(), flush=True)
     for note in run.notes:
         tell(note)
+
+
+def print_new_model(folder: Path) -> None:
+    print(f'Model: {folder}. To score with it by default: hsi-lab models use "{folder}"')
 
 
 def tally(shot: "ScoredShot") -> str:

@@ -9,7 +9,8 @@ from typer import Argument, Option
 import hsi_lab
 from acquisition.errors import UsageError
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display
-from hsi_lab.cli.options import Seed, reads_shots
+from hsi_lab.cli.options import Bands, Device, MixSimulated, Seed, reads_shots
+from hsi_lab.cli.summary import print_new_model
 from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
@@ -24,12 +25,7 @@ def train(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model and its report.")],
     whole: Annotated[bool, Option("--whole", help="Each file is one specimen, not a tray.")] = False,
-    bands: Annotated[
-        str | None,
-        Option(
-            metavar="NM|FILE", help="Wavelengths such as 506,538,710, or the bands.json of 'hsi-lab bands'."
-        ),
-    ] = None,
+    bands: Bands = None,
     preset: Annotated[
         str | None, Option(metavar="NAME", help="fast (the default for trays), whole, or the paper's recipe.")
     ] = None,
@@ -48,12 +44,8 @@ def train(
     ] = None,
     refit: Annotated[bool, Option(help="After validating, train on with all shots.")] = True,
     seed: Seed = 0,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")
-    ] = None,
-    mix_simulated: Annotated[
-        bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")
-    ] = False,
+    device: Device = None,
+    mix_simulated: MixSimulated = False,
     compare_with: Annotated[
         str | None, Option(metavar="M", help="Also score this model on the held-out shots.")
     ] = None,
@@ -82,7 +74,7 @@ def train(
             **options,
         )
     _print_assessment(assessment, "held-out shot", out)
-    print(f"Model: {out}. Score with --model, or make it the default with 'hsi-lab models use'.")
+    print_new_model(out)
     exit_if_failed([failure.message for failure in assessment.failures])
 
 
@@ -133,6 +125,10 @@ def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path)
     if assessment.training_shots:
         fate = "included, and flatter it" if assessment.includes_training_shots else "left out"
         print(f"Shots that the model was trained on ({assessment.training_shots}) are {fate}.")
+    if assessment.rival and set(assessment.rival[0].training_shots) & set(assessment.model.training_shots):
+        print(f"Model {assessment.rival[0].name} was trained on some of these shots, which may flatter it.")
+    if assessment.suspects:
+        print(f"The report shows {counted(len(assessment.suspects), 'likely wrong label')}.")
     if assessment.simulated:
         print("The larvae are simulated, so this says nothing about accuracy on real ones.")
     print(f"Report: {folder / 'report.html'}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from acquisition.errors import HsiLabError
 from acquisition.extras import require_extra
+from hsi_lab.band_choice import read_bands
 from hsi_lab.parallel import Progress, no_progress
 from hsi_lab.settings import AnyPath, ShotOptions
 
@@ -19,6 +20,7 @@ def experiment(
     out: AnyPath,
     data: AnyPath | None = None,
     whole: bool | None = None,
+    bands: AnyPath | Sequence[float] | None = None,
     taxonomy: AnyPath | None = None,
     weights: AnyPath | None = None,
     seed: int | None = None,
@@ -58,6 +60,7 @@ def experiment(
     given = {
         "data": data and Path(data), "taxonomy": taxonomy and Path(taxonomy), "seed": seed,
         "recipe.weights": weights and Path(weights), "recipe.whole": whole, "show_leak": show_leak or None,
+        "recipe.bands_nm": None if bands is None else list(read_bands(bands)),
     }  # fmt: skip
     changes = changes or {}
     chosen = {**changes, **{key: value for key, value in given.items() if value is not None}}

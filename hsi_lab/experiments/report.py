@@ -1,7 +1,5 @@
 """An experiment's report, with each table and figure also as a file of its own."""
 
-import base64
-import csv
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
@@ -21,8 +19,8 @@ from hsi_lab.experiments.findings import Findings
 from hsi_lab.experiments.journal import read_record, write_record
 from hsi_lab.experiments.runner import Runner
 from hsi_lab.experiments.taxonomy import Taxonomy
-from hsi_lab.exports.tables import as_text
 from hsi_lab.parallel import Progress
+from hsi_lab.reports.files import write_csv, write_svg
 from hsi_lab.reports.pages import render
 from hsi_lab.version import __version__
 
@@ -174,19 +172,8 @@ def _write_exhibits(folder: Path, exhibits: dict[str, Exhibit]) -> list[str]:
     with replacing(folder / EXHIBITS_FOLDER / "specimens.csv") as staged:
         for name, exhibit in exhibits.items():
             if exhibit.svg:
-                staged.with_name(f"{name}.svg").write_bytes(base64.b64decode(exhibit.svg.partition(",")[2]))
+                write_svg(staged.with_name(f"{name}.svg"), exhibit.svg)
             keys = list(dict.fromkeys(key for record in exhibit.records for key in record))
-            path = staged.with_name(f"{name}.csv")
-            with path.open("w", encoding="utf-8", newline="", errors="backslashreplace") as file:
-                rows: list[list[Any]] = [
-                    keys,
-                    *([record.get(key) for key in keys] for record in exhibit.records),
-                ]
-                csv.writer(file).writerows(map(_cell, row) for row in rows)
+            rows = ([record.get(key) for key in keys] for record in exhibit.records)
+            write_csv(staged.with_name(f"{name}.csv"), [keys, *rows], digits=10)
         return sorted(path.name for path in staged.parent.iterdir())
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.10g}"
-    return as_text(value) if isinstance(value, str) else value

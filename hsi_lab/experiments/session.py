@@ -58,8 +58,8 @@ class Session:
         recipe, settings = reading_recipe(plan), Settings.of(**options)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:
-            classes = LabelledSource(self.source, settings, whole=recipe.whole).classes
-            self.taxonomy = read_taxonomy(plan.taxonomy, classes, plan.values_of("level"))
+            source = LabelledSource(self.source, settings, whole=recipe.whole, mix_simulated=mix_simulated)
+            self.taxonomy = read_taxonomy(plan.taxonomy, source.classes, plan.values_of("level"))
         self.labelled, window = read_training_set(
             self.source, recipe, settings, mix_simulated=mix_simulated, progress=progress
         )
