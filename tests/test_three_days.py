@@ -149,7 +149,10 @@ def test_a_researcher_selects_bands_compares_models_and_exports_figures(cli):
     assert len(selected_nm) == 2
 
     Path("plan.toml").write_text(PLAN)
-    cli("experiment", "plan.toml", "--data", "trays", "--bands", "study/bands.json", "--out", "comparison")
+    run = cli(
+        "experiment", "plan.toml", "--data", "trays", "--bands", "study/bands.json", "--out", "comparison"
+    )
+    assert "Length (" in run.stdout  # two epochs are too few to beat it, and the researcher is told
     assert list(hsi_lab.load_model("comparison/model").card.bands_nm) == selected_nm
     compared = rows_of("comparison/exhibits/1-1-table-1.csv")
     assert [row["network"] for row in compared] == ["Small", "KNN", "Length"]

@@ -122,13 +122,15 @@ def _expected(findings: "Findings") -> str:
 
 
 def _print_findings(findings: "Findings") -> None:
-    rows: list[tuple[str, ...]] = [("Study", "Best in validation", "Validation", "Test")]
+    rows: list[tuple[str, ...]] = [("Study", "Best network", "Validation", "Test")]
     leak = [("leak", result) for result in findings.leak[1:] if not result.diverged]
     for name, result in [*findings.leaders.items(), *leak]:
         shares = (f"{result.mean(measure):.1%}" for measure in ("validation_accuracy", "accuracy"))
         rows.append((name, result.variant.name, *shares))
     print_table(rows, left=(0, 1))
     print(f"\nWinner: {findings.winner.variant.name if findings.winner else 'none'}.")
+    if findings.beaten_by:
+        print(f"Better on the test shots, with no network: {'; '.join(findings.beaten_by)}.")
     if findings.simulated:
         print("The specimens are simulated, so this says nothing about accuracy on real ones.")
     print(f"Report: {findings.report}")

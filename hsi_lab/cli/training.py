@@ -74,6 +74,8 @@ def train(
             **options,
         )
     _print_assessment(assessment, "held-out shot", out)
+    if (by_length := assessment.length_rule) and by_length.accuracy > assessment.accuracy:
+        print("The length rule did better. Check the labels, or add trays, before you use this model.")
     print_new_model(out)
     exit_if_failed([failure.message for failure in assessment.failures])
 

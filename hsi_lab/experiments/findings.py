@@ -28,3 +28,16 @@ class Findings:
     """The winner split by shot, and augmented before it is split."""
     report: Path | None = None
     model: Path | None = None
+
+    @property
+    def beaten_by(self) -> list[str]:
+        """The methods without a network that did better than the winner on the test shots."""
+        return [
+            f"{each.variant.name} ({each.mean('accuracy'):.1%})"
+            for results in self.studies.values()
+            for each in results
+            if self.winner
+            and not each.variant.is_network
+            and each.variant.classes == self.winner.variant.classes
+            and each.mean("accuracy") > self.winner.mean("accuracy")
+        ]

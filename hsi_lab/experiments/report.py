@@ -14,7 +14,7 @@ from classifiers.experiments.plan import Show, Study
 from classifiers.experiments.trials import Material
 from classifiers.experiments.variants import Result
 from hsi_lab.experiments import figures, hard_cases, tables
-from hsi_lab.experiments.exhibits import Evidence, Exhibit, Record, mean_and_error
+from hsi_lab.experiments.exhibits import Evidence, Exhibit, Record, heading, mean_and_error
 from hsi_lab.experiments.findings import Findings
 from hsi_lab.experiments.journal import read_record, write_record
 from hsi_lab.experiments.runner import Runner
@@ -69,7 +69,7 @@ def write_report(
             for place, show in enumerate(shows if evidence.results else (), start=1)
             for part, exhibit in enumerate(_KINDS[show.kind](show, evidence), start=1)
         }
-        sections.append(_Section(study.title or name, _about(study, runner), exhibits))
+        sections.append(_Section(study.title or heading(name), _about(study, runner), exhibits))
         if not study.leave_one_class_out:
             trainings += [row for result in evidence.results for row in _trainings(name, result)]
     if findings.leak:
@@ -125,17 +125,9 @@ def _about(study: Study, runner: Runner) -> str:
 
 
 def _winner(winner: Result, findings: Findings, runner: Runner) -> dict[str, Any]:
-    baselines = [
-        each for results in findings.studies.values() for each in results if not each.variant.is_network
-    ]
     return {
         "name": runner.design.title(winner.variant),
-        "beaten_by": [
-            f"{each.variant.name} ({each.mean('accuracy'):.1%})"
-            for each in baselines
-            if each.variant.classes == winner.variant.classes
-            and each.mean("accuracy") > winner.mean("accuracy")
-        ],
+        "beaten_by": findings.beaten_by,
         "recipe": winner.variant.recipe,
         "accuracy": mean_and_error(winner.values("accuracy")),
         "validation_accuracy": mean_and_error(winner.values("validation_accuracy")),
