@@ -32,7 +32,6 @@ import numpy as np
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.errors import HsiLabError
 from benchmarks.harness import heading, row
-from classifiers.store import STARTER_FOLDER
 from hsi_lab import Workspace, cli
 from hsi_lab.results import Sample
 from hsi_lab.settings import Settings
@@ -51,7 +50,7 @@ COMMANDS = {
     "capture": "capture",
     "correct": "correct relabel tray005 S4",
     "shots": "shots retake tray001 tray009",
-    "models": f"models use {STARTER_FOLDER}",
+    "models": "models use starter",
     "scale": "calibrate scale ../trays/S2/tray001.hdr --mm-per-px 0.15",
     "references": "calibrate references --white ../white.hdr",
     "calibrate-cube": "calibrate cube ../raw.hdr cube.hdr --white ../white.hdr --overwrite",
