@@ -129,7 +129,7 @@ class Network(Model):
             return self._contents[digest]
         path = self._path(digest)
         with reading(path), path.open("rb") as file:
-            if hashlib.file_digest(file, xxhash.xxh3_64).hexdigest() != digest:  # type: ignore[arg-type]
+            if hashlib.file_digest(file, xxhash.xxh3_64).hexdigest() != digest:
                 raise HsiLabError(f"{path} is damaged. Copy the model again, or retrain it.")
         return path
 
