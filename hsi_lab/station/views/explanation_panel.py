@@ -8,7 +8,7 @@ from hsi_lab.explanations.colours import Colour
 from hsi_lab.station.review import Review
 from hsi_lab.station.views import theme
 
-_PICTURE_PX = QSize(190, 96)
+_PICTURE_PX = QSize(190, 76)
 _CLASSES_SHOWN = 3
 _LIGHT = 140
 
@@ -28,7 +28,8 @@ class ExplanationPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.addLayout(row, 1)
         layout.addWidget(self.colours)
-        self.setFixedHeight(_PICTURE_PX.height() + self.colours.height() + 26)
+        layout.setContentsMargins(9, 0, 9, 2)
+        self.setFixedHeight(_PICTURE_PX.height() + self.colours.height() + layout.spacing() + 8)
 
     def refresh(self) -> None:
         if not self.isVisible():

@@ -33,7 +33,7 @@ class SpectrumPanel(QWidget):
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self.plot.setRange(xRange=(450, 950), yRange=(0, 1))
-        self.plot.setMinimumSize(220, 120)
+        self.plot.setMinimumSize(220, 76)
         theme.keep_keys_away(self.plot)
         self.curve = self.plot.plot(pen=pg.mkPen("#56b4e9", width=1.5), connect="finite")
         self.marks: list[Any] = []
