@@ -15,6 +15,7 @@ from typing import Literal, TypeAlias
 from acquisition.errors import HsiLabError
 from acquisition.extras import has_extra, install_line
 from acquisition.files import absolute, check_writable, nearest_existing
+from hsi_lab.defaults import WORKSPACE_FOLDER
 from hsi_lab.settings import AnyPath
 from hsi_lab.station.display import check_display, has_display
 from hsi_lab.version import __version__
@@ -41,7 +42,7 @@ class Check:
     detail: str
 
 
-def doctor(workspace: AnyPath = "hsi-workspace") -> list[Check]:
+def doctor(workspace: AnyPath = WORKSPACE_FOLDER) -> list[Check]:
     """Try the runtime, display, GPU, camera SDK, cluster, disk and workspace. One fault hides no other."""
     folder = absolute(Path(workspace))
     with ThreadPoolExecutor(2) as pool:  # these two wait for other processes

@@ -1,5 +1,7 @@
 """Defaults that must not give a wrong stage or count, or stop a day's work."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -38,6 +40,9 @@ def test_a_current_model_of_single_specimens_does_not_count_a_tray_as_one():
     shots = hsi_lab.score(["one.png", "tray.png"], mm_per_px=0.14).shots
     assert [(shot.model.name, shot.count) for shot in shots] == [("identifier", 1), ("length", 4)]
     assert hsi_lab.score("tray.png", model="identifier").shots[0].model.name == "identifier"
+    Path("register.csv").write_text("block,date,shot\n7,2027-03-15,tray.png\n")
+    with pytest.raises(HsiLabError, match="taken as one specimen"):
+        hsi_lab.census("register.csv", out="census")
 
 
 def test_a_model_of_young_larvae_counts_old_ones_and_gives_them_no_stage():

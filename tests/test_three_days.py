@@ -146,7 +146,7 @@ def test_a_researcher_selects_bands_compares_models_and_exports_figures(cli):
     cli("simulate", "trays", "--trays", 12, "--larvae", 5)
     cli("bands", "trays", "--out", "study", "--count", 2, "--repeats", 1, "--methods", "forward")
     selected_nm = json.loads(Path("study/bands.json").read_text())["selected_nm"]
-    assert len(selected_nm) == 2
+    assert (len(selected_nm), len(list(Path("study").glob("*.svg")))) == (2, 5)
 
     Path("plan.toml").write_text(PLAN)
     run = cli(

@@ -1,8 +1,6 @@
-"""Writing a band study: `report.html`, `bands.json` and the figures' tables."""
+"""Writing a band study: `report.html`, `bands.json` and the figures with their tables."""
 
-import csv
 import json
-import math
 from pathlib import Path
 
 from acquisition.files import replacing
@@ -13,7 +11,7 @@ from hsi_lab.band_study.figures import draw_figures
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.band_study.study import NEAR_NM, ROWS, BandStudy
 from hsi_lab.band_study.table import write_table
-from hsi_lab.exports.tables import as_text
+from hsi_lab.reports.files import write_csv, write_svg
 from hsi_lab.reports.pages import render
 from hsi_lab.version import __version__
 from hsi_lab.wording import bands_listed
@@ -23,6 +21,7 @@ def write_report(
     folder: Path, study: BandStudy, tables: dict[str, Table], spectra: LabelledSpectra | None
 ) -> None:
     """All the files appear together, and `bands.json` last."""
+    figures = draw_figures(study, tables)
     page = render(
         __package__,
         "report.html",
@@ -30,7 +29,7 @@ def write_report(
         words=conclusion,
         listed=bands_listed,
         rows=ROWS,
-        figures=draw_figures(study, tables),
+        figures=figures,
         resamples=RESAMPLES,
         near_nm=NEAR_NM,
         version=__version__,
@@ -42,14 +41,9 @@ def write_report(
         staged.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")
         staged.with_name("report.html").write_text(page, encoding="utf-8", errors="replace")
         for name, table in tables.items():
-            with staged.with_name(f"{name}.csv").open(
-                "w", encoding="utf-8", newline="", errors="replace"
-            ) as file:
-                rows = zip(*(map(_cell, column.tolist()) for column in table.values()), strict=True)
-                csv.writer(file).writerows([list(table), *rows])
+            rows = zip(*(column.tolist() for column in table.values()), strict=True)
+            write_csv(staged.with_name(f"{name}.csv"), [list(table), *rows], digits=6)
+        for name, figure in figures.items():
+            write_svg(staged.with_name(f"{name}.svg"), figure)
         if spectra is not None:
             write_table(spectra, staged.with_name("spectra.csv"))
-
-
-def _cell(value: str | float) -> str:
-    return as_text(value) if isinstance(value, str) else "" if math.isnan(value) else f"{value:.6g}"

@@ -57,6 +57,8 @@ def use(model: ModelName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> Non
     with hsi_lab.Workspace(workspace, create=True) as opened:
         card = opened.models.use(model).card
     print(f"{card.name} is the current model of {workspace}.")
+    if card.photos:
+        print("It was trained on photos, so cubes get the length rule, or starter if they are simulated.")
     if card.simulated:
         print("It was trained on simulated larvae, so real shots still get the length rule.")
 

@@ -8,10 +8,11 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, Option
 
 from acquisition.errors import UsageError
+from hsi_lab.defaults import WORKSPACE_FOLDER
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-DEFAULT_WORKSPACE = Path("hsi-workspace")
+DEFAULT_WORKSPACE = Path(WORKSPACE_FOLDER)
 WorkspaceFolder = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")]
 ShotName = Annotated[
     str, Argument(metavar="SHOT", help="A scored shot's path, or its file name if that is unique.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from hsi_lab.parallel import Progress
 from hsi_lab.survey.inputs import Inputs, ModelFacts
 from hsi_lab.survey.lookup import ShotFinder
-from hsi_lab.survey.records import Problem, block_key
+from hsi_lab.survey.records import WHOLE, Problem, block_key
 from hsi_lab.survey.register import Register
 from hsi_lab.survey.rounds import repeats_its_count
 from hsi_lab.survey.trays import empty_record, model_key, shot_record, tray_of
@@ -98,7 +98,8 @@ def _keep_usable(inputs: Inputs) -> None:
             inputs.problems.append(Problem(record.where, "simulated"))
             record = record._replace(tray=None, larvae=None)
         elif record.tray and record.tray.other_class:
-            inputs.problems.append(Problem(record.where, "classes", record.tray.other_class))
+            kind = "whole" if record.tray.other_class == WHOLE else "classes"
+            inputs.problems.append(Problem(record.where, kind, record.tray.other_class))
             record = record._replace(tray=None)
         fronds[record.frond_key].append(record)
     inputs.records = []

@@ -10,6 +10,7 @@ from hsi_lab.workspace.fronds import Treatment, name_key
 STAGES = ("S1", "S2", "S3", "S4", "S5", "S6+")
 APART = ("dead", "pupae", "empty_cases", "other")
 """What is tallied apart from the live larvae."""
+WHOLE = "whole picture"
 
 
 class Tray(NamedTuple):
@@ -33,7 +34,7 @@ class Tray(NamedTuple):
     """By stage, where the model gave it."""
     apart: list[int]
     other_class: str
-    """A stage on it that is no instar, as a model of species gives."""
+    """A stage on it that is no instar, as a model of species gives; or `WHOLE`, if nothing was counted."""
 
 
 class Record(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cache
 
 from classifiers.card import ModelCard
 from classifiers.model import UNKNOWN
-from hsi_lab.survey.records import APART, STAGES, Record, Tray
+from hsi_lab.survey.records import APART, STAGES, WHOLE, Record, Tray
 from hsi_lab.workspace.fronds import Contents, EmptyFrond
 
 _INSTAR = re.compile(r"(?:s|l|instar)?[ _-]?([1-7])\+?", re.IGNORECASE)
@@ -52,6 +52,8 @@ def tray_of(shot: Contents) -> Tray:
             known[0] += larvae
         elif not label and "too_long" in flags:
             known[-1] += larvae
+    if shot.model.whole:
+        other_class = WHOLE
     counts = live, fewest, most, seen_alive, known, predicted, apart
     return Tray(shot.path, shot.fingerprint, shot.simulated, model_key(shot.model), *counts, other_class)
 

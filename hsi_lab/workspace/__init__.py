@@ -5,6 +5,7 @@ from typing import Self
 
 from acquisition.errors import HsiLabError, writing
 from acquisition.files import absolute
+from hsi_lab.defaults import WORKSPACE_FOLDER
 from hsi_lab.revisit import Spectra, read_spectra, reopen
 from hsi_lab.settings import AnyPath
 from hsi_lab.workspace.calibrations import Calibrations
@@ -15,7 +16,7 @@ from hsi_lab.workspace.fronds import Fronds
 from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import ShotName, Shots
 
-DEFAULT_FOLDER = "hsi-workspace"
+DEFAULT_FOLDER = WORKSPACE_FOLDER
 PICTURES_FOLDER = "pictures"
 
 

@@ -1,0 +1,3 @@
+"""What the commands, the API and `doctor` agree on. It imports nothing, so commands start quickly."""
+
+WORKSPACE_FOLDER = "hsi-workspace"
