@@ -114,13 +114,13 @@ def start_training(station: Station, **options: Any) -> Trainer:
     """Train on the workspace's labels, and compare with the model in use."""
     job, shot = station.feed.job, station.scene.shot
     assert job is not None
-    current = job.models.choose(simulated=bool(shot and shot.simulated), photo=False)
+    current = job.models.choose(simulated=bool(shot and shot.simulated), photo=bool(shot and shot.is_photo))
     out = station.folder / "models" / f"labels-{datetime.now():%Y%m%d-%H%M%S}"
     return Trainer(
         station.folder,
         out,
         str(current.folder) if isinstance(current, Network) else current.card.name,
-        **options,
+        **{"whole": current.card.whole} | options,
     )
 
 

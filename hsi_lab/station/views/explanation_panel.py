@@ -11,6 +11,7 @@ from hsi_lab.station.views import theme
 _PICTURE_PX = QSize(190, 76)
 _CLASSES_SHOWN = 3
 _LIGHT = 140
+_WAITING = "Working it out…"
 
 
 class ExplanationPanel(QWidget):
@@ -35,6 +36,8 @@ class ExplanationPanel(QWidget):
         if not self.isVisible():
             return
         answer = self._review.station.explainer.answer_for(self._review.selected)
+        if answer is None and self._review.selected:
+            answer = _WAITING
         if answer is self._shown:
             return
         self._shown = answer

@@ -1,5 +1,6 @@
 """The main window: it lays the panels out, and refreshes them from the controller on a timer."""
 
+import html
 import time
 from collections import deque
 from pathlib import Path
@@ -161,6 +162,7 @@ class StationWindow(QMainWindow):
         self.title.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Preferred)
         self.message.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
         self.message.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
         heading = QHBoxLayout()
         heading.addWidget(self.mode)
         heading.addWidget(self.title, 1)
@@ -250,6 +252,8 @@ class StationWindow(QMainWindow):
         if station.captures.is_watching_for_movement:
             text += " Watching for movement…"
         self.message.set(*((text, level) if text else (shot.message if shot else "", "warning")))
+        for label in (self.title, self.message):  # a small screen cuts them short
+            label.setToolTip(f"<p>{html.escape(label.text())}</p>" if label.text() else "")
 
     def _probe(self) -> None:
         """The spectrum under the cursor; else the selected or least sure larva's; else the centre's."""
