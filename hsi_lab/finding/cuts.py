@@ -18,6 +18,7 @@ _SHALLOWEST_NOTCH_RAD = 0.25
 _CLEFT_RAD = 1.6
 _LOOSEST_CUT = 2.6
 _MOST_NOTCHES = 1000
+_MOST_NOTCHES_FOR_ANY_LENGTH = 100  # every pair of them is a cut, and a ragged shadow has hundreds
 _ALONG_A_CUT = np.linspace(0.1, 0.9, 9)
 
 
@@ -64,6 +65,8 @@ def possible_cuts(
     at, notches_rad = _notches(ring, arm_px)
     if notches_rad[:2].sum() < least_notches_rad:
         return []
+    if math.isinf(longest_px):
+        at, notches_rad = at[:_MOST_NOTCHES_FOR_ANY_LENGTH], notches_rad[:_MOST_NOTCHES_FOR_ANY_LENGTH]
     if notches_rad[0] > _CLEFT_RAD and math.isinf(longest_px):
         # Larvae whose ends lie flush leave one cleft and no notch to face it.
         at, notches_rad = np.append(at, _opposite(ring, at[0], arm_px)), np.append(notches_rad, np.float32(0))
