@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,12 +58,11 @@ def test_a_tray_that_the_model_does_not_know_is_never_a_zero():
     assert [(one.count, one.stage, one.flags) for one in shot.larvae] == [(1, "unknown", ("unfamiliar",))] * 4
 
 
-def test_the_int8_copy_is_used_only_where_it_is_fast_and_answers_alike(littered, monkeypatch):
+def test_the_int8_copy_is_used_only_where_it_is_fast_and_answers_alike(monkeypatch):
+    hsi_lab.simulate("trays", trays=8, larvae=25, seed=22)
     starter = hsi_lab.load_model("starter")
     card = starter.card
-    data = read_for_model(
-        LabelledSource(littered[0].parents[1], Settings()), card, card.classes, no_progress
-    ).larvae
+    data = read_for_model(LabelledSource(Path("trays"), Settings()), card, card.classes, no_progress).larvae
     answers = {}
     for fast in (False, True):
         monkeypatch.setattr(runtime, "has_fast_int8", lambda fast=fast: fast)

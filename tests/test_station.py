@@ -150,6 +150,7 @@ def test_the_calibration_refuses_a_tray_as_the_dark_or_the_white(start):
         operator.until(lambda: not guide.is_waiting)
         operator.camera.show("tray")
         operator.wait_for_tray()
+        operator.until(lambda: operator.shot and operator.shot.larvae)  # a busy machine still shows the panel
         guide.record()
         operator.until(lambda cause=cause: cause in operator.station.message.text and not guide.is_waiting)
         guide.skip()

@@ -30,7 +30,12 @@ class ExplanationPanel(QWidget):
         layout.addLayout(row, 1)
         layout.addWidget(self.colours)
         layout.setContentsMargins(9, 0, 9, 2)
-        self.setFixedHeight(_PICTURE_PX.height() + self.colours.height() + layout.spacing() + 8)
+        full_px = _PICTURE_PX.height() + self.colours.height() + layout.spacing() + 8
+        self.setMinimumHeight(2 * full_px // 3)  # for a small screen
+        self.setMaximumHeight(full_px)
+
+    def sizeHint(self) -> QSize:
+        return QSize(2 * _PICTURE_PX.width(), self.maximumHeight())
 
     def refresh(self) -> None:
         if not self.isVisible():
