@@ -69,6 +69,8 @@ def reference_status(stored: Cube, calibrations: Sequence[Calibration]) -> Statu
 
 
 def scale_status(shot: ScoredShot) -> Status:
+    if shot.model.whole:
+        return Status("Scale: not needed")
     if shot.scale is None:
         return Status("Scale: none or expired, so no stages. Calibrate", needs_attention=True)
     return Status(f"Scale: {shot.scale.mm_per_px:.4g} mm/px, from {shot.scale.source}")

@@ -160,7 +160,7 @@ def caption(larva: Larva) -> str:
     if larva.kind == "other":
         return "not a larva"
     if UNFAMILIAR in larva.flags and not larva.label:
-        return UNFAMILIAR
+        return UNFAMILIAR + " alive" * (larva.state == "alive")
     name = (
         f"clump ×{larva.count}"
         if larva.kind == "clump"

@@ -107,6 +107,8 @@ class Gallery(QListWidget):
         while self.count() > len(self._larvae):
             self.takeItem(self.count() - 1)
         longest_px = max((larva.length_px or 30 for larva in self._larvae), default=1)
+        if scene.shot and scene.shot.model.whole:
+            longest_px = 2 * min(scene.shot.size_px)
         for row, larva in enumerate(self._larvae):
             item = self.item(row) or QListWidgetItem(self)
             item.setText(caption(larva) + (f"\n{larva.length_mm:.1f} mm" if larva.length_mm else "\n"))
