@@ -49,14 +49,14 @@ def time_shot(path, model, note):
     reader, card = Reader(Settings()), model.card
     developer = note("open", lambda: reader.open(path))
     note("open floor", path.read_bytes)
-    note("read", lambda: read_frame(developer, card.bands_nm))
+    frame = note("read", lambda: read_frame(developer, card.bands_nm))
 
     def bare_read():
         cube = np.memmap(path.with_suffix(".img"), "<u2", "r", shape=(125, 1000, 1000))
         return [(xxhash.xxh3_128(cube[band]), cube[band].astype(np.float32))[1] for band in BANDS]
 
     planes = note("read floor", bare_read)
-    shot = note("read and find", lambda: examine(reader, developer, card.bands_nm))
+    shot = note("find", lambda: examine(reader, developer, frame))
 
     def threshold():
         grey = cv2.convertScaleAbs(planes[1], alpha=255 / 10_000)
@@ -116,7 +116,7 @@ def print_steps(shots, scratch):
         ("Read, hash and check two bands", ms["read"], ms["read floor"], "A bare memory map, hash and cast"),
         (
             "Seek a target; find, part and judge larvae",
-            ms["read and find"] - ms["read"],
+            ms["find"],
             ms["find floor"],
             "Otsu and components",
         ),

@@ -21,7 +21,7 @@ INPUT, OFFSETS = "crops", "offsets"
 PROBABILITIES, FEATURES, DISTANCES, LOGITS = OUTPUTS = ("probabilities", "features", "distances", "logits")
 INNER_MAPS = ("first_maps", "middle_maps")
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-_PIXELS_PER_BATCH = 16 * 32 * 96  # larger batches are no faster, and take more memory
+_PIXELS_PER_BATCH = 12 * 32 * 96  # larger batches are no faster, and take more memory
 _BATCHES_ON_CUDA = 16
 _AVX2, _NEON_DOT_PRODUCT = 11, 101  # OpenCV's numbers, which its Python module does not name
 

@@ -16,7 +16,7 @@ from classifiers.model import UNKNOWN
 from hsi_lab.batch.runner import shots_under
 from hsi_lab.exports.columns import RESERVED_CLASS_NAMES
 from hsi_lab.finding.specimen import Specimen
-from hsi_lab.frame import Frame
+from hsi_lab.frame import Frame, read_frame
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import ScoredShot
 from hsi_lab.revisit import reopen
@@ -129,7 +129,8 @@ class LabelledSource:
         if files.problem:
             raise HsiLabError(files.problem)
         developer = reader.open(files.path)
-        shot = take_whole(developer, bands_nm) if self.whole else examine(reader, developer, bands_nm)
+        frame = read_frame(developer, bands_nm, whole=self.whole)
+        shot = take_whole(frame) if self.whole else examine(reader, developer, frame)
         if poor := [fault for fault in shot.faults if fault.prevents_staging]:
             raise HsiLabError(f"{files.path} is too poor to use ({poor[0].flag}). Retake it.")
         labels = {specimen: label for specimen in shot.specimens if specimen.can_be_staged}

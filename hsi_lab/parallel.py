@@ -42,11 +42,9 @@ def in_order(
         yield pending.popleft().result()
 
 
-def in_parallel(
-    work: Callable[[Item], Result], items: Iterable[Item], spare_threads: int = 0
-) -> Generator[Result, None, None]:
-    """`work` on a thread per core. Spare threads keep the cores busy while others wait for a disk."""
-    threads = min(core_count(), _MAX_THREADS) + spare_threads
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+    """`work` on a thread per core."""
+    threads = min(core_count(), _MAX_THREADS)
     pool = ThreadPoolExecutor(threads)
     try:
         yield from in_order(lambda item: pool.submit(work, item), items, 3 * threads)

@@ -13,7 +13,7 @@ from calibration.target import Target, find_target
 from hsi_lab import inspection
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Outline, Specimen
-from hsi_lab.frame import MIN_SIDE_PX, Frame, read_frame
+from hsi_lab.frame import MIN_SIDE_PX, Frame
 from hsi_lab.reading import Developer, Reader
 
 NO_SCALE_REMEDY = (
@@ -43,14 +43,8 @@ class Shot:
         return [specimen for specimen in self.specimens if specimen.can_be_staged]
 
 
-def examine(
-    reader: Reader,
-    developer: Developer,
-    model_bands_nm: Sequence[float] = (),
-    earlier_scale: Scale | None = None,
-) -> Shot:
+def examine(reader: Reader, developer: Developer, frame: Frame, earlier_scale: Scale | None = None) -> Shot:
     """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
-    frame = read_frame(developer, model_bands_nm)
     target = find_target(frame.planes[len(frame.planes) // 2])
     scale = _scale(reader, developer, target) or earlier_scale
     found = find_larvae(
@@ -66,9 +60,8 @@ def examine(
     return Shot(frame=frame, scale=scale, specimens=specimens, faults=faults)
 
 
-def take_whole(developer: Developer, model_bands_nm: Sequence[float] = ()) -> Shot:
+def take_whole(frame: Frame) -> Shot:
     """A picture of one specimen, in which nothing is sought or measured."""
-    frame = read_frame(developer, model_bands_nm, whole=True)
     inspection.check_not_blank(frame)
     return Shot(frame=frame, scale=None, specimens=[entire(frame)], faults=[], whole=True)
 

@@ -1,5 +1,6 @@
 """The second half of the one path: choose a model, and stage the larvae that were found."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,7 +18,8 @@ from classifiers.model import FOREIGN, UNFAMILIAR, UNKNOWN, Model, Prediction
 from classifiers.store import STARTER, load_model
 from hsi_lab.crops import cut_crops, resize_whole
 from hsi_lab.finding.specimen import Specimen
-from hsi_lab.frame import Frame
+from hsi_lab.frame import Frame, read_frame
+from hsi_lab.parallel import core_count
 from hsi_lab.reading import Developer, Reader
 from hsi_lab.results import Larva, ScoredShot, now
 from hsi_lab.shot import NO_SCALE_REMEDY, Shot, examine, shows_a_tray, take_whole
@@ -25,6 +27,9 @@ from hsi_lab.version import __version__
 from hsi_lab.wording import bands_listed
 
 _LEAST_FAMILIAR_SHARE = 0.2
+# Measuring is thousands of short calls, and threads that all do it spend their time passing the GIL.
+# So one core is kept for reading and the network, which need no GIL.
+_TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,16 @@ def measure_shot(
     stored = developer.stored
     model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
     check_takes(model.card, stored)
-    if model.card.whole:
-        shot = take_whole(developer, model.card.crop_bands_nm)
-        if models.named is None and shows_a_tray(shot.frame):  # it would be counted as 1
-            return measure_shot(reader, developer, replace(models, current=None), earlier_scale)
-    else:
-        shot = examine(reader, developer, model.card.crop_bands_nm, earlier_scale)
+    frame = read_frame(developer, model.card.crop_bands_nm, whole=model.card.whole)
+    if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
+        return measure_shot(reader, developer, replace(models, current=None), earlier_scale)
+    with _TURNS_AT_MEASURING:
+        shot = take_whole(frame) if model.card.whole else examine(reader, developer, frame, earlier_scale)
+        return frame, _measured(shot, reader, developer, model)
+
+
+def _measured(shot: Shot, reader: Reader, developer: Developer, model: Model) -> Measured:
+    stored = developer.stored
     larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
     result = ScoredShot(
         path=stored.path,
@@ -90,7 +99,7 @@ def measure_shot(
     )
     stageable = shot.stageable
     crops = crop(shot.frame, stageable, model.card.window, shot.scale)
-    return shot.frame, Measured(result, model, [larvae[each] for each in stageable], crops)
+    return Measured(result, model, [larvae[each] for each in stageable], crops)
 
 
 def check_takes(card: ModelCard, cube: Cube) -> None:

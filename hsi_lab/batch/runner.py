@@ -8,6 +8,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
+import cv2
+
 from acquisition.errors import HsiLabError, writing
 from acquisition.extras import require_extra
 from acquisition.files import replacing
@@ -88,7 +90,7 @@ def open_runner(
     with ExitStack() as stack:
         workspace = stack.enter_context(Workspace(folder, create=True))
         job = new_job(workspace, model, settings, pictures=pictures)
-        scorer: Scorer = partial(in_parallel, job.score, spare_threads=1)
+        scorer: Scorer = partial(_on_threads, job)
         if scheduler is not None:
             require_extra("cluster", "--scheduler")
             from hsi_lab.batch.cluster import on_cluster
@@ -246,7 +248,17 @@ def _task(files: ShotFiles, signature: str, known: KnownShot | None) -> Task:
     )
 
 
+def _on_threads(job: Job, batches: Iterable[Sequence[Task]]) -> Generator[list[Outcome], None, None]:
+    """Shot by shot, which keeps each one's data in the cache. OpenCV's own threads would only compete."""
+    singles, threads = [[task] for batch in batches for task in batch], cv2.getNumThreads()
+    cv2.setNumThreads(threads if len(singles) < core_count() else 1)
+    try:
+        yield from in_parallel(job.score, singles)
+    finally:
+        cv2.setNumThreads(threads)
+
+
 def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
-    """Single shots while there are too few to give every core a batch."""
+    """For a cluster, where each batch costs a round trip. Single shots while there are few."""
     size = _SHOTS_PER_BATCH if len(tasks) >= 4 * _SHOTS_PER_BATCH * core_count() else 1
     return (tasks[start : start + size] for start in range(0, len(tasks), size))
