@@ -10,6 +10,7 @@ import numpy as np
 from classifiers.card import Rejection, Window
 from classifiers.confidence import fit_temperature, tempered
 from classifiers.dataset import CropSet
+from classifiers.decoys import make_decoys
 from classifiers.history import Epoch
 from classifiers.model import Answers
 from classifiers.novelty import FeatureDistance, limit_for
@@ -19,6 +20,8 @@ from classifiers.training.loop import choose_device, fit, predict_with_features
 from classifiers.training.network import CropNetwork
 
 _FOREIGN_TO_UNFAMILIAR = 1.25
+_SHARES_OF_DECOY_DISTANCE = (0.35, 0.7)  # the least for unfamiliar and for foreign
+_DECOYS = 100
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,14 @@ def validate_and_refit(
         distances /= distance.spacing(fitted.shots)
         distance = FeatureDistance.fit(predict_with_features(network, crops)[1], data.labels)
         distances *= distance.spacing(data.shots)
-    limit = round(limit_for(distances[is_held_out]), 6)
+    limits = limit_for(distances[is_held_out]) * np.array([1, _FOREIGN_TO_UNFAMILIAR])
+    if not window.whole:
+        # A few held-out trays may all be typical. A larva between two stages is not, but it is no scrap.
+        decoys = predict_with_features(network, make_decoys(crops, _DECOYS, rng))[1]
+        limits = np.maximum(limits, np.median(distance.scores(decoys)) * np.array(_SHARES_OF_DECOY_DISTANCE))
     return Trained(
         Deployed(network, temperature, distance.known),
-        Rejection(limit, round(_FOREIGN_TO_UNFAMILIAR * limit, 6)),
+        Rejection(*limits.round(6).tolist()),
         first.epochs,
         device.type,
         first.history,
