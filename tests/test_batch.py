@@ -294,8 +294,9 @@ def test_the_watch_command_ends_cleanly(table):
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
     """A scheduler and two workers on loopback."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # as in the tests' own process, since sums depend on it
     dask, quiet = [sys.executable, "-m", "dask"], {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     found_by = ["--scheduler-file", tmp_path / "scheduler.json"]

@@ -8,8 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
-import cv2
-
 from acquisition.errors import HsiLabError, writing
 from acquisition.extras import require_extra
 from acquisition.files import replacing
@@ -249,13 +247,8 @@ def _task(files: ShotFiles, signature: str, known: KnownShot | None) -> Task:
 
 
 def _on_threads(job: Job, batches: Iterable[Sequence[Task]]) -> Generator[list[Outcome], None, None]:
-    """Shot by shot, which keeps each one's data in the cache. OpenCV's own threads would only compete."""
-    singles, threads = [[task] for batch in batches for task in batch], cv2.getNumThreads()
-    cv2.setNumThreads(threads if len(singles) < core_count() else 1)
-    try:
-        yield from in_parallel(job.score, singles)
-    finally:
-        cv2.setNumThreads(threads)
+    """Shot by shot, which keeps each one's data in the cache."""
+    return in_parallel(job.score, ([task] for batch in batches for task in batch))
 
 
 def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:

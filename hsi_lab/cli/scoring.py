@@ -1,5 +1,6 @@
 """`score` and `export`."""
 
+import os
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +42,7 @@ def score(
     """Find, measure and stage the larvae in shots."""
     options |= {"workspace": workspace, "model": model, "pictures": pictures, "scheduler": scheduler}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the last results are committed
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # shots side by side fill the cores already
     if watch:
         if force:
             raise UsageError("--force and --watch do not go together. Run once with --force, then watch.")
