@@ -1,4 +1,4 @@
-"""An int8 copy of a DenseNet, which is about three times as fast, if it answers as the original does."""
+"""An int8 copy of a DenseNet, which is about 2.5 times as fast, if it answers as the original does."""
 
 import logging
 import math
