@@ -92,7 +92,7 @@ def print_headline(peers, shots, scratch):
         )
         row(name, f"{figures['shot_ms']:.1f} ms", f"{fastest_ms / figures['shot_ms']:.2f}×", *start)
     help_s = statistics.median(run(*HSI_LAB, "--help").seconds for _ in range(ROUNDS))
-    row("`hsi-lab --help`", "", "", f"{help_s:.2f} s", "")
+    row("`--help`", "", "", f"{help_s:.2f} s", "")
     print("\nTargets: 4×; the expert script's first result, and half its memory; `--help` in 0.2 s.")
 
 
