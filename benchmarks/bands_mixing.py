@@ -12,8 +12,8 @@ from acquisition.simulator.materials import Material, reflectance
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.unmixing import unmix
-from hsi_lab.reading import Developer
-from hsi_lab.revisit import read_spectra
+from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reload import read_spectra
 
 TRAYS_PER_STAGE = 4
 STAGES = ("S2", "S3", "S4", "S5")

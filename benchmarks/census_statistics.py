@@ -10,9 +10,9 @@ import numpy as np
 from harness import heading, row
 from scipy import stats
 
-from hsi_lab.survey.density import STOP_TAIL, Evidence
-from hsi_lab.survey.instars import corrected
-from hsi_lab.survey.tally import MIN_PALMS_TO_STOP
+from hsi_lab.field_census.statistics.density import STOP_TAIL, Evidence
+from hsi_lab.field_census.statistics.instars import corrected
+from hsi_lab.field_census.tally import MIN_PALMS_TO_STOP
 
 BLOCKS = 20_000
 MEANS, DISPERSIONS, FRONDS = (2, 5, 10, 30), (0.5, 1, 2, 5), (10, 20, 50)

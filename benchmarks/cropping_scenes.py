@@ -16,7 +16,7 @@ from acquisition.simulator.sketches import FORMS, against, in_a_grid, sketch
 from acquisition.simulator.tray import lay_tray
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.reading import Developer
+from hsi_lab.pipeline.reading import Developer
 
 _OUTLYING_SHARE = 0.1
 

@@ -32,9 +32,10 @@ import numpy as np
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.errors import HsiLabError
 from benchmarks.harness import heading, row
-from hsi_lab import Workspace, cli
-from hsi_lab.results import Sample
-from hsi_lab.settings import Settings
+from hsi_lab import Workspace
+from hsi_lab.cli import app as cli
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.results import Sample
 from hsi_lab.station.recorder import Recorder
 
 SET_UP = [
@@ -83,8 +84,8 @@ study.rates.vary.learning_rate = [0.003]
 _IMPORTS = {
     **dict.fromkeys(("target", "preview", "evaluate", "explain"), "matplotlib.figure"),
     **dict.fromkeys(("train", "experiment"), "torch._dynamo"),
-    "census": "hsi_lab.survey.issuing",
-    "bands": "hsi_lab.band_study",
+    "census": "hsi_lab.field_census.issuing",
+    "bands": "hsi_lab.band_study.api",
 }
 """Slow ones, made once before the forks."""
 _IN_USE = "moved or deleted while open or mapped: "

@@ -55,6 +55,6 @@ def row(*cells):
 
 
 def machine():
-    from hsi_lab.parallel import core_count
+    from hsi_lab.base.parallel import core_count
 
     print(f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -18,8 +18,8 @@ from PIL import Image
 
 import hsi_lab
 from classifiers.recipe import PRESETS
-from hsi_lab.settings import Settings
-from hsi_lab.training_set import read_training_set
+from hsi_lab.learning.dataset import read_training_set
+from hsi_lab.pipeline.options import Settings
 
 PHOTOS_PER_SPECIES = 20
 SMALL_PHOTOS = ["recipe.window_px=[96,96]", "split.test_share=0.25", "split.validation_share=0.25"]

@@ -18,11 +18,11 @@ import hsi_lab
 from acquisition.scan import ShotFiles
 from classifiers.runtime import open_session
 from hsi_lab.exports.tables import update_tables
-from hsi_lab.frame import read_frame
-from hsi_lab.reading import Reader
-from hsi_lab.settings import Settings
-from hsi_lab.shot import examine
-from hsi_lab.staging import crop
+from hsi_lab.pipeline.classify import crop
+from hsi_lab.pipeline.detect import examine
+from hsi_lab.pipeline.frame import read_frame
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.reading import Reader
 
 BANDS = [14, 22]
 PRODUCTS_PER_CROP = 157e6  # DenseNet121's multiply-adds on two bands of 96×32, pooling before each transition

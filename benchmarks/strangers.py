@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from classifiers.novelty import paper_unknown
-from hsi_lab.reading import Reader
-from hsi_lab.settings import Settings
-from hsi_lab.staging import ModelChoice, measure_shot
+from hsi_lab.pipeline.classify import ModelChoice, measure_shot
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.reading import Reader
 
 
 def predictions_for(model, path):

@@ -20,8 +20,8 @@ import hsi_lab
 from classifiers.recipe import PRESETS
 from classifiers.training.loop import fit, predict
 from classifiers.training.network import pretrained_network
-from hsi_lab.settings import Settings
-from hsi_lab.training_set import read_training_set
+from hsi_lab.learning.dataset import read_training_set
+from hsi_lab.pipeline.options import Settings
 
 LOOKS_PER_PAPER_EPOCH = 9
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from acquisition.errors import HsiLabError
-from hsi_lab.version import __version__
+from hsi_lab.base.version import __version__
 
 if TYPE_CHECKING:
     from acquisition.cube import Cube
@@ -24,20 +24,20 @@ if TYPE_CHECKING:
         RatioSelector,
     )
     from classifiers.store import load_model
-    from hsi_lab.band_study import select_bands
-    from hsi_lab.batch import score, watch
-    from hsi_lab.calibrating import convert, store_references, store_scale, write_target
-    from hsi_lab.checkup import doctor
-    from hsi_lab.comparison import compare_models
-    from hsi_lab.evaluation import evaluate
-    from hsi_lab.experiments import experiment
-    from hsi_lab.explanations import explain
-    from hsi_lab.exporting import export
-    from hsi_lab.reading import read_cube
-    from hsi_lab.simulation import simulate
-    from hsi_lab.survey import census
-    from hsi_lab.training import train
-    from hsi_lab.workspace import Workspace
+    from hsi_lab.band_study.api import select_bands
+    from hsi_lab.batch.api import score, watch
+    from hsi_lab.experiments.api import experiment
+    from hsi_lab.explanations.api import explain
+    from hsi_lab.exports.api import export
+    from hsi_lab.field_census.api import census
+    from hsi_lab.learning.evaluate import evaluate
+    from hsi_lab.learning.train import train
+    from hsi_lab.pipeline.reading import read_cube
+    from hsi_lab.tools.calibrate import convert, store_references, store_scale, write_target
+    from hsi_lab.tools.compare_models import compare_models
+    from hsi_lab.tools.doctor import doctor
+    from hsi_lab.tools.simulate import simulate
+    from hsi_lab.workspace.workspace import Workspace
 
 __all__ = [
     "LDA",
@@ -93,25 +93,25 @@ _HOMES = {
     "SVM": "classifiers.bands.estimators",
     "SpectralPreprocessor": "classifiers.bands.preprocessing",
     "Cube": "acquisition.cube",
-    "Workspace": "hsi_lab.workspace",
-    "census": "hsi_lab.survey",
-    "compare_models": "hsi_lab.comparison",
-    "convert": "hsi_lab.calibrating",
-    "doctor": "hsi_lab.checkup",
-    "evaluate": "hsi_lab.evaluation",
-    "experiment": "hsi_lab.experiments",
-    "explain": "hsi_lab.explanations",
-    "export": "hsi_lab.exporting",
+    "Workspace": "hsi_lab.workspace.workspace",
+    "census": "hsi_lab.field_census.api",
+    "compare_models": "hsi_lab.tools.compare_models",
+    "convert": "hsi_lab.tools.calibrate",
+    "doctor": "hsi_lab.tools.doctor",
+    "evaluate": "hsi_lab.learning.evaluate",
+    "experiment": "hsi_lab.experiments.api",
+    "explain": "hsi_lab.explanations.api",
+    "export": "hsi_lab.exports.api",
     "load_model": "classifiers.store",
-    "read_cube": "hsi_lab.reading",
-    "score": "hsi_lab.batch",
-    "select_bands": "hsi_lab.band_study",
-    "simulate": "hsi_lab.simulation",
-    "store_references": "hsi_lab.calibrating",
-    "store_scale": "hsi_lab.calibrating",
-    "train": "hsi_lab.training",
-    "watch": "hsi_lab.batch",
-    "write_target": "hsi_lab.calibrating",
+    "read_cube": "hsi_lab.pipeline.reading",
+    "score": "hsi_lab.batch.api",
+    "select_bands": "hsi_lab.band_study.api",
+    "simulate": "hsi_lab.tools.simulate",
+    "store_references": "hsi_lab.tools.calibrate",
+    "store_scale": "hsi_lab.tools.calibrate",
+    "train": "hsi_lab.learning.train",
+    "watch": "hsi_lab.batch.api",
+    "write_target": "hsi_lab.tools.calibrate",
 }
 
 

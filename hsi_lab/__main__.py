@@ -1,4 +1,4 @@
-from hsi_lab.cli import main
+from hsi_lab.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -70,7 +70,7 @@ def weights(tmp_path_factory):
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run a command in this process."""
-    from hsi_lab.cli import main
+    from hsi_lab.cli.app import main
 
     monkeypatch.setattr("hsi_lab.cli.display.FIRST_LOG_AFTER_S", 3600)
 

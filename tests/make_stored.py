@@ -19,10 +19,10 @@ import hsi_lab
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.formats import fields
 from classifiers import card
-from hsi_lab.results import Sample
-from hsi_lab.settings import Settings
+from hsi_lab.field_census import inputs
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.results import Sample
 from hsi_lab.station.recorder import Recorder
-from hsi_lab.survey import inputs
 from hsi_lab.workspace.database import MIGRATIONS
 from hsi_lab.workspace.fronds import Treatment
 

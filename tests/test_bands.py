@@ -10,7 +10,7 @@ import pytest
 import hsi_lab
 from hsi_lab.band_study.spectra import cleaned
 from hsi_lab.band_study.table import read_table
-from hsi_lab.settings import Settings
+from hsi_lab.pipeline.options import Settings
 
 GRID_NM = np.arange(490, 650, 8)
 TRAYS = np.arange(96) // 8

@@ -19,11 +19,11 @@ from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.shots import read_shots
 from hsi_lab.band_study.spectra import cleaned
 from hsi_lab.band_study.unmixing import unmix
-from hsi_lab.labelled import LabelledSource
-from hsi_lab.parallel import no_progress
-from hsi_lab.reading import Developer
-from hsi_lab.revisit import read_spectra
-from hsi_lab.settings import Settings
+from hsi_lab.base.parallel import no_progress
+from hsi_lab.learning.sources import LabelledSource
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reload import read_spectra
 
 GRID_NM = np.arange(490, 650, 8)
 QUICK = ("--max-count", 2, "--repeats", 1)

@@ -150,7 +150,7 @@ def test_an_unforeseen_error_fails_one_shot(monkeypatch, table):
     def find_target(plane):
         return 1 / (len(plane) - 300) and None
 
-    monkeypatch.setattr("hsi_lab.shot.find_target", find_target)
+    monkeypatch.setattr("hsi_lab.pipeline.detect.find_target", find_target)
     run = hsi_lab.score([write_envi("odd.hdr", draw_tray(shape=(300, 400))), write_tray("a.hdr")])
     assert "ZeroDivisionError" in run.failures[0].message
     assert [row["status"] for row in table("shots")] == ["failed", "ok"]
@@ -202,7 +202,7 @@ def test_after_a_full_disk_a_rerun_ends_with_the_same_tables(archive, limit_byte
     folder, unbroken = archive
     limited = (
         f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit_bytes},) * 2); "
-        "import hsi_lab.cli as cli; cli.display.FIRST_LOG_AFTER_S = 3600; cli.main()"
+        "from hsi_lab.cli import app, display; display.FIRST_LOG_AFTER_S = 3600; app.main()"
     )
     done = subprocess.run(
         [sys.executable, "-B", "-c", limited, "score", folder], capture_output=True, text=True
@@ -346,6 +346,6 @@ def test_workers_need_neither_the_workspace_nor_the_models_folder(cluster):
 
 
 def test_a_scheduler_that_is_not_there_gets_a_message(monkeypatch):
-    monkeypatch.setattr("hsi_lab.batch.cluster._TIMEOUT_S", 0.3)
+    monkeypatch.setattr("hsi_lab.base.cluster._TIMEOUT_S", 0.3)
     with pytest.raises(HsiLabError, match="dask scheduler"):
         hsi_lab.score(write_tray("a.hdr"), scheduler="tcp://127.0.0.1:1")

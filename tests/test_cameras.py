@@ -14,8 +14,8 @@ from acquisition.cameras.folders import FolderCamera, ReplayCamera
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.formats import cuvis_files
 from hsi_lab import HsiLabError
-from hsi_lab.reading import Reader
-from hsi_lab.settings import Settings
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.reading import Reader
 from hsi_lab.station.scene import open_frame
 
 

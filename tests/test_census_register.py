@@ -8,9 +8,9 @@ import pytest
 from census_makers import LOW, blocks_csv, fronds, write_register
 
 from hsi_lab import HsiLabError
-from hsi_lab.survey.dates import readings
-from hsi_lab.survey.headings import TEMPLATE_COLUMNS, column_of
-from hsi_lab.survey.register import read_register
+from hsi_lab.field_census.register.dates import readings
+from hsi_lab.field_census.register.headings import TEMPLATE_COLUMNS, column_of
+from hsi_lab.field_census.register.reader import read_register
 
 
 def read(text, order=None):

@@ -13,7 +13,7 @@ from census_makers import HIGH, LOW, NEAR, blocks_csv, census_of, fronds, write_
 from pypdf import PdfReader
 
 import hsi_lab
-from hsi_lab.survey.phrases import Phrases
+from hsi_lab.field_census.phrases.catalogue import Phrases
 
 ROOT = Path(__file__).parents[1]
 NAMES = ["=1+1", "<img src=x onerror=alert(1)>", "</para>&amp; {0}", "Đồi Иван", "北区", "தோட்டம்"]
@@ -125,7 +125,7 @@ def test_a_new_report_keeps_the_earlier_one_and_a_failed_one_changes_nothing(mon
     archives = {census_of(fronds("A", counts)).archive for counts in (LOW, HIGH)}
     assert set(Path("out/issued").iterdir()) == archives
     assert len(archives) == 2
-    monkeypatch.setattr("hsi_lab.survey.issuing.write_workbook", fill_the_disk)
+    monkeypatch.setattr("hsi_lab.field_census.issuing.write_workbook", fill_the_disk)
     with pytest.raises(hsi_lab.HsiLabError, match="No space left"):
         census_of(fronds("A", NEAR))
     assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 5)

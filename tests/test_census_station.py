@@ -10,8 +10,8 @@ from census_makers import blocks_csv, restage, score_trays
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
 from hsi_lab import Workspace
-from hsi_lab.results import Sample
-from hsi_lab.survey.tally import tally_of
+from hsi_lab.field_census.tally import tally_of
+from hsi_lab.pipeline.results import Sample
 
 
 def test_the_window_says_stop_after_ten_empty_palms(start):

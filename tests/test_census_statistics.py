@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.discrete.discrete_model import NegativeBinomial
 
-from hsi_lab.survey.density import STOP_TAIL, Evidence
-from hsi_lab.survey.instars import Mix, Window, corrected, window_of
-from hsi_lab.survey.rules import Rules
+from hsi_lab.field_census.rules import Rules
+from hsi_lab.field_census.statistics.density import STOP_TAIL, Evidence
+from hsi_lab.field_census.statistics.instars import Mix, Window, corrected, window_of
 
 counts = st.lists(st.integers(0, 30) | st.integers(0, 3000), min_size=5, max_size=60)
 

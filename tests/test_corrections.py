@@ -8,7 +8,7 @@ from makers import STAGES, centre_of, write_tray
 import hsi_lab
 from hsi_lab import HsiLabError
 from hsi_lab.finding.specimen import measure
-from hsi_lab.results import Larva
+from hsi_lab.pipeline.results import Larva
 from hsi_lab.workspace.edits import Edit, Piece, apply_edits
 
 

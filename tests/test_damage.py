@@ -15,7 +15,7 @@ from makers import write_tray
 
 import hsi_lab
 from acquisition.errors import HsiLabError
-from hsi_lab import checkup
+from hsi_lab.tools import doctor
 
 DATABASE = Path("hsi-workspace/workspace.sqlite")
 WHOLE = (PRESENT / "workspace" / DATABASE.name).read_bytes()
@@ -125,7 +125,7 @@ def test_doctor_reports_all_faults_together(cli, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "broken")
     monkeypatch.setenv("QT_QPA_PLATFORM", "none-such")
     monkeypatch.setattr("classifiers.store.STARTER_FOLDER", Path("gone"))
-    monkeypatch.setattr(checkup, "_LEAST_FREE_GB", 1e9)
+    monkeypatch.setattr(doctor, "_LEAST_FREE_GB", 1e9)
     next(Path("hsi-workspace/models").rglob("*.onnx")).write_bytes(b"")
     next(Path("hsi-workspace/references").rglob("white1.h5")).unlink()
     next(Path("hsi-workspace/references").rglob("dark1.h5")).write_bytes(b"half")

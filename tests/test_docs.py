@@ -12,7 +12,7 @@ import pytest
 import typer
 from makers import BANDS_NM, MM_PER_PX, draw_tray, write_envi, write_tray
 
-from hsi_lab.cli import app
+from hsi_lab.cli.app import app
 from hsi_lab.finding import find_larvae
 from hsi_lab.station.calibration_steps import printed_target
 

@@ -50,7 +50,7 @@ def capped(megabytes, *arguments):
         "import os, resource; os.environ['OPENBLAS_NUM_THREADS'] = '1'; "
         "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
         f"resource.setrlimit(resource.RLIMIT_DATA, ({megabytes} << 20,) * 2); "
-        "import hsi_lab.cli; hsi_lab.cli.main()"
+        "from hsi_lab.cli.app import main; main()"
     )
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr

@@ -11,7 +11,7 @@ from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab import read_cube
 from hsi_lab.finding import find_larvae
-from hsi_lab.reading import Developer
+from hsi_lab.pipeline.reading import Developer
 
 REAL = Path(__file__).parents[2] / "shared" / "real"
 STAGES = ["S2", "S3", "S4", "S5"]

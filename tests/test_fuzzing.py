@@ -10,19 +10,19 @@ from hypothesis import strategies as st
 from make_stored import PRESENT
 
 from acquisition.errors import HsiLabError
-from acquisition.sheets import read_sheet
 from calibration.panel import read_panel
 from classifiers.experiments.plan_files import SHIPPED, parse_change, read_plan
-from hsi_lab.band_choice import read_bands
 from hsi_lab.band_study.table import read_table
+from hsi_lab.documents.sheets import read_sheet
 from hsi_lab.experiments.taxonomy import read_taxonomy
-from hsi_lab.results import Sample
-from hsi_lab.settings import Settings
+from hsi_lab.field_census.inputs import Inputs
+from hsi_lab.field_census.register.dates import readings
+from hsi_lab.field_census.register.reader import read_register
+from hsi_lab.field_census.rules import Rules
+from hsi_lab.learning.band_choice import read_bands
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.results import Sample
 from hsi_lab.station.entry import advanced, scanned
-from hsi_lab.survey.dates import readings
-from hsi_lab.survey.inputs import Inputs
-from hsi_lab.survey.register import read_register
-from hsi_lab.survey.rules import Rules
 
 SLIPS = st.sampled_from(
     [

@@ -11,8 +11,8 @@ from test_training import trays
 
 import hsi_lab
 from hsi_lab import HsiLabError
-from hsi_lab.band_choice import read_bands
 from hsi_lab.explanations.colours import dominant_colours
+from hsi_lab.learning.band_choice import read_bands
 
 COLOURS = {"Red": (40, 40, 200), "blue": (200, 60, 40)}  # blue, green, red
 

@@ -23,10 +23,10 @@ from classifiers.training.int8 import answers_alike
 from classifiers.training.loop import predict_with_features
 from classifiers.training.network import pretrained_network
 from classifiers.wear import worn
-from hsi_lab.labelled import LabelledSource
-from hsi_lab.parallel import no_progress
-from hsi_lab.settings import Settings
-from hsi_lab.training_set import read_for_model
+from hsi_lab.base.parallel import no_progress
+from hsi_lab.learning.dataset import read_for_model
+from hsi_lab.learning.sources import LabelledSource
+from hsi_lab.pipeline.options import Settings
 from hsi_lab.workspace.edits import contains
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from acquisition import sheets
 from acquisition.errors import HsiLabError
-from acquisition.sheets import heading_key, read_sheet
+from hsi_lab.documents import sheets
+from hsi_lab.documents.sheets import heading_key, read_sheet
 
 
 def read(text=None, name="table.csv"):

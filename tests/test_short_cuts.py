@@ -8,10 +8,10 @@ from makers import write_tray
 
 import hsi_lab
 from calibration.pansharpening import RegisteredPan
-from hsi_lab.frame import read_frame
-from hsi_lab.reading import Reader
-from hsi_lab.revisit import read_spectra, reopen
-from hsi_lab.settings import Settings
+from hsi_lab.pipeline.frame import read_frame
+from hsi_lab.pipeline.options import Settings
+from hsi_lab.pipeline.reading import Reader
+from hsi_lab.pipeline.reload import read_spectra, reopen
 from hsi_lab.station.scene import Look, Scene, drawn
 
 

@@ -9,7 +9,7 @@ from PyQt5.QtCore import Qt
 
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
-from hsi_lab.results import Sample
+from hsi_lab.pipeline.results import Sample
 from hsi_lab.station.calibration_steps import reference_status
 from hsi_lab.station.review import inner_point
 

@@ -9,7 +9,7 @@ from makers import write_tray
 
 import hsi_lab
 from hsi_lab.finding.specimen import measure
-from hsi_lab.results import Larva, Sample
+from hsi_lab.pipeline.results import Larva, Sample
 from hsi_lab.station.entry import KeyBuffer, advanced, scanned
 from hsi_lab.station.movement import moved_larvae
 from hsi_lab.station.threads import Newest

@@ -10,7 +10,7 @@ from PyQt5.QtGui import QColor
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
-from hsi_lab.pictures import CLASS_COLOURS
+from hsi_lab.pipeline.overlay import CLASS_COLOURS
 
 
 def test_image_outlines_and_clicks_agree_on_a_non_square_frame(replaying):

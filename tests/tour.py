@@ -40,7 +40,7 @@ def capture_a_tray():
 
 if __name__ == "__main__":
     sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event, file=sys.__stdout__))
-    from hsi_lab.cli import app
+    from hsi_lab.cli.app import app
 
     shutil.copytree(max(Path(__file__).parent.glob("stored/*/workspace/models/*")), "small")
     with redirect_stdout(sys.stderr):

@@ -2,7 +2,7 @@
 
 from classifiers.bands.paired import Difference
 from hsi_lab.band_study.study import NEAR_NM, BandStudy, Result
-from hsi_lab.wording import bands_listed, counted
+from hsi_lab.base.wording import bands_listed, counted
 
 METHOD_NAMES = {
     "forward": "forward selection",

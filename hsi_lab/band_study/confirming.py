@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hsi_lab.band_study.study import BandStudy, Confirmation
-from hsi_lab.parallel import Progress
-from hsi_lab.training import train
-from hsi_lab.wording import bands_listed
+from hsi_lab.base.parallel import Progress
+from hsi_lab.base.wording import bands_listed
+from hsi_lab.learning.train import train
 
 
 def confirm_sets(

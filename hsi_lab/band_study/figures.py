@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hsi_lab.band_study.charts import Table
 from hsi_lab.band_study.study import NEAR_NM, BandStudy
-from hsi_lab.reports.figures import svg_url
+from hsi_lab.documents.figures import svg_url
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b5fc0", "#8a8a00", "#333333")
 _PUBLISHED = "#59636e"

@@ -11,10 +11,10 @@ from hsi_lab.band_study.figures import draw_figures
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.band_study.study import NEAR_NM, ROWS, BandStudy
 from hsi_lab.band_study.table import write_table
-from hsi_lab.reports.files import write_csv, write_svg
-from hsi_lab.reports.pages import render
-from hsi_lab.version import __version__
-from hsi_lab.wording import bands_listed
+from hsi_lab.base.version import __version__
+from hsi_lab.base.wording import bands_listed
+from hsi_lab.documents.pages import render
+from hsi_lab.documents.report_files import write_csv, write_svg
 
 
 def write_report(

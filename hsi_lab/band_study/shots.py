@@ -15,14 +15,14 @@ from acquisition.files import replacing
 from classifiers.bands.folds import Values
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.band_study.unmixing import unmix
+from hsi_lab.base.parallel import Progress, in_parallel
+from hsi_lab.base.version import __version__
+from hsi_lab.base.wording import counted
 from hsi_lab.finding.specimen import Specimen, measure
-from hsi_lab.frame import Frame
-from hsi_lab.labelled import LabelledShot, LabelledSource, Seen
-from hsi_lab.parallel import Progress, in_parallel
-from hsi_lab.results import Failure
-from hsi_lab.revisit import mean_spectra
-from hsi_lab.version import __version__
-from hsi_lab.wording import counted
+from hsi_lab.learning.sources import LabelledShot, LabelledSource, Seen
+from hsi_lab.pipeline.frame import Frame
+from hsi_lab.pipeline.reload import mean_spectra
+from hsi_lab.pipeline.results import Failure
 
 _CACHE_FORMAT = 1
 _SAME_BAND_NM = 0.05

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from acquisition.errors import HsiLabError
 from acquisition.scan import natural_order
 from classifiers.bands.folds import Values
-from hsi_lab.results import Failure
-from hsi_lab.wording import bands_listed, counted
+from hsi_lab.base.wording import bands_listed, counted
+from hsi_lab.pipeline.results import Failure
 
 MAX_CLASSES = 50
 _DEAD_SHARE = 0.1

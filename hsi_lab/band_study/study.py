@@ -11,7 +11,7 @@ from classifiers.bands.paired import Difference, paired_difference
 from classifiers.bands.plan import Plan, Samples
 from classifiers.metrics import accuracy_interval
 from hsi_lab.band_study.spectra import LabelledSpectra
-from hsi_lab.results import Failure
+from hsi_lab.pipeline.results import Failure
 
 NEAR_NM = 8
 """Neighbouring bands say much the same, so a pick this near counts as the same place."""

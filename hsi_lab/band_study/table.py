@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.errors import HsiLabError
-from acquisition.sheets import Sheet, heading_key, read_sheet
 from classifiers.bands.folds import Values
 from classifiers.model import UNKNOWN
 from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.documents.sheets import Sheet, heading_key, read_sheet
 from hsi_lab.exports.tables import as_text
-from hsi_lab.labelled import class_name
-from hsi_lab.settings import Settings
+from hsi_lab.learning.sources import class_name
+from hsi_lab.pipeline.options import Settings
 
 _LABELS = ("label", "class", "instar", "stage")
 _GROUPS = ("group", "shot", "tray")

@@ -15,8 +15,8 @@ import numpy as np
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from classifiers.bands.folds import Values
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.reading import Developer
-from hsi_lab.revisit import filled, mean_spectra
+from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reload import filled, mean_spectra
 
 _SPECTRAL_PX = 20
 """The side of an S185's spectral pixel, in a cube that its software has sharpened."""

@@ -13,9 +13,9 @@ from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
-from hsi_lab.reading import Reader
-from hsi_lab.results import ScoredShot
-from hsi_lab.staging import Measured, ModelChoice, measure_shot, stage
+from hsi_lab.pipeline.classify import Measured, ModelChoice, measure_shot, stage
+from hsi_lab.pipeline.reading import Reader
+from hsi_lab.pipeline.results import ScoredShot
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class Job:
         stage(measured)
         for outcome, backdrop in backdrops:
             if backdrop is not None and outcome.result is not None:
-                from hsi_lab.pictures import draw_picture
+                from hsi_lab.pipeline.overlay import draw_picture
 
                 outcome.picture = draw_picture(backdrop, outcome.result)
         return outcomes
@@ -109,6 +109,6 @@ class Job:
         )
         if not self.pictures:
             return shot, None
-        from hsi_lab.pictures import backdrop_of
+        from hsi_lab.pipeline.overlay import backdrop_of
 
         return shot, backdrop_of(frame)

@@ -14,15 +14,15 @@ from acquisition.files import replacing
 from acquisition.scan import ShotFiles, find_shots
 from classifiers.model import Model
 from classifiers.runtime import Network
+from hsi_lab.base.parallel import Progress, core_count, in_parallel
 from hsi_lab.batch.job import Job, Outcome, Task
-from hsi_lab.parallel import Progress, core_count, in_parallel
-from hsi_lab.reading import Reader
-from hsi_lab.results import Failure, ScoredShot
-from hsi_lab.revisit import revisit
-from hsi_lab.settings import AnyPath, Settings
-from hsi_lab.staging import ModelChoice
-from hsi_lab.workspace import Workspace
+from hsi_lab.pipeline.classify import ModelChoice
+from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.reading import Reader
+from hsi_lab.pipeline.reload import revisit
+from hsi_lab.pipeline.results import Failure, ScoredShot
 from hsi_lab.workspace.files import KnownShot
+from hsi_lab.workspace.workspace import Workspace
 
 Scorer: TypeAlias = Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]
 
@@ -91,7 +91,7 @@ def open_runner(
         scorer: Scorer = partial(_on_threads, job)
         if scheduler is not None:
             require_extra("cluster", "--scheduler")
-            from hsi_lab.batch.cluster import on_cluster
+            from hsi_lab.base.cluster import on_cluster
 
             scorer = stack.enter_context(on_cluster(scheduler, job))
         yield Runner(workspace, job, scorer)
@@ -224,7 +224,7 @@ class Runner:
                     path.unlink(missing_ok=True)
                 return
             if workspace.corrections.exist_for(shot_id):
-                from hsi_lab.pictures import backdrop_of, draw_picture
+                from hsi_lab.pipeline.overlay import backdrop_of, draw_picture
 
                 shot = next(workspace.shots.by_id([shot_id]))
                 picture = draw_picture(backdrop_of(revisit(shot, self.job.reader.calibrations)), shot)

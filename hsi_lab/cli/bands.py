@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import hsi_lab
+from hsi_lab.base.wording import bands_listed
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
 from hsi_lab.cli.options import Seed, reads_shots
-from hsi_lab.wording import bands_listed
 
 if TYPE_CHECKING:
-    from hsi_lab.band_study import BandStudy
+    from hsi_lab.band_study.api import BandStudy
 
 
 @reads_shots

@@ -11,7 +11,7 @@ from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, t
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
 
 if TYPE_CHECKING:
-    from hsi_lab.survey.issuing import Census
+    from hsi_lab.field_census.issuing import Census
 
 _MAX_BLOCKS_SHOWN = 20
 _MAX_MESSAGES_SHOWN = 50
@@ -57,7 +57,7 @@ def census(
 ) -> None:
     """Report which blocks to treat, and by when."""
     if template is not None:
-        from hsi_lab.survey.template import write_template
+        from hsi_lab.field_census.register.template import write_template
 
         write_template(template, language or "en")
         print(template)
@@ -84,8 +84,8 @@ def census(
 
 
 def _print_decision(issued: "Census") -> None:
-    from hsi_lab.survey.phrases import Phrases
-    from hsi_lab.survey.report.decision import advice, density_text, name_cells, summary
+    from hsi_lab.field_census.phrases.catalogue import Phrases
+    from hsi_lab.field_census.report.decision import advice, density_text, name_cells, summary
 
     say, blocks = Phrases("en"), issued.blocks
     lines = [*[say("top.simulated")] * issued.simulated, *summary(blocks, say)]

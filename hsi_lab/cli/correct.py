@@ -12,7 +12,7 @@ from hsi_lab.cli.options import DEFAULT_WORKSPACE, ShotName, WorkspaceFolder, po
 from hsi_lab.cli.shots import changing, print_larvae
 
 if TYPE_CHECKING:
-    from hsi_lab.results import ScoredShot
+    from hsi_lab.pipeline.results import ScoredShot
     from hsi_lab.workspace.corrections import Corrections
 
 app = Typer(no_args_is_help=True, help="Correct a shot's larvae, by their numbers in its picture.")

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hsi_lab
+from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import print_table, progress_display, tell
 from hsi_lab.cli.options import Seed, reads_cubes
-from hsi_lab.wording import counted
 
 Source = Annotated[Path, Argument(metavar="IN", help="A cube, or a Specim capture folder.")]
 Target = Annotated[Path, Argument(metavar="OUT", help="Ends in .hdr for ENVI, or .h5 for HDF5.")]
@@ -26,9 +26,9 @@ def info(
     **options: Any,
 ) -> None:
     """Show a cube's size, bands, units, scale and saturation."""
-    from hsi_lab.facts import cube_facts
-    from hsi_lab.reading import Reader
-    from hsi_lab.settings import Settings
+    from hsi_lab.pipeline.options import Settings
+    from hsi_lab.pipeline.reading import Reader
+    from hsi_lab.tools.info import cube_facts
 
     with progress_display("Reading"):
         developer = Reader(Settings.of(**options)).open(path)
@@ -39,7 +39,7 @@ def info(
         print_table(_fact_rows(facts), left=(0, 1))
     if preview is not None:
         with progress_display("Drawing"):
-            from hsi_lab.reports.preview import write_preview
+            from hsi_lab.tools.preview import write_preview
 
             write_preview(developer.cube, developer.stored, preview)
         tell(f"Preview: {preview}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from hsi_lab.parallel import Progress
+    from hsi_lab.base.parallel import Progress
 
 FIRST_LOG_AFTER_S = 1.7  # with the start-up, under two seconds
 _LOG_EVERY_S = 10.0

@@ -8,10 +8,10 @@ from typer import Argument, Option
 import hsi_lab
 from acquisition.errors import UsageError
 from acquisition.files import replacing
+from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
 from hsi_lab.cli.options import Bands, Device, MixSimulated, reads_shots
 from hsi_lab.cli.summary import print_new_model
-from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
     from hsi_lab.experiments.findings import Findings

@@ -26,7 +26,7 @@ def explain(
     **options: Any,
 ) -> None:
     """Show each specimen's top classes, Grad-CAM, feature maps and colours."""
-    from hsi_lab.explanations import REPORT_FILE
+    from hsi_lab.explanations.api import REPORT_FILE
 
     with progress_display() as progress:
         explained = hsi_lab.explain(

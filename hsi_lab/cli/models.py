@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
+from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import print_table, progress_display
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
-from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
-    from hsi_lab.results import Larva
+    from hsi_lab.pipeline.results import Larva
 
 app = Typer(no_args_is_help=True, help="List, import, choose and compare the workspace's models.")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, Option
 
 from acquisition.errors import UsageError
-from hsi_lab.defaults import WORKSPACE_FOLDER
+from hsi_lab.base.defaults import WORKSPACE_FOLDER
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
+from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import print_table, progress_display, tell
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, ShotName, WorkspaceFolder
 from hsi_lab.cli.summary import tally
-from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
-    from hsi_lab.results import ScoredShot
+    from hsi_lab.pipeline.results import ScoredShot
 
 app = Typer(no_args_is_help=True, help="Scored shots, their sample details, retakes and bursts.")
 

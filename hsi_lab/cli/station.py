@@ -20,9 +20,9 @@ def station(
     """Open the live window: capture, see, correct, next tray."""
     from acquisition.cameras import camera_named
     from classifiers.runtime import load_runtime
-    from hsi_lab.settings import Settings
+    from hsi_lab.pipeline.options import Settings
     from hsi_lab.station.controller import Station
-    from hsi_lab.station.display import check_display
+    from hsi_lab.tools.display import check_display
 
     settings, device = Settings.of(**options), camera_named(camera)
     check_display()

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hsi_lab.base.wording import counted, stages_listed
 from hsi_lab.cli.display import print_table, tell
-from hsi_lab.wording import counted, stages_listed
 
 if TYPE_CHECKING:
     from hsi_lab.batch.runner import ScoreRun
-    from hsi_lab.results import ScoredShot
+    from hsi_lab.pipeline.results import ScoredShot
 
 _MAX_SHOTS_LISTED = 40
 

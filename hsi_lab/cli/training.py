@@ -8,13 +8,13 @@ from typer import Argument, Option
 
 import hsi_lab
 from acquisition.errors import UsageError
+from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display
 from hsi_lab.cli.options import Bands, Device, MixSimulated, Seed, reads_shots
 from hsi_lab.cli.summary import print_new_model
-from hsi_lab.wording import counted
 
 if TYPE_CHECKING:
-    from hsi_lab.assessment import Assessment
+    from hsi_lab.learning.accuracy import Assessment
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder per class, or a labelled workspace.")]
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, length or starter.")]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from classifiers.experiments.estimate import Estimate
 from classifiers.experiments.variants import Result
-from hsi_lab.results import Failure
+from hsi_lab.pipeline.results import Failure
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,12 +12,12 @@ from classifiers.experiments.plan import Study
 from classifiers.experiments.trials import Cost, Probe, Trial, network_of
 from classifiers.experiments.variants import Result, Variant, best, searched
 from classifiers.recipe import Recipe
+from hsi_lab.base.parallel import Progress
 from hsi_lab.experiments.journal import Journal
-from hsi_lab.parallel import Progress
 
 if TYPE_CHECKING:
     from classifiers.training.bench import Bench
-    from hsi_lab.batch.cluster import Cluster
+    from hsi_lab.base.cluster import Cluster
 
 _EXPORT_S = 5
 

@@ -14,16 +14,16 @@ from classifiers.experiments.folds import folds_of
 from classifiers.experiments.plan import Plan
 from classifiers.experiments.trials import Material
 from classifiers.experiments.variants import Result
+from hsi_lab.base.parallel import Progress
 from hsi_lab.experiments.findings import Findings
 from hsi_lab.experiments.journal import Journal, read_record, write_record
-from hsi_lab.experiments.report import REPORT_FILE, write_report
+from hsi_lab.experiments.report.page import REPORT_FILE, write_report
 from hsi_lab.experiments.runner import Runner
 from hsi_lab.experiments.taxonomy import Taxonomy, read_taxonomy
-from hsi_lab.labelled import LabelledSource
-from hsi_lab.parallel import Progress
-from hsi_lab.settings import Settings, ShotOptions
-from hsi_lab.training import train_recipe
-from hsi_lab.training_set import MAX_CROP_GB, read_training_set
+from hsi_lab.learning.dataset import MAX_CROP_GB, read_training_set
+from hsi_lab.learning.sources import LabelledSource
+from hsi_lab.learning.train import train_recipe
+from hsi_lab.pipeline.options import Settings, ShotOptions
 
 _RUNS_FOLDER = "runs"
 
@@ -86,7 +86,7 @@ class Session:
         self.journal = Journal(self.folder / _RUNS_FOLDER, self.material, machine)
         with ExitStack() as stack:
             if scheduler:
-                from hsi_lab.batch.cluster import connected
+                from hsi_lab.base.cluster import connected
 
                 cluster = stack.enter_context(connected(scheduler, bench))
             try:

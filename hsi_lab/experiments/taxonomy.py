@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquisition.errors import HsiLabError
-from acquisition.sheets import heading_key, read_sheet
 from classifiers.experiments.design import FINEST_LEVEL
+from hsi_lab.documents.sheets import heading_key, read_sheet
 
 _CLASS_HEADINGS = ("folder", "label", FINEST_LEVEL)  # not "class", which is a rank
 _GROUP_HEADINGS = ("group", "lookalikes", "mimicry ring")

@@ -15,10 +15,10 @@ from classifiers.model import Model
 from classifiers.runtime import Network
 from hsi_lab.crops import crop_as_rgb
 from hsi_lab.explanations.colours import SIDE_PX, Colour, dominant_colours
-from hsi_lab.frame import Frame
-from hsi_lab.results import Larva
-from hsi_lab.shot import entire
-from hsi_lab.staging import crop
+from hsi_lab.pipeline.classify import crop
+from hsi_lab.pipeline.detect import entire
+from hsi_lab.pipeline.frame import Frame
+from hsi_lab.pipeline.results import Larva
 
 _TOP_CLASSES = 5
 _SHOWN_WIDTH_PX = 288

@@ -8,8 +8,8 @@ from typing import Any, Self
 from acquisition.scan import natural_order
 from classifiers.length_rule import PUBLISHED_LENGTHS_MM
 from classifiers.model import UNKNOWN
-from hsi_lab.results import Failure, Sample, ScoredShot, State
-from hsi_lab.workspace import Workspace
+from hsi_lab.pipeline.results import Failure, Sample, ScoredShot, State
+from hsi_lab.workspace.workspace import Workspace
 
 _STATES: dict[str, State] = {
     "alive": "alive",

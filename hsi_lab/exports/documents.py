@@ -14,23 +14,23 @@ import orjson
 
 from acquisition.files import replacing
 from classifiers.model import UNKNOWN
+from hsi_lab.base.parallel import Progress
+from hsi_lab.base.version import __version__
 from hsi_lab.exports.columns import Columns, yes_or_no
 from hsi_lab.exports.tables import as_text
-from hsi_lab.parallel import Progress
-from hsi_lab.results import Sample, ScoredShot
-from hsi_lab.version import __version__
-from hsi_lab.workspace import Workspace
+from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.workspace.database import as_unicode
+from hsi_lab.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from hsi_lab.exports.long_sheets import Rows
+    from hsi_lab.documents.long_sheets import Rows
 
 EXCEL_ROWS = 1_048_576
 
 
 def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
     """A sheet per table. Text is written as text, so nothing needs escaping."""
-    from hsi_lab.exports.long_sheets import Rows, write_filled
+    from hsi_lab.documents.long_sheets import Rows, write_filled
 
     path, columns = folder / "results.xlsx", Columns.of(workspace, as_unicode)
     rows_by_sheet: list[Rows] = []

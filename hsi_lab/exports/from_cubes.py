@@ -15,15 +15,15 @@ from acquisition.errors import HsiLabError, writing
 from acquisition.files import replacing, staging
 from acquisition.scan import EXPORT_MARKER
 from classifiers.card import Window
+from hsi_lab.base.parallel import Progress, in_parallel
 from hsi_lab.crops import cut_crops
 from hsi_lab.exports.tables import as_text
-from hsi_lab.frame import Frame
-from hsi_lab.parallel import Progress, in_parallel
-from hsi_lab.pictures import backdrop_of, draw_picture
-from hsi_lab.reading import Developer
-from hsi_lab.results import Failure, ScoredShot
-from hsi_lab.revisit import read_spectra, reopen
-from hsi_lab.workspace import PICTURES_FOLDER, Workspace
+from hsi_lab.pipeline.frame import Frame
+from hsi_lab.pipeline.overlay import backdrop_of, draw_picture
+from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reload import read_spectra, reopen
+from hsi_lab.pipeline.results import Failure, ScoredShot
+from hsi_lab.workspace.workspace import PICTURES_FOLDER, Workspace
 
 Made = TypeVar("Made")
 

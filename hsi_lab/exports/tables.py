@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 from acquisition.errors import HsiLabError, writing
 from acquisition.files import replacing, staging
+from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.version import __version__
 from hsi_lab.exports.columns import Columns
-from hsi_lab.parallel import Progress, no_progress
-from hsi_lab.version import __version__
-from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.workspace import Workspace
 
 TABLES = ("larvae.csv", "shots.csv")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

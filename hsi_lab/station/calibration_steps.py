@@ -16,8 +16,8 @@ from acquisition.simulator.tray import SIDE_PX
 from calibration.references import STALE_AFTER
 from calibration.stored import Calibration, Setup, calibration_for
 from calibration.target import MATS
-from hsi_lab.calibrating import store_references, store_scale
-from hsi_lab.results import ScoredShot
+from hsi_lab.pipeline.results import ScoredShot
+from hsi_lab.tools.calibrate import store_references, store_scale
 
 Step: TypeAlias = Literal["dark", "white", "scale"]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.errors import HsiLabError
-from hsi_lab.results import Sample, ScoredShot
+from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.station.entry import advanced, named
 from hsi_lab.station.movement import looks_like, moved_larvae
 from hsi_lab.station.recorder import CALIBRATION_FILES, Recorder

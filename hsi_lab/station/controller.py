@@ -17,8 +17,9 @@ from acquisition.files import absolute
 from classifiers.card import ModelCard
 from classifiers.model import Model
 from hsi_lab.exports.tables import update_tables
-from hsi_lab.results import Larva, Sample, ScoredShot
-from hsi_lab.settings import AnyPath, Settings
+from hsi_lab.field_census.tally import Tally, tally_of
+from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.results import Larva, Sample, ScoredShot
 from hsi_lab.station.captures import Captures
 from hsi_lab.station.entry import Advance, advanced
 from hsi_lab.station.explainer import Explainer
@@ -26,8 +27,7 @@ from hsi_lab.station.feed import Feed
 from hsi_lab.station.recorder import Recorder
 from hsi_lab.station.scene import Look, Scene, drawn, spectrum_at
 from hsi_lab.station.threads import Worker, explain
-from hsi_lab.survey.tally import Tally, tally_of
-from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
 Level: TypeAlias = Literal["info", "good", "warning", "bad"]

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
-from hsi_lab.results import Sample
+from hsi_lab.pipeline.results import Sample
 
 Advance: TypeAlias = Literal["palm", "frond", "nothing"]
 

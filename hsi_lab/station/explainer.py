@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from acquisition.errors import HsiLabError
 from classifiers.model import Model
 from hsi_lab.explanations.specimen import Explanation, explain_specimen
-from hsi_lab.frame import read_frame
-from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.pipeline.frame import read_frame
+from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.threads import Worker, explain
-from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from hsi_lab.station.controller import Station

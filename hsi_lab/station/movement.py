@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.pipeline.results import Larva, ScoredShot
 
 _MOVED_MM = 0.2
 _MOVED_PX = 1.5  # an outline's own jitter, at any scale

@@ -14,14 +14,14 @@ from acquisition.formats.writing import files_written, write_cube, write_with_pa
 from acquisition.scan import ShotFiles, find_shots
 from calibration.quality import sharpness
 from classifiers.model import Model
+from hsi_lab.base.parallel import no_progress
 from hsi_lab.batch.runner import Runner, new_job
-from hsi_lab.frame import read_frame
-from hsi_lab.parallel import no_progress
-from hsi_lab.results import Sample, ScoredShot
-from hsi_lab.revisit import reopen
-from hsi_lab.settings import AnyPath, Settings
+from hsi_lab.pipeline.frame import read_frame
+from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.reload import reopen
+from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.station.scene import Look, Scene, drawn, open_frame
-from hsi_lab.workspace import Workspace
+from hsi_lab.workspace.workspace import Workspace
 
 CAPTURES_FOLDER = "captures"
 CALIBRATION_FILES = "calibration files"

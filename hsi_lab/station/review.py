@@ -5,12 +5,12 @@ from dataclasses import asdict, replace
 from typing import Literal, TypeAlias
 
 from classifiers.model import FOREIGN, UNFAMILIAR
-from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import named
 from hsi_lab.station.recorder import Recorder
-from hsi_lab.workspace import Workspace
 from hsi_lab.workspace.edits import contains
+from hsi_lab.workspace.workspace import Workspace
 
 Tool: TypeAlias = Literal["select", "add", "split"]
 Point: TypeAlias = tuple[float, float]

@@ -14,12 +14,12 @@ from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
-from hsi_lab.facts import COMPOSITE_NM, shown_bands
-from hsi_lab.frame import Frame, finding_bands
-from hsi_lab.reading import Developer, Reader
-from hsi_lab.results import Larva, ScoredShot
-from hsi_lab.revisit import read_spectra, unsharpened
-from hsi_lab.staging import measure_shot, stage
+from hsi_lab.pipeline.classify import measure_shot, stage
+from hsi_lab.pipeline.frame import Frame, finding_bands
+from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reload import read_spectra, unsharpened
+from hsi_lab.pipeline.results import Larva, ScoredShot
+from hsi_lab.tools.info import COMPOSITE_NM, shown_bands
 
 Picture: TypeAlias = NDArray[np.uint8]
 """Grey `(rows, columns)`, or RGB."""

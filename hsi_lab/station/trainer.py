@@ -65,7 +65,7 @@ class Trainer:
 
 
 def _train(arguments: dict[str, Any]) -> None:
-    from hsi_lab.training import train
+    from hsi_lab.learning.train import train
 
     def report(**state: Any) -> None:
         print(json.dumps(state), flush=True)

@@ -9,7 +9,7 @@ from typing import TypeVar, get_args
 
 from acquisition.errors import HsiLabError, UsageError
 from classifiers.model import UNKNOWN
-from hsi_lab.results import Larva, ScoredShot, State, now
+from hsi_lab.pipeline.results import Larva, ScoredShot, State, now
 from hsi_lab.workspace import edits
 from hsi_lab.workspace.database import Database, as_unicode
 from hsi_lab.workspace.edits import Edit, Piece

@@ -11,7 +11,7 @@ import numpy as np
 from calibration.scale import Scale
 from classifiers.model import UNKNOWN
 from hsi_lab.finding.specimen import Kind, Outline, measure
-from hsi_lab.results import Larva, State
+from hsi_lab.pipeline.results import Larva, State
 
 _SCRAP_SHARE = 0.3
 _MARKER = np.array([(0, -4), (3, -3), (4, 0), (3, 3), (0, 4), (-3, 3), (-4, 0), (-3, -3)], np.int32)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from acquisition.scan import ShotFiles, shared_name
 from calibration.scale import Scale
 from calibration.stored import Setup
-from hsi_lab.results import ScoredShot
+from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.workspace.database import Database, as_unicode, scale_from_json, setup_from_json, setup_to_json
 from hsi_lab.workspace.models import Models
 

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from classifiers.card import ModelCard
-from hsi_lab.results import Sample, now
+from hsi_lab.pipeline.results import Sample, now
 from hsi_lab.workspace.database import Database
 from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import Shots

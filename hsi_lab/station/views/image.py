@@ -9,8 +9,8 @@ from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPen
 
 from classifiers.model import UNFAMILIAR
-from hsi_lab.pictures import larva_colour, place_label
-from hsi_lab.results import Larva, ScoredShot
+from hsi_lab.pipeline.overlay import larva_colour, place_label
+from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.scene import Scene
 from hsi_lab.station.views import theme
 

@@ -9,8 +9,8 @@ from PyQt5.QtGui import QColor, QIcon, QPainter, QPixmap
 from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QVBoxLayout, QWidget
 
 from classifiers.card import PUBLISHED_BANDS_NM
-from hsi_lab.pictures import larva_colour
-from hsi_lab.results import Larva
+from hsi_lab.pipeline.overlay import larva_colour
+from hsi_lab.pipeline.results import Larva
 from hsi_lab.station.controller import Station
 from hsi_lab.station.review import Review, least_sure_first
 from hsi_lab.station.scene import THUMBNAIL_PX, Scene, thumbnail

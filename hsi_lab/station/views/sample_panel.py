@@ -18,11 +18,11 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
+from hsi_lab.base.wording import counted, stages_listed
+from hsi_lab.field_census.tally import Tally
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import SCANNER_GAP_S, Advance, scanned
 from hsi_lab.station.views import theme
-from hsi_lab.survey.tally import Tally
-from hsi_lab.wording import counted, stages_listed
 
 FIELDS = ("estate", "block", "palm", "frond", "operator")
 

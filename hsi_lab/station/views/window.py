@@ -19,7 +19,8 @@ from PyQt5.QtWidgets import (
     QWidget,
 )
 
-from hsi_lab.results import ScoredShot
+from hsi_lab.base.wording import stages_listed
+from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import KeyBuffer, named, scanned
 from hsi_lab.station.review import Review, inner_point, least_sure_first
@@ -33,7 +34,6 @@ from hsi_lab.station.views.image import FrameView, caption
 from hsi_lab.station.views.inspectors import Gallery, SpectrumPanel
 from hsi_lab.station.views.menus import build_menus
 from hsi_lab.station.views.sample_panel import SamplePanel, TallyPanel
-from hsi_lab.wording import stages_listed
 
 _FRAME_ALLOWANCE = QSize(10, 40)
 _TICK_MS = 8

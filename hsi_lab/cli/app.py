@@ -1,0 +1,87 @@
+"""The `hsi-lab` command. Commands parse, call the API and print; each imports what it needs as it runs."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, UsageError, is_out_of_memory
+from hsi_lab.base.version import __version__
+from hsi_lab.cli import (
+    bands,
+    calibrate,
+    census,
+    correct,
+    cubes,
+    doctor,
+    experiment,
+    explain,
+    models,
+    scoring,
+    shots,
+    station,
+    training,
+)
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    scoring.score,
+    station.station,
+    census.census,
+    scoring.export,
+    training.train,
+    training.evaluate,
+    explain.explain,
+    experiment.experiment,
+    bands.bands,
+    cubes.info,
+    cubes.convert,
+    cubes.simulate,
+    doctor.doctor,
+):
+    app.command()(command)
+for name, group in {"calibrate": calibrate, "shots": shots, "correct": correct, "models": models}.items():
+    app.add_typer(group.app, name=name)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hsi-lab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Count and stage bagworm larvae in hyperspectral cubes."""
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when some input failed and 2 for wrong usage."""
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows pipe's code page cannot spell every file name.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="hsi-lab")
+    except HsiLabError as error:
+        _fail(error, 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as a share that went away, or a full disk under redirected output
+        _fail(f"{error}. Check the path, its permissions and the free space.")
+    except Exception as error:
+        if is_out_of_memory(error):
+            _fail(TOO_LITTLE_MEMORY)
+        raise
+
+
+def _fail(message: object, status: int = 1) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

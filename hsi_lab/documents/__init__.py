@@ -1,0 +1,1 @@
+"""Helpers for reading and writing HTML pages, figures, CSV files and workbooks."""

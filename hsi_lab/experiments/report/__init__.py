@@ -1,0 +1,1 @@
+"""An experiment's report, with its tables and figures."""

@@ -1,0 +1,178 @@
+"""Tables of variants, of classes, of networks' costs and of the specimens themselves."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from classifiers.experiments.measures import MEASURES
+from classifiers.experiments.plan import Show
+from classifiers.experiments.statistics import ALPHA, anova, tukey_letters
+from classifiers.experiments.trials import Material
+from classifiers.experiments.variants import Result, best
+from classifiers.metrics import MEASURES as CLASS_MEASURES
+from hsi_lab.experiments.report import charts
+from hsi_lab.experiments.report.exhibits import (
+    Evidence,
+    Exhibit,
+    Record,
+    headed,
+    mean_and_error,
+    summary,
+    titled,
+)
+
+
+def variant_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+    """Mean ± standard error over the folds, with Tukey's letters."""
+    for results in evidence.grouped(show.per).values():
+        if show.best_for:
+            results = evidence.best_for(show.best_for, results)
+        factors = [name for name in results[0].variant.factors if name != show.per]
+        names = [
+            {key: text for key, text in evidence.named(each).items() if key in factors or not factors}
+            for each in results
+        ]
+        leader = best(results, by_loss=evidence.by_loss)
+        if guest := show.beside and evidence.runner.best_of(show.beside):
+            label = evidence.title(guest)
+            names.append(dict.fromkeys(names[0], "") | {next(iter(names[0])): label})
+            results, leader = [*results, guest], None
+        title = titled(show, "Comparison", evidence.caption(results[0], show.per))
+        yield comparison(title, results, names, show.columns, leader)
+
+
+def comparison(
+    title: str,
+    results: Sequence[Result],
+    names: Sequence[dict[str, str]],
+    columns: Sequence[str],
+    leader: Result | None,
+) -> Exhibit:
+    rows, notes = [headed(each) for each in names], []
+    records: list[Record] = [
+        {key: text.removesuffix("†") for key, text in each.items()}
+        | {"architecture": result.variant.recipe.architecture, "folds": len(result.outcomes)}
+        for each, result in zip(names, results, strict=True)
+    ]
+    folds = max(len(each.outcomes) for each in results)
+    compared = [at for at, each in enumerate(results) if not each.diverged and len(each.outcomes) == folds]
+    for measure in columns:
+        values, heading = [each.values(measure) for each in results], MEASURES[measure].heading
+        letters: dict[int, str] = {}
+        groups = [values[at] for at in compared]
+        if MEASURES[measure].compared and (table := anova(groups)):
+            letters = dict(zip(compared, tukey_letters(groups), strict=True))
+            notes.append(f"{heading.partition(' (')[0]}: {table}.")
+        for at, result in enumerate(results):
+            text = "diverged" if result.diverged else mean_and_error(values[at], measure)
+            rows[at][heading] = f"{text} {letters.get(at, '')}".strip()
+            records[at] |= summary(measure, values[at])
+            if letters:
+                records[at][f"{measure}_letters"] = letters.get(at, "")
+    if notes:
+        notes.insert(
+            0, f"Rows that share a letter do not differ by Tukey's HSD at p < {ALPHA}. One-way ANOVA."
+        )
+    lead_row = next((at for at, each in enumerate(results) if each is leader and len(results) > 1), None)
+    return Exhibit(
+        title=title,
+        records=records,
+        rows=rows,
+        note=" ".join(notes),
+        text_columns=len(names[0]),
+        lead_row=lead_row,
+    )
+
+
+def class_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+    """The five measures for each class, and the confusion matrix, of the winner or else the study's best."""
+    winner = evidence.runner.winner()
+    for results in evidence.grouped(show.per).values():
+        chosen = next((each for each in results if each is winner), best(results, by_loss=evidence.by_loss))
+        if chosen is None:
+            continue
+        classes, name = chosen.variant.classes, evidence.title(chosen)
+        folds = {each: [test.per_class[each] for test in chosen.tests] for each in classes}
+        rows, records = [], []
+        for label, measured in [*folds.items(), ("Mean", [test.class_means for test in chosen.tests])]:
+            row, record = {"Class": label}, dict[str, object]({"class": label})
+            for measure in CLASS_MEASURES:
+                values = np.array([each[measure] or 0 for each in measured], np.float64)
+                column = "class_accuracy" if measure == "accuracy" else measure
+                row[MEASURES[column].heading] = mean_and_error(values)
+                record |= summary(column, values)
+            rows.append(row)
+            records.append(record)
+        yield Exhibit(title=titled(show, "Each class", name), records=records, rows=rows)
+        confusion = np.sum([test.confusion for test in chosen.tests], axis=0)[:, :-1]
+        yield Exhibit(
+            title=f"Confusion matrix: {name}",
+            note="Test specimens, added up over the folds' networks." if len(chosen.tests) > 1 else "",
+            records=[
+                {"class": label} | {f"as {other}": count for other, count in zip(classes, row, strict=True)}
+                for label, row in zip(classes, confusion.tolist(), strict=True)
+            ],
+            svg=charts.confusion(confusion, classes),
+        )
+
+
+def cost_table(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+    """Each network's best variant, with what it takes to run."""
+    rows, records = [], []
+    for chosen in evidence.best_for(
+        "network", [each for each in evidence.results if each.variant.is_network]
+    ):
+        cost, names = evidence.runner.cost(chosen.variant.recipe), evidence.named(chosen)
+        rows.append(
+            headed(names)
+            | {MEASURES[each].heading: mean_and_error(chosen.values(each), each) for each in show.columns}
+            | {
+                "Parameters (millions)": f"{cost.parameters / 1e6:.2f}",
+                "FLOPs (billions)": f"{cost.multiply_adds / 1e9:.3f}",
+                "Size (MB)": f"{cost.size_mb:.1f}",
+            }
+            | {f"{device.upper()} latency (ms)": f"{ms:.1f}" for device, ms in cost.latency_ms.items()}
+        )
+        records.append(
+            evidence.recorded(chosen)
+            | {each: chosen.mean(each) for each in show.columns}
+            | {"parameters": cost.parameters, "multiply_adds": cost.multiply_adds, "size_mb": cost.size_mb}
+            | {f"{device}_latency_ms": ms for device, ms in cost.latency_ms.items()}
+        )
+    window = evidence.material.window
+    if rows:
+        yield Exhibit(
+            title=titled(show, "Cost of each network"),
+            note=f"For one picture of {window.width_px}×{window.height_px} pixels, in PyTorch at full "
+            "precision. A multiply-add counts as one FLOP, as is usual for networks.",
+            records=records,
+            rows=rows,
+            text_columns=len(names),
+        )
+
+
+def specimen_table(material: Material) -> Exhibit:
+    data, fold = material.data, material.folds[0]
+    records: list[Record] = []
+    for label, name in enumerate(data.classes):
+        of_class = data.labels == label
+        shots = len(data.shots_of(label))
+        records.append(
+            {
+                "class": name,
+                "shots": shots,
+                "specimens": int(of_class.sum()),
+                "specimens_per_shot": round(of_class.sum() / shots, 1),
+            }
+            | {
+                side: int((of_class & getattr(fold, side)).sum())
+                for side in ("training", "validation", "test")
+            }
+        )
+    return Exhibit(
+        title="Specimens",
+        note="The last three columns count specimens"
+        + (", in the first fold." if material.split.folds > 1 else "."),
+        records=records,
+        rows=[headed({key: str(value) for key, value in record.items()}) for record in records],
+    )

@@ -1,0 +1,1 @@
+"""The report's wording in each language."""

@@ -1,0 +1,42 @@
+"""A blank register."""
+
+import csv
+from pathlib import Path
+
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import replacing
+from hsi_lab.exports.documents import new_workbook
+from hsi_lab.field_census.phrases.catalogue import LANGUAGES, Phrases
+from hsi_lab.field_census.register.headings import COUNT_COLUMNS, HEADINGS, TEMPLATE_COLUMNS
+
+_LAST_CHECKED_ROW = 100_000
+
+
+def write_template(path: Path, language: str = "en") -> None:
+    """As a workbook, it keeps block 007 as text, checks counts, and has a sheet of guidance."""
+    say = Phrases(language)
+    if path.suffix.lower() not in (".xlsx", ".csv"):
+        raise UsageError(f"--template is {path}. Give a name that ends in .xlsx or .csv.")
+    if path.exists():
+        raise HsiLabError(f"{path} exists, and may hold counts. Give another name.")
+    headings = {name: HEADINGS[name].split(", ")[LANGUAGES.index(say.language)] for name in TEMPLATE_COLUMNS}
+    with replacing(path) as staged:
+        if path.suffix.lower() == ".csv":
+            with staged.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerow(headings.values())
+            return
+        with new_workbook(staged) as book:
+            sheet, guide = book.add_worksheet("register"), book.add_worksheet(say("template.sheet"))
+            for column, (name, heading) in enumerate(headings.items()):
+                is_date, is_count = name in ("date", "treated_on"), name in COUNT_COLUMNS
+                shown_as = book.add_format(
+                    {"num_format": "d mmm yyyy" if is_date else "0" if is_count else "@"}
+                )
+                sheet.set_column(column, column, max(len(heading) + 3, 6 if is_count else 13), shown_as)
+                if is_count:
+                    rule = {"validate": "integer", "criteria": ">=", "value": 0}
+                    sheet.data_validation(1, column, _LAST_CHECKED_ROW, column, rule)
+            sheet.write_row(0, 0, headings.values(), book.add_format({"bold": True, "bottom": 1}))
+            sheet.freeze_panes(1, 0)
+            guide.set_column(0, 0, 110, book.add_format({"text_wrap": True}))
+            guide.write_column(0, 0, say("template.guide", **headings).splitlines())

@@ -1,0 +1,178 @@
+"""The report on A4 pages."""
+
+import base64
+import io
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from reportlab import platypus
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.styles import ParagraphStyle
+
+from hsi_lab.field_census.report.fonts import BOLD, REGULAR, markup, register_fonts
+from hsi_lab.field_census.report.parts import (
+    INK,
+    QUIET,
+    RULE,
+    TONES,
+    WIDTH_PT,
+    Cell,
+    Chart,
+    Dot,
+    Label,
+    Part,
+    Report,
+    Shape,
+    Table,
+    Text,
+)
+
+_MARGIN_PT = (A4[0] - WIDTH_PT) / 2
+_FRAME_PADDING_PT = 6
+_CELL_PADDING_PT = 4
+_ROOM_FOR_A_START_PT = 130
+_STYLES: dict[str, dict[str, Any]] = {
+    "title": {"fontName": BOLD, "fontSize": 18, "spaceAfter": 2},
+    "heading": {"fontName": BOLD, "fontSize": 13, "spaceBefore": 14, "spaceAfter": 3},
+    "subheading": {"fontName": BOLD, "fontSize": 10, "spaceBefore": 6, "spaceAfter": 3, "keepWithNext": True},
+    "lead": {"fontName": BOLD, "fontSize": 12, "spaceBefore": 8, "spaceAfter": 3},
+    "body": {"fontSize": 8.5, "spaceAfter": 4},
+    "quiet": {"fontSize": 8, "textColor": QUIET, "spaceAfter": 4},
+    "warning": {
+        "fontSize": 8.5,
+        "backColor": TONES["undecided"][1],
+        "borderPadding": 4,
+        "leftIndent": 4,
+        "rightIndent": 4,
+        "spaceBefore": 9,
+        "spaceAfter": 10,
+    },
+    "column": {"fontName": BOLD, "fontSize": 6.8, "textColor": QUIET},
+    "cell": {"fontSize": 8},
+    "bold": {"fontName": BOLD, "fontSize": 8},
+    "detail": {"fontSize": 6.8, "textColor": QUIET},
+}
+
+
+def write_pdf(path: Path, report: Report) -> None:
+    register_fonts()
+    first, *others = report.sections
+    story = [_paragraph(first.heading, "title"), *map(_flowable, first.parts), platypus.PageBreak()]
+    for section in others:
+        # A heading stays with its map, or with the first rows of its table.
+        tallest = max((part.height for part in section.parts if isinstance(part, Chart)), default=0)
+        story.append(platypus.CondPageBreak(_ROOM_FOR_A_START_PT + tallest))
+        story += [_paragraph(section.heading, "heading"), *map(_flowable, section.parts)]
+
+    def draw_footer(canvas: Any, document: Any) -> None:
+        canvas.setFont(REGULAR, 7)
+        canvas.setFillColor(QUIET)
+        canvas.drawString(_MARGIN_PT, 24, report.footer)
+        canvas.drawRightString(A4[0] - _MARGIN_PT, 24, report.say("format.page", number=document.page))
+
+    margins = dict.fromkeys(
+        ("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN_PT - _FRAME_PADDING_PT
+    )
+    with path.open("wb") as file:
+        platypus.SimpleDocTemplate(
+            file,
+            pagesize=A4,
+            title=first.heading,
+            author="",
+            subject="",
+            creator="hsi-lab",
+            lang=report.say.language,
+            initialFontName=REGULAR,
+            invariant=True,  # so that the same inputs give the same bytes
+            **margins,
+        ).build(story, onFirstPage=draw_footer, onLaterPages=draw_footer)
+
+
+def _flowable(part: Part) -> Any:
+    if isinstance(part, Text):
+        return _paragraph(part.text, part.style)
+    return _table(part) if isinstance(part, Table) else _Drawing(part)
+
+
+def _table(table: Table) -> Any:
+    rows = [[_paragraph(heading, "column") for heading in table.headings]] if table.headings else []
+    everywhere = (0, 0), (-1, -1)
+    style = [
+        ("FONTNAME", *everywhere, REGULAR),
+        ("VALIGN", *everywhere, "MIDDLE"),
+        ("LINEBELOW", *everywhere, 0.4, RULE),
+        *((f"{side}PADDING", *everywhere, _CELL_PADDING_PT) for side in ("LEFT", "RIGHT")),
+    ]
+    for row in table.rows:
+        for column, cell in enumerate(row):
+            if isinstance(cell, Cell) and cell.tone:
+                style.append(("BACKGROUND", (column, len(rows)), (column, len(rows)), TONES[cell.tone][1]))
+        rows.append([_cell(cell, width) for cell, width in zip(row, table.widths, strict=True)])
+    return platypus.LongTable(rows, table.widths, style=style, repeatRows=int(bool(table.headings)))
+
+
+def _cell(cell: Cell | Chart, width: float) -> Any:
+    if isinstance(cell, Chart):
+        return _Drawing(cell)
+    content = [_paragraph(cell.text, "bold" if cell.is_bold else "cell", cell.tone)]
+    if cell.detail:
+        content.append(_paragraph(cell.detail, "detail"))
+    if cell.picture:
+        picture, side = (
+            io.BytesIO(base64.b64decode(cell.picture.partition(",")[2])),
+            width - 2 * _CELL_PADDING_PT,
+        )
+        content.insert(0, platypus.Image(picture, side, side, kind="proportional"))
+    return content
+
+
+def _paragraph(text: str, style: str, tone: str = "") -> Any:
+    return platypus.Paragraph(markup(text), _style(style, tone))
+
+
+@cache
+def _style(name: str, tone: str) -> Any:
+    given: dict[str, Any] = {"fontName": REGULAR, "textColor": TONES[tone][0] if tone else INK} | _STYLES[
+        name
+    ]
+    return ParagraphStyle(name, leading=1.28 * given["fontSize"], **given)
+
+
+class _Drawing(platypus.Flowable):  # type: ignore[misc]
+    def __init__(self, chart: Chart) -> None:
+        super().__init__()
+        self._marks, self.width, self.height = chart.marks, chart.width, chart.height
+
+    def draw(self) -> None:
+        for mark in self._marks:
+            if isinstance(mark, Label):
+                self._write(mark)
+            elif isinstance(mark, Dot):
+                self.canv.setFillColor(mark.fill)
+                self.canv.circle(mark.x, self.height - mark.y, mark.radius, stroke=0, fill=1)
+            else:
+                self._trace(mark)
+
+    def _trace(self, shape: Shape) -> None:
+        canvas, path = self.canv, self.canv.beginPath()
+        for index, (x, y) in enumerate(shape.points):
+            (path.lineTo if index else path.moveTo)(x, self.height - y)
+        if shape.fill:
+            canvas.setFillColor(shape.fill)
+        else:
+            canvas.setStrokeColor(shape.stroke)
+            canvas.setLineWidth(0.7)
+            canvas.setDash([3, 2] * shape.is_dashed)
+        canvas.drawPath(path, stroke=not shape.fill, fill=bool(shape.fill))
+
+    def _write(self, label: Label) -> None:
+        """As a paragraph, since a block's name may need several fonts."""
+        share = {"start": 0, "middle": 0.5, "end": 1}[label.anchor]
+        style = ParagraphStyle(
+            "label", fontName=REGULAR, fontSize=label.size, leading=label.size, textColor=label.fill
+        )
+        text = platypus.Paragraph(markup(label.text), style)
+        text.wrap(WIDTH_PT, label.size)
+        length_pt = sum(text.getActualLineWidths0())
+        text.drawOn(self.canv, label.x - share * length_pt, self.height - label.y)

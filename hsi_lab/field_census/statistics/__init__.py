@@ -1,0 +1,1 @@
+"""Densities, verdicts and instar shares, with their intervals."""

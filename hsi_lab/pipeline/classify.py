@@ -1,0 +1,186 @@
+"""The second half of the one path: choose a model, and stage the larvae that were found."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from acquisition.cube import Cube, Floats
+from acquisition.errors import HsiLabError
+from calibration.scale import Scale
+from calibration.stored import Setup
+from classifiers.card import ModelCard, Window
+from classifiers.length_rule import LengthRule, is_of_an_untaught_stage
+from classifiers.model import FOREIGN, UNFAMILIAR, UNKNOWN, Model, Prediction
+from classifiers.store import STARTER, load_model
+from hsi_lab.base.parallel import core_count
+from hsi_lab.base.version import __version__
+from hsi_lab.base.wording import bands_listed
+from hsi_lab.crops import cut_crops, resize_whole
+from hsi_lab.finding.specimen import Specimen
+from hsi_lab.pipeline.detect import NO_SCALE_REMEDY, Shot, examine, shows_a_tray, take_whole
+from hsi_lab.pipeline.frame import Frame, read_frame
+from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.results import Larva, ScoredShot, now
+
+_LEAST_FAMILIAR_SHARE = 0.2
+# Measuring is thousands of short calls, and threads that all do it spend their time passing the GIL.
+# So one core is kept for reading and the network, which need no GIL.
+_TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The model that the user named, and the workspace's current one."""
+
+    named: Model | None = None
+    current: Model | None = None
+    starter: Model = field(default_factory=lambda: load_model(STARTER))
+    length_rule: Model = field(default_factory=LengthRule)
+
+    def choose(self, *, simulated: bool, photo: bool) -> Model:
+        """Unless it is named, no model of simulated larvae stages real ones."""
+        if self.named is not None:
+            return self.named
+        current = self.current
+        if current and current.card.takes(photo=photo) and (simulated or not current.card.simulated):
+            return current
+        return self.starter if simulated and not photo else self.length_rule
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A shot whose larvae are measured and cropped, waiting for `stage`."""
+
+    result: ScoredShot
+    model: Model
+    larvae: list[Larva]
+    """Those of the result's larvae that are to be staged, one for each crop."""
+    crops: Floats
+
+
+def measure_shot(
+    reader: Reader, developer: Developer, models: ModelChoice, earlier_scale: Scale | None = None
+) -> tuple[Frame, Measured]:
+    """All of a shot's work but the network, which runs best on the crops of several shots at once."""
+    stored = developer.stored
+    model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
+    check_takes(model.card, stored)
+    frame = read_frame(developer, model.card.crop_bands_nm, whole=model.card.whole)
+    if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
+        return measure_shot(reader, developer, replace(models, current=None), earlier_scale)
+    with _TURNS_AT_MEASURING:
+        shot = take_whole(frame) if model.card.whole else examine(reader, developer, frame, earlier_scale)
+        return frame, _measured(shot, reader, developer, model)
+
+
+def _measured(shot: Shot, reader: Reader, developer: Developer, model: Model) -> Measured:
+    stored = developer.stored
+    larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
+    result = ScoredShot(
+        path=stored.path,
+        fingerprint=shot.frame.fingerprint,
+        setup=Setup.of(stored),
+        size_px=shot.frame.cube.shape[:2],
+        simulated=stored.simulated,
+        is_photo=stored.is_photo,
+        model=model.card,
+        scale=shot.scale,
+        references=_references(developer),
+        settings=reader.settings.given(),
+        scored_at=now(),
+        product_version=__version__,
+        flags=tuple(fault.flag for fault in shot.faults),
+        message=" ".join(_notes(shot, model)),
+        larvae=list(larvae.values()),
+    )
+    stageable = shot.stageable
+    crops = crop(shot.frame, stageable, model.card.window, shot.scale)
+    return Measured(result, model, [larvae[each] for each in stageable], crops)
+
+
+def check_takes(card: ModelCard, cube: Cube) -> None:
+    if card.takes(photo=cube.is_photo):
+        return
+    if card.photos:
+        raise HsiLabError(
+            f"{cube.path} is a cube, and model {card.name} was trained on photos. Name a model of cubes."
+        )
+    raise HsiLabError(
+        f"{cube.path} is a photo, and the network needs a cube's {bands_listed(card.bands_nm)} bands. "
+        "Photos can be staged with --model length, or a model trained on photos."
+    )
+
+
+def crop(frame: Frame, specimens: list[Specimen], window: Window | None, scale: Scale | None) -> Floats:
+    """A model's input; without a window, an empty crop for each specimen."""
+    if window is None:
+        return np.empty((len(specimens), 0, 0, 0), np.float32)
+    if window.whole:
+        in_counts = not (frame.cube.is_photo or frame.cube.is_reflectance)
+        return resize_whole(frame.model_planes, window, in_counts=in_counts)[: len(specimens)]
+    return cut_crops(frame.model_planes, specimens, window, scale.mm_per_px if scale else 1)
+
+
+def stage(shots: Iterable[Measured]) -> None:
+    """Fill in the predictions of these shots' larvae, with one call to each model."""
+    by_model: dict[Model, list[Measured]] = {}
+    for shot in shots:
+        by_model.setdefault(shot.model, []).append(shot)
+    for model, its_shots in by_model.items():
+        larvae = [larva for shot in its_shots for larva in shot.larvae]
+        crops = np.concatenate([shot.crops for shot in its_shots])
+        lengths_mm = [larva.length_mm or 0 for larva in larvae]
+        predictions = map(
+            partial(_within_its_stages, model.card), model.predict(crops, lengths_mm), lengths_mm
+        )
+        for shot in its_shots:
+            _apply(shot.larvae, list(islice(predictions, len(shot.larvae))))
+
+
+def _within_its_stages(card: ModelCard, prediction: Prediction, length_mm: float) -> Prediction:
+    """An outbreak may offer only S2 and S3 to train on. Their model would call an S5 an S3, or a scrap."""
+    if prediction.probabilities and is_of_an_untaught_stage(card, length_mm):
+        return replace(prediction, stage=UNKNOWN, flag=UNFAMILIAR)
+    return prediction
+
+
+def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:
+    """A foreign object is not counted. But a wrong 0 is the costly mistake, so one in doubt stays a larva:
+    if it was cut from a neighbour, or the model knows so little on this tray that the fault may be its own.
+    """
+    familiar = sum(prediction.flag in ("", "unsure") for prediction in predictions)
+    fits_the_tray = familiar >= _LEAST_FAMILIAR_SHARE * len(predictions)
+    for larva, prediction in zip(larvae, predictions, strict=True):
+        flag = prediction.flag
+        larva.predicted = prediction.stage
+        larva.confidence = prediction.confidence and round(prediction.confidence, 4)
+        larva.probabilities = {name: round(value, 4) for name, value in prediction.probabilities.items()}
+        if flag == FOREIGN and fits_the_tray and "touching" not in larva.flags:
+            larva.kind, larva.count, larva.predicted = "other", 0, ""
+        elif flag == FOREIGN:
+            flag = UNFAMILIAR
+        larva.flags += (flag,) if flag else ()
+
+
+def _references(developer: Developer) -> str:
+    if developer.calibration is not None:
+        return f"calibration {developer.calibration}"
+    return "; ".join(str(frame.path) for frame in developer.references.frames) if developer.references else ""
+
+
+def _notes(shot: Shot, model: Model) -> list[str]:
+    cube = shot.frame.cube
+    notes = [fault.message for fault in shot.faults]
+    if shot.scale is None and shot.specimens and not shot.whole:
+        notes.append(
+            f"The scale is unknown, so larvae are measured in pixels and not staged. {NO_SCALE_REMEDY}"
+        )
+    if model.card.simulated and not cube.simulated:
+        notes.append(
+            f"Model {model.card.name} was trained on simulated larvae, and is untested on real ones."
+        )
+    return [*notes, *cube.notes]

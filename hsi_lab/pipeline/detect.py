@@ -1,0 +1,131 @@
+"""The first half of the one path: a frame's scale, its larvae, and how far they can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from acquisition.errors import HsiLabError
+from calibration.quality import sample
+from calibration.scale import MM_PER_PX_RANGE, Scale
+from calibration.stored import Setup, calibration_for
+from calibration.target import Target, find_target
+from hsi_lab.finding import find_larvae
+from hsi_lab.finding.specimen import Outline, Specimen
+from hsi_lab.pipeline import quality
+from hsi_lab.pipeline.frame import MIN_SIDE_PX, Frame
+from hsi_lab.pipeline.reading import Developer, Reader
+
+NO_SCALE_REMEDY = (
+    "Give it with --mm-per-px, or lay the larvae on the printed target ('hsi-lab calibrate target')."
+)
+_LONGEST_ON_A_TRAY = 0.25  # of the frame's longer side
+_PLAIN_WITHIN = 0.2  # of the median
+_LEAST_PLAIN_SHARE = 0.65  # photos of one beetle reach 0.52, and crowded trays have 0.75
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shot:
+    """A tray that was seen, and what lies on it."""
+
+    frame: Frame
+    scale: Scale | None
+    specimens: list[Specimen]
+    faults: list[quality.Fault]
+    whole: bool = False
+    """Whether the entire picture stands for one specimen."""
+
+    @property
+    def stageable(self) -> list[Specimen]:
+        """The whole, single larvae, unless the shot has no scale or is too poor."""
+        if (self.scale is None and not self.whole) or any(fault.prevents_staging for fault in self.faults):
+            return []
+        return [specimen for specimen in self.specimens if specimen.can_be_staged]
+
+
+def examine(reader: Reader, developer: Developer, frame: Frame, earlier_scale: Scale | None = None) -> Shot:
+    """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
+    target = find_target(frame.planes[len(frame.planes) // 2])
+    scale = _scale(reader, developer, target) or earlier_scale
+    found = find_larvae(
+        frame.planes,
+        mm_per_px=scale.mm_per_px if scale else None,
+        region=_region(frame, reader.settings.region),
+        ignore=target.print_px if target else (),
+    )
+    specimens = quality.check_tray_seen(frame, found).specimens
+    faults = quality.faults_of(frame, developer, specimens, scale)
+    if target and not target.scale and not reader.settings.mm_per_px:
+        faults.append(quality.UNREADABLE_TARGET)
+    return Shot(frame=frame, scale=scale, specimens=specimens, faults=faults)
+
+
+def take_whole(frame: Frame) -> Shot:
+    """A picture of one specimen, in which nothing is sought or measured."""
+    quality.check_not_blank(frame)
+    return Shot(frame=frame, scale=None, specimens=[entire(frame)], faults=[], whole=True)
+
+
+def shows_a_tray(frame: Frame) -> bool:
+    """Whether several small things lie on a plain ground. One specimen would fill the picture's middle."""
+    rows, columns = frame.planes.shape[1:]
+    if min(rows, columns) < MIN_SIDE_PX:
+        return False
+    middle = sample(
+        frame.planes[len(frame.planes) // 2, rows // 4 : -rows // 4, columns // 4 : -columns // 4]
+    )
+    level = np.median(middle)
+    if np.mean(np.abs(middle - level) < _PLAIN_WITHIN * level) < _LEAST_PLAIN_SHARE:
+        return False
+    found = find_larvae(frame.planes)
+    lengths_px = [specimen.length_px for specimen in found.specimens] if found else []
+    return len(lengths_px) > 1 and max(lengths_px) < _LONGEST_ON_A_TRAY * max(rows, columns)
+
+
+def entire(frame: Frame) -> Specimen:
+    """The frame as a specimen, which has no size of its own."""
+    rows, columns = frame.planes.shape[1:]
+    return Specimen(
+        outline=_rectangle(0, 0, columns - 1, rows - 1),
+        x_px=(columns - 1) / 2,
+        y_px=(rows - 1) / 2,
+        angle_rad=0,
+        length_px=0,
+        width_px=0,
+        area_px=0,
+        flags=("whole",),
+    )
+
+
+def _scale(reader: Reader, developer: Developer, target: Target | None) -> Scale | None:
+    """From the option, else a target in the frame, else the file, else a stored calibration."""
+    if reader.settings.mm_per_px is not None:
+        return Scale(reader.settings.mm_per_px, "option")
+    if target is not None and target.scale is not None:
+        return target.scale
+    cube = developer.cube
+    if cube.mm_per_px is not None:
+        if not MM_PER_PX_RANGE[0] <= cube.mm_per_px <= MM_PER_PX_RANGE[1]:
+            raise HsiLabError(
+                f"{cube.path} gives {cube.mm_per_px:g} mm per pixel, which cannot show larvae. "
+                "Give --mm-per-px."
+            )
+        return Scale(round(cube.mm_per_px, 9), "file")
+    kept = calibration_for(Setup.of(developer.stored), "scale", reader.calibrations)
+    return Scale(kept.mm_per_px, f"calibration {kept.number}") if kept and kept.mm_per_px else None
+
+
+def _region(frame: Frame, box: Sequence[int] | None) -> Outline | None:
+    if box is None:
+        return None
+    left, top, right, bottom = box
+    rows, columns = frame.planes.shape[1:]
+    if left >= columns or top >= rows:
+        raise HsiLabError(
+            f"{frame.cube.path} is {columns} wide and {rows} high, so --region misses it. Correct it."
+        )
+    return _rectangle(left, top, min(right, columns - 1), min(bottom, rows - 1))
+
+
+def _rectangle(left: int, top: int, right: int, bottom: int) -> Outline:
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.int32)

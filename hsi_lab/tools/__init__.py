@@ -1,0 +1,1 @@
+"""The small commands: `convert`, `calibrate`, `info`, `simulate`, `doctor` and `models compare`."""

@@ -1,0 +1,162 @@
+"""`convert` and `calibrate`: cubes written anew, and scales and references kept in the workspace."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from acquisition.cube import ALL_ROWS, Cube
+from acquisition.errors import HsiLabError, UsageError, writing
+from acquisition.files import replacing
+from acquisition.formats.envi import data_files_of
+from acquisition.formats.writing import files_written, write_cube
+from acquisition.scan import find_shots
+from calibration.quality import sample, saturated_share
+from calibration.scale import check_mm_per_px, mm_per_px_between
+from calibration.stored import Calibration
+from calibration.target import MATS, find_target
+from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.finding import find_larvae
+from hsi_lab.pipeline.frame import MIN_SIDE_PX, finding_bands, read_frame, with_lineage
+from hsi_lab.pipeline.options import AnyPath, CubeOptions, Settings
+from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
+
+_MAX_SATURATED_SHARE = 0.02
+_MAX_SCALE_SPREAD = 0.02
+
+
+def convert(
+    source: AnyPath,
+    target: AnyPath,
+    *,
+    overwrite: bool = False,
+    must_calibrate: bool = False,
+    progress: Progress = no_progress,
+    **options: Unpack[CubeOptions],
+) -> Cube:
+    """Write a cube as ENVI (`.hdr`) or HDF5 (`.h5`), as `read_cube` gives it, and return it.
+
+    With `must_calibrate`, a cube that has no white reference or is reflectance already is an error.
+    """
+    outputs = files_written(Path(target))
+    developer = Reader(Settings.of(**options)).open(source)
+    stored = developer.stored
+    if must_calibrate and not (developer.references and developer.references.whites):
+        if stored.is_reflectance or options.get("white"):
+            raise HsiLabError(
+                f"{stored.path} is reflectance already. To change its format, use 'hsi-lab convert'."
+            )
+        raise HsiLabError(f"{stored.path} has no white reference. Give one with --white.")
+    read = [stored, *(developer.references.frames if developer.references else ())]
+    inputs = {os.path.realpath(file) for cube in read for file in find_shots([cube.path])[0].member_paths}
+    for output in outputs:
+        if os.path.realpath(output) in inputs:
+            raise HsiLabError(
+                f"{output} is one of the files being read. Give the copy another name or folder."
+            )
+        with writing(output):
+            if output.exists() and not overwrite:
+                raise HsiLabError(f"{output} exists. Give another name, or replace it with --overwrite.")
+    if (
+        len(outputs) > 1
+        and Path(target).parent.is_dir()
+        and (others := set(data_files_of(outputs[0])) - {outputs[1]})
+    ):
+        raise HsiLabError(
+            f"{outputs[0]} would also describe {min(others)}. Give the copy another name or folder."
+        )
+    write_cube(with_lineage(developer), Path(target), partial(progress, "Writing"))
+    return developer.cube
+
+
+def store_references(
+    *, workspace: AnyPath = DEFAULT_FOLDER, valid_days: float = 7, **options: Unpack[CubeOptions]
+) -> Calibration:
+    """Keep `white` and `dark` in the workspace, for the raw shots that their camera takes from now on."""
+    references = Reader(Settings.of(**options)).named
+    if references is None:
+        raise UsageError("No reference was given. Name one with --white, and another with --dark.")
+    for white in references.whites:
+        bands = finding_bands(white)
+        planes = white.read(bands, ALL_ROWS)
+        if saturated_share(planes, white.value_per_count) > _MAX_SATURATED_SHARE:
+            raise HsiLabError(f"{white.path} is saturated. Record the white with a shorter exposure.")
+        seen = planes if white.pan_path is None else Developer(white).cube.read(bands, ALL_ROWS)
+        if (
+            min(seen.shape[1:]) >= MIN_SIDE_PX
+            and (found := find_larvae(np.nan_to_num(seen)))
+            and found.specimens
+        ):
+            raise HsiLabError(f"{white.path} shows objects. Record the white with nothing on the panel.")
+        for dark in references.darks:
+            if not (sample(planes).mean() > 1.5 * sample(dark.read(bands, ALL_ROWS)).mean()):
+                raise HsiLabError(
+                    f"{white.path} is hardly brighter than {dark.path}. Check which is which, and the lamp."
+                )
+    with Workspace(workspace, create=True) as opened:
+        return opened.calibrations.add_references(references, 24 * valid_days)
+
+
+def store_scale(
+    shot: AnyPath,
+    *,
+    workspace: AnyPath = DEFAULT_FOLDER,
+    points: Sequence[tuple[float, float]] | None = None,
+    length_mm: float | None = None,
+    mm_per_px: float | None = None,
+    valid_days: float | None = None,
+    **options: Unpack[CubeOptions],
+) -> Calibration:
+    """Keep a scale in the workspace, for the shots that this shot's camera takes from now on.
+
+    The scale is `mm_per_px`; or that of two `(x, y)` points `length_mm` apart; or else the printed target's.
+    It holds for 7 days, or for a photo half a day, since such a camera is seldom fixed.
+    """
+    if (points is None) != (length_mm is None) or (
+        points is not None and (len(points) != 2 or mm_per_px is not None)
+    ):
+        raise UsageError(
+            "Give --from, --to and --length-mm together; or --mm-per-px; or none, to use the target."
+        )
+    developer = Reader(Settings.of(**options)).open(shot)
+    cube = developer.cube
+    if points is not None and length_mm is not None:
+        if not all(0 <= x <= cube.shape[1] and 0 <= y <= cube.shape[0] for x, y in points):
+            raise HsiLabError(
+                f"{cube.path} is {cube.shape[1]} wide and {cube.shape[0]} high. Give X,Y within it."
+            )
+        mm_per_px = mm_per_px_between(points[0], points[1], length_mm)
+    elif mm_per_px is None:
+        planes = read_frame(developer).planes
+        target = find_target(planes[len(planes) // 2])
+        if target is None or target.scale is None:
+            raise HsiLabError(
+                f"{cube.path} does not show enough of the printed target. Lay it flat with three or more of "
+                "its squares in view, or give two points with --from, --to and --length-mm."
+            )
+        if target.scale_spread > _MAX_SCALE_SPREAD:
+            raise HsiLabError(
+                f"{cube.path} was taken at a slant, so no one scale holds across it. "
+                "Point the camera straight down, or keep the target in every shot."
+            )
+        mm_per_px = target.scale.mm_per_px
+    days = (0.5 if cube.is_photo else 7) if valid_days is None else valid_days
+    with Workspace(workspace, create=True) as opened:
+        return opened.calibrations.add_scale(
+            developer.stored, round(check_mm_per_px(mm_per_px), 6), 24 * days
+        )
+
+
+def write_target(path: AnyPath, *, size: str = "bench") -> None:
+    """Write the scale target as a PDF or PNG page: ``bench`` for a 130 mm view, ``a4`` for a phone."""
+    from calibration.target_page import write_page
+
+    image_format = Path(path).suffix.casefold()[1:]
+    if size.casefold() not in MATS or image_format not in ("pdf", "png"):
+        raise UsageError(f"The target's file must end in .pdf or .png, and --size be {' or '.join(MATS)}.")
+    with replacing(Path(path)) as staged, staged.open("wb") as file:
+        write_page(MATS[size.casefold()], file, image_format)

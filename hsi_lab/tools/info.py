@@ -1,0 +1,74 @@
+"""`info`: what a cube holds, from its header and two of its bands."""
+
+from typing import Any
+
+import numpy as np
+
+from acquisition.cube import ALL_ROWS, Cube
+from acquisition.errors import HsiLabError
+from hsi_lab.pipeline.frame import finding_bands
+from hsi_lab.pipeline.reading import Developer
+
+COMPOSITE_NM = (630, 545, 470)
+"""Shown as red, green and blue."""
+
+
+def cube_facts(developer: Developer) -> dict[str, Any]:
+    """Facts about a developed cube, as plain JSON values."""
+    stored, cube = developer.stored, developer.cube
+    indices = shown_bands(cube)
+    stored_planes = stored.read(indices, ALL_ROWS)
+    planes = developer.develop(indices, stored_planes)
+    wavelengths_nm = cube.wavelengths_nm.tolist()
+    pan = None
+    if stored.pan_path is not None:
+        registered = developer.registered_pan
+        pan = {
+            "path": str(stored.pan_path),
+            "offset_px": registered.offset_px,
+            "correlation": round(registered.correlation, 3),
+        }
+    return {
+        "path": str(cube.path),
+        "format": cube.format,
+        "shape": cube.shape,
+        "stored_shape": stored.shape,
+        "stored_type": stored.stored_type.name,
+        "wavelengths_nm": wavelengths_nm,
+        "bad_bands": sorted(cube.bad_bands),
+        "units": "reflectance" if cube.is_reflectance else "brightness" if cube.is_photo else "as stored",
+        "mm_per_px": cube.mm_per_px and round(cube.mm_per_px, 9),
+        "simulated": cube.simulated,
+        "camera": cube.capture.camera,
+        "time": cube.capture.time and cube.capture.time.isoformat(),
+        "exposure_ms": cube.capture.exposure_ms,
+        "references": [str(frame.path) for frame in developer.references.frames]
+        if developer.references
+        else [],
+        "notes": cube.notes,
+        "pan": pan,
+        "pan_missing": cube.needs_pan,
+        "saturated_share": developer.saturated_share(stored_planes),
+        "bands": [
+            {"index": index, "wavelength_nm": wavelengths_nm[index] if wavelengths_nm else None}
+            | _levels(plane)
+            for index, plane in zip(indices, planes, strict=True)
+        ],
+    }
+
+
+def shown_bands(cube: Cube) -> list[int]:
+    """The bands that larvae are found in; in a cube without them, its middle one."""
+    try:
+        return finding_bands(cube)
+    except HsiLabError:
+        return [cube.shape[2] // 2]
+
+
+def _levels(plane: np.ndarray) -> dict[str, Any]:
+    known = plane[np.isfinite(plane)]
+    levels = (known.min(), known.mean(dtype=np.float64), known.max()) if known.size else (None,) * 3
+    return {
+        name: None if level is None else float(f"{level:.6g}")
+        for name, level in zip(("min", "mean", "max"), levels, strict=True)
+    } | {"missing_px": plane.size - known.size}

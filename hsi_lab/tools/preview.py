@@ -1,0 +1,100 @@
+"""A picture of a cube beside its spectra."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from acquisition.cube import ALL_ROWS, Cube
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.files import replacing
+from hsi_lab.tools.info import COMPOSITE_NM, shown_bands
+
+_SIDE_PX = 1000
+_SAMPLED_ROWS = 24
+_SAMPLED_COLUMNS = 200
+
+
+def write_preview(cube: Cube, stored: Cube, path: Path) -> None:
+    """`cube` is shown. The spectra come from its `stored` form where that is coarse, being the same there."""
+    if path.suffix.casefold() not in (".png", ".pdf", ".svg"):
+        raise UsageError(f"--preview is {path}. End it in .png, .pdf or .svg.")
+    if path.exists() and path.samefile(cube.path):
+        raise UsageError(f"--preview would replace {path} itself. Give it another name.")
+    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    picture_axes, spectra_axes = figure.subplots(1, 2)
+    title = cube.path.name.encode(errors="replace").decode() + " (simulated)" * cube.simulated
+    figure.suptitle(title, parse_math=False)
+    picture, caption = _picture(cube)
+    picture_axes.imshow(
+        picture,
+        cmap="gray",
+        vmin=0,
+        vmax=1,
+        extent=(0, cube.shape[1], cube.shape[0], 0),
+        aspect="equal" if min(cube.shape[:2]) > 8 else "auto",
+    )
+    picture_axes.set(title=caption, xlabel="x (pixels)", ylabel="y (pixels)")
+
+    source = stored if stored.needs_pan and stored.is_reflectance == cube.is_reflectance else cube
+    spectra = _sampled_spectra(source)
+    along = cube.wavelengths_nm if cube.wavelengths_nm.size else np.arange(cube.shape[2])
+    by_brightness = spectra[np.argsort(np.nan_to_num(spectra).mean(axis=1))]
+    few = max(len(spectra) // 100, 1)
+    for label, part, colour in (
+        ("Brightest 1%", by_brightness[-few:], "#e69f00"),
+        ("All", by_brightness, "#0072b2"),
+        ("Darkest 1%", by_brightness[:few], "#22272e"),
+    ):
+        spectra_axes.plot(
+            along,
+            np.ma.masked_invalid(part).mean(axis=0),
+            "o-" if len(along) < 20 else "-",
+            color=colour,
+            label=label,
+        )
+    for band in shown_bands(cube) if not cube.is_photo else ():
+        spectra_axes.axvline(along[band], color="#009e73", linestyle=":", linewidth=1)
+    spectra_axes.set(
+        title="Mean spectra of sampled pixels",
+        xlabel="Wavelength (nm)" if cube.wavelengths_nm.size else "Band",
+        ylabel="Reflectance" if cube.is_reflectance else "Value",
+    )
+    spectra_axes.legend(frameon=False)
+    spectra_axes.spines[["top", "right"]].set_visible(False)
+    with replacing(path) as staged:
+        figure.savefig(staged, dpi=120)
+
+
+def _picture(cube: Cube) -> tuple[np.ndarray, str]:
+    try:
+        bands = shown_bands(cube)[::-1] if cube.is_photo else cube.band_indices(COMPOSITE_NM)
+    except HsiLabError:
+        bands = shown_bands(cube)[-1:]
+    step = math.ceil(max(cube.shape[:2]) / _SIDE_PX)
+    planes = np.nan_to_num(cube.read(bands, ALL_ROWS)[:, ::step, ::step], posinf=0, neginf=0)
+    if cube.is_photo:
+        return np.dstack(list(planes)).clip(0, 1), "Photo"
+    # Each band is stretched on its own, which makes the brightest thing in view white.
+    stretched = planes / np.percentile(planes, 99.8, axis=(1, 2), keepdims=True).clip(1e-30)
+    names = [
+        f"{cube.wavelengths_nm[band]:.0f} nm" if cube.wavelengths_nm.size else f"Band {band}"
+        for band in bands
+    ]
+    return np.dstack(list(np.sqrt(stretched.clip(0, 1)))), ", ".join(names)
+
+
+def _sampled_spectra(cube: Cube) -> np.ndarray:
+    """`(pixels, bands)` on an even grid, with NaN in bad bands."""
+    rows, columns, band_count = cube.shape
+    row_step, column_step = max(rows // _SAMPLED_ROWS, 1), max(columns // _SAMPLED_COLUMNS, 1)
+    grid = np.empty(
+        (band_count, len(range(0, rows, row_step)), len(range(0, columns, column_step))), np.float32
+    )
+    for bands, part in cube.tiles():
+        values = cube.read(bands, part)[:, -part.start % row_step :: row_step, ::column_step]
+        top = math.ceil(part.start / row_step)
+        grid[bands.start : bands.stop, top : top + values.shape[1]] = values
+    grid[list(cube.bad_bands)] = np.nan
+    return grid.reshape(band_count, -1).T
