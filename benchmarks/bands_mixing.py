@@ -13,7 +13,7 @@ from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.unmixing import unmix
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.reload import read_spectra
+from hsi_lab.pipeline.spectra import read_spectra
 
 TRAYS_PER_STAGE = 4
 STAGES = ("S2", "S3", "S4", "S5")

@@ -33,8 +33,9 @@ if TYPE_CHECKING:
     from hsi_lab.learning.evaluate import evaluate
     from hsi_lab.learning.train import train
     from hsi_lab.pipeline.reading import read_cube
-    from hsi_lab.tools.calibrate import convert, store_references, store_scale, write_target
+    from hsi_lab.tools.calibrate import store_references, store_scale, write_target
     from hsi_lab.tools.compare_models import compare_models
+    from hsi_lab.tools.convert import convert
     from hsi_lab.tools.doctor import doctor
     from hsi_lab.tools.simulate import simulate
     from hsi_lab.workspace.workspace import Workspace
@@ -96,7 +97,7 @@ _HOMES = {
     "Workspace": "hsi_lab.workspace.workspace",
     "census": "hsi_lab.field_census.api",
     "compare_models": "hsi_lab.tools.compare_models",
-    "convert": "hsi_lab.tools.calibrate",
+    "convert": "hsi_lab.tools.convert",
     "doctor": "hsi_lab.tools.doctor",
     "evaluate": "hsi_lab.learning.evaluate",
     "experiment": "hsi_lab.experiments.api",

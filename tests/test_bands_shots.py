@@ -23,7 +23,7 @@ from hsi_lab.base.parallel import no_progress
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.reload import read_spectra
+from hsi_lab.pipeline.spectra import read_spectra
 
 GRID_NM = np.arange(490, 650, 8)
 QUICK = ("--max-count", 2, "--repeats", 1)

@@ -8,9 +8,9 @@ import pytest
 from makers import write_tray
 
 import hsi_lab
+from hsi_lab.documents.workbooks import Sheets, new_workbook
 from hsi_lab.exports import tables
 from hsi_lab.exports.columns import Columns
-from hsi_lab.exports.documents import Sheets, new_workbook
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from calibration.pansharpening import RegisteredPan
 from hsi_lab.pipeline.frame import read_frame
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
-from hsi_lab.pipeline.reload import read_spectra, reopen
+from hsi_lab.pipeline.reload import reopen
+from hsi_lab.pipeline.spectra import read_spectra
 from hsi_lab.station.scene import Look, Scene, drawn
 
 

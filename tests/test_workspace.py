@@ -160,7 +160,7 @@ def test_users_text_stays_text_in_a_spreadsheet(cli, table):
 
 
 def test_a_workbook_runs_on_past_excels_last_row(two_shots, monkeypatch):
-    monkeypatch.setattr("hsi_lab.exports.documents.EXCEL_ROWS", 5)
+    monkeypatch.setattr("hsi_lab.documents.workbooks.EXCEL_ROWS", 5)
     book = openpyxl.load_workbook(hsi_lab.export(format="xlsx").paths[0])
     assert {sheet.title: sheet.max_row for sheet in book} == {"shots": 3, "larvae": 5, "larvae 2": 3}
 

@@ -22,9 +22,10 @@ from hsi_lab.band_study.spectra import LabelledSpectra, cleaned
 from hsi_lab.band_study.study import BandStudy, summarise
 from hsi_lab.band_study.table import read_table
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.documents.sheets import SUFFIXES
 from hsi_lab.learning.sources import LabelledSource
-from hsi_lab.pipeline.options import AnyPath, Settings, ShotOptions
+from hsi_lab.pipeline.options import Settings, ShotOptions
 
 __all__ = ["BandStudy", "select_bands"]
 

@@ -21,8 +21,8 @@ from hsi_lab.base.wording import counted
 from hsi_lab.finding.specimen import Specimen, measure
 from hsi_lab.learning.sources import LabelledShot, LabelledSource, Seen
 from hsi_lab.pipeline.frame import Frame
-from hsi_lab.pipeline.reload import mean_spectra
 from hsi_lab.pipeline.results import Failure
+from hsi_lab.pipeline.spectra import mean_spectra
 
 _CACHE_FORMAT = 1
 _SAME_BAND_NM = 0.05

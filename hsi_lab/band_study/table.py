@@ -11,8 +11,8 @@ from acquisition.errors import HsiLabError
 from classifiers.bands.folds import Values
 from classifiers.model import UNKNOWN
 from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.documents.cells import as_text
 from hsi_lab.documents.sheets import Sheet, heading_key, read_sheet
-from hsi_lab.exports.tables import as_text
 from hsi_lab.learning.sources import class_name
 from hsi_lab.pipeline.options import Settings
 

@@ -16,7 +16,7 @@ from acquisition.cube import ALL_ROWS, Cube, Floats
 from classifiers.bands.folds import Values
 from hsi_lab.finding.specimen import Outline
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.reload import filled, mean_spectra
+from hsi_lab.pipeline.spectra import filled, mean_spectra
 
 _SPECTRAL_PX = 20
 """The side of an S185's spectral pixel, in a cube that its software has sharpened."""

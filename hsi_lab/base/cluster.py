@@ -1,7 +1,7 @@
 """Scoring and experiments on the workers of a Dask cluster."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -13,7 +13,6 @@ import distributed
 from acquisition.errors import HsiLabError
 from hsi_lab.base.parallel import Item, in_order
 from hsi_lab.base.version import __version__
-from hsi_lab.batch.job import Job, Outcome, Task
 
 _TIMEOUT_S = 15
 _REMEDY = "Start 'dask scheduler' and 'dask worker ADDRESS' with this version of hsi-lab, and run again."
@@ -82,15 +81,6 @@ def connected(address: str, work: Callable[[Any], Any]) -> Iterator[Cluster]:
         finally:
             with suppress(Exception):  # the cluster may be gone
                 client.unregister_worker_plugin(cluster.plugin_name)
-
-
-@contextmanager
-def on_cluster(
-    address: str, job: Job
-) -> Iterator[Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]]:
-    """Scoring: the workers are sent the model and the references, and read the shots."""
-    with connected(address, job.for_other_machines().score) as cluster:
-        yield cluster.in_order
 
 
 @contextmanager

@@ -12,9 +12,11 @@ from acquisition.files import absolute
 from acquisition.scan import ShotFiles
 from classifiers.model import Model
 from hsi_lab.base.parallel import Progress, no_progress
-from hsi_lab.batch.runner import ScoreRun, open_runner, shots_under
+from hsi_lab.base.paths import AnyPath, path_list
+from hsi_lab.batch.runner import ScoreRun, open_runner
 from hsi_lab.exports.tables import update_tables
-from hsi_lab.pipeline.options import AnyPath, Settings, ShotOptions, path_list
+from hsi_lab.pipeline.options import Settings, ShotOptions
+from hsi_lab.pipeline.reading import shots_under
 from hsi_lab.pipeline.results import Failure
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER
 

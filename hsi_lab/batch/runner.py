@@ -11,13 +11,14 @@ from typing import TypeAlias
 from acquisition.errors import HsiLabError, writing
 from acquisition.extras import require_extra
 from acquisition.files import replacing
-from acquisition.scan import ShotFiles, find_shots
+from acquisition.scan import ShotFiles
 from classifiers.model import Model
 from classifiers.runtime import Network
 from hsi_lab.base.parallel import Progress, core_count, in_parallel
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.batch.job import Job, Outcome, Task
 from hsi_lab.pipeline.classify import ModelChoice
-from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
 from hsi_lab.pipeline.reload import revisit
 from hsi_lab.pipeline.results import Failure, ScoredShot
@@ -64,12 +65,6 @@ class ScoreRun:
             yield from (shot for shot in workspace.shots.by_id(self.shot_ids) if shot.counted)
 
 
-def shots_under(
-    inputs: Sequence[Path], settings: Settings, references: list[str] | None = None
-) -> list[ShotFiles]:
-    return find_shots(inputs, exclude=(*settings.white, *settings.dark), references=references)
-
-
 def new_job(
     workspace: Workspace, model: AnyPath | Model | None, settings: Settings, *, pictures: bool
 ) -> Job:
@@ -91,7 +86,7 @@ def open_runner(
         scorer: Scorer = partial(_on_threads, job)
         if scheduler is not None:
             require_extra("cluster", "--scheduler")
-            from hsi_lab.base.cluster import on_cluster
+            from hsi_lab.batch.cluster import on_cluster
 
             scorer = stack.enter_context(on_cluster(scheduler, job))
         yield Runner(workspace, job, scorer)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from hsi_lab.exports.tables import as_text
+from hsi_lab.documents.cells import as_text
 
 
 def write_svg(path: Path, data_url: str) -> None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from acquisition.errors import HsiLabError
 from acquisition.extras import require_extra
 from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.learning.band_choice import read_bands
-from hsi_lab.pipeline.options import AnyPath, ShotOptions
+from hsi_lab.pipeline.options import ShotOptions
 
 if TYPE_CHECKING:
     from hsi_lab.experiments.findings import Findings

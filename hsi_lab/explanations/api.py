@@ -13,15 +13,16 @@ from acquisition.scan import ShotFiles
 from classifiers.model import Model
 from classifiers.store import load_model
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
+from hsi_lab.base.paths import AnyPath, path_list
 from hsi_lab.base.version import __version__
 from hsi_lab.batch.job import Job
-from hsi_lab.batch.runner import new_job, shots_under
+from hsi_lab.batch.runner import new_job
 from hsi_lab.documents.figures import picture_url
 from hsi_lab.documents.pages import render
 from hsi_lab.explanations.specimen import Explanation, explain_specimen
 from hsi_lab.pipeline.classify import ModelChoice, measure_shot, stage
-from hsi_lab.pipeline.options import AnyPath, Settings, ShotOptions, path_list
-from hsi_lab.pipeline.reading import Reader
+from hsi_lab.pipeline.options import Settings, ShotOptions
+from hsi_lab.pipeline.reading import Reader, shots_under
 from hsi_lab.pipeline.results import Failure, ScoredShot
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace, is_workspace
 

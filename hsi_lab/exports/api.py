@@ -6,8 +6,8 @@ from pathlib import Path
 from acquisition.errors import UsageError
 from acquisition.files import absolute
 from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.exports import documents, from_cubes, tables
-from hsi_lab.pipeline.options import AnyPath
 from hsi_lab.pipeline.results import Failure
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
 

@@ -2,29 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 from acquisition.scan import natural_order
 from classifiers.length_rule import PUBLISHED_LENGTHS_MM
 from classifiers.model import UNKNOWN
-from hsi_lab.pipeline.results import Failure, Sample, ScoredShot, State
-from hsi_lab.workspace.workspace import Workspace
-
-_STATES: dict[str, State] = {
-    "alive": "alive",
-    "dead": "dead",
-    "pupae": "pupa",
-    "empty_cases": "empty_case",
-    "debris": "debris",
-}
-_SAMPLE = tuple(each.name for each in fields(Sample))
-_BEFORE_STAGES = ("shot", "status", "larvae")
-_AFTER_STAGES = (
-    *(UNKNOWN, "unstaged", *_STATES, *_SAMPLE),
-    *("mm_per_px", "scale_source", "references", "simulated", "model", "fingerprint", "flags", "message"),
+from hsi_lab.documents.cells import yes_or_no
+from hsi_lab.pipeline.results import Failure, ScoredShot
+from hsi_lab.pipeline.shot_columns import (
+    AFTER_STAGES,
+    BEFORE_STAGES,
+    SAMPLE_COLUMNS,
+    STATE_COLUMNS,
 )
-RESERVED_CLASS_NAMES = frozenset(_BEFORE_STAGES + _AFTER_STAGES)
+from hsi_lab.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -66,7 +58,7 @@ class Columns:
 
     @property
     def shot_names(self) -> list[str]:
-        return [*_BEFORE_STAGES, *map(self.text, self.stages), *_AFTER_STAGES]
+        return [*BEFORE_STAGES, *map(self.text, self.stages), *AFTER_STAGES]
 
     def larva_rows(self, shot: ScoredShot | Failure) -> list[Sequence[Any]]:
         if isinstance(shot, Failure):
@@ -91,20 +83,16 @@ class Columns:
             return (
                 text(str(shot.path)),
                 "failed",
-                *[None] * (len(self.stages) + len(_AFTER_STAGES)),
+                *[None] * (len(self.stages) + len(AFTER_STAGES)),
                 text(shot.message),
             )
         counts, states = shot.stage_counts, Counter(larva.state for larva in shot.larvae)
         return (
             *(text(str(shot.path)), "ok", counts.total()),
             *(counts[stage] for stage in (*self.stages, UNKNOWN, "")),
-            *(states[state] for state in _STATES.values()),
-            *(text(getattr(shot.sample, name)) for name in _SAMPLE),
+            *(states[state] for state in STATE_COLUMNS.values()),
+            *(text(getattr(shot.sample, name)) for name in SAMPLE_COLUMNS),
             *((shot.scale.mm_per_px, shot.scale.source) if shot.scale else (None, "")),
             *(text(shot.references), yes_or_no(shot.simulated), text(shot.model.name), shot.fingerprint),
             *(" ".join(shot.flags), text(shot.message)),
         )
-
-
-def yes_or_no(value: bool) -> str:
-    return "yes" if value else "no"

@@ -17,12 +17,13 @@ from acquisition.scan import EXPORT_MARKER
 from classifiers.card import Window
 from hsi_lab.base.parallel import Progress, in_parallel
 from hsi_lab.crops import cut_crops
-from hsi_lab.exports.tables import as_text
+from hsi_lab.documents.cells import as_text
 from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.overlay import backdrop_of, draw_picture
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.reload import read_spectra, reopen
+from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import Failure, ScoredShot
+from hsi_lab.pipeline.spectra import read_spectra
 from hsi_lab.workspace.workspace import PICTURES_FOLDER, Workspace
 
 Made = TypeVar("Made")

@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,11 +12,11 @@ from acquisition.errors import HsiLabError, writing
 from acquisition.files import replacing, staging
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.version import __version__
+from hsi_lab.documents.cells import as_text
 from hsi_lab.exports.columns import Columns
 from hsi_lab.workspace.workspace import Workspace
 
 TABLES = ("larvae.csv", "shots.csv")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MAX_APPENDED_FILES = 2000  # appending holds the database's write lock
 _MAX_REWRITES = 3
 # The workspace remembers where each part of its tables ends, so that a correction remakes only one.
@@ -25,12 +24,6 @@ _FILES_PER_PART = 128
 
 Part: TypeAlias = list[bytes]
 """Some lines of each table."""
-
-
-@lru_cache(maxsize=256)
-def as_text(text: str) -> str:
-    """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
-    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def write_tables(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
@@ -73,8 +66,7 @@ def _append(workspace: Workspace) -> bool:
         now = _state(workspace, columns)
         if not written or written["layout"] != now["layout"] or written["files"] != _file_states(folder):
             return False
-        query = "SELECT 1 FROM files INDEXED BY files_by_revision WHERE revision > ? AND id <= ? LIMIT 1"
-        if database.value(query, written["revision"], written["last_file"]):
+        if workspace.files.any_changed(written["revision"], written["last_file"]):
             return False
         if now["last_file"] - written["last_file"] > _MAX_APPENDED_FILES:
             return False
@@ -98,13 +90,12 @@ def _rewrite(workspace: Workspace, progress: Progress, *, reuse: bool) -> None:
         written, columns = database.setting("tables"), Columns.of(workspace, as_text)
         state = _state(workspace, columns)
         reuse = reuse and bool(written) and written["layout"] == state["layout"]
-        query = "SELECT DISTINCT (id - 1) / ? FROM files INDEXED BY files_by_revision WHERE revision > ?"
-        changed = set(database.execute(query, _FILES_PER_PART, written["revision"]) if reuse else ())
+        changed = workspace.files.changed_parts(written["revision"], _FILES_PER_PART) if reuse else set()
 
     def parts() -> Iterator[Part]:
         yield _headers(columns)
         for number, files in enumerate(_ranges(0, state["last_file"], progress)):
-            holds = reuse and files.stop <= written["last_file"] and (number,) not in changed
+            holds = reuse and files.stop <= written["last_file"] and number not in changed
             yield (holds and _written_part(folder, written, number)) or _part(workspace, columns, files)
 
     with writing(folder / TABLES[0]), staging(folder) as stage:
@@ -117,10 +108,9 @@ def _rewrite(workspace: Workspace, progress: Progress, *, reuse: bool) -> None:
 
 
 def _state(workspace: Workspace, columns: Columns) -> dict[str, Any]:
-    database = workspace.database
     return {
-        "revision": database.value("SELECT max(revision) FROM files") or 0,
-        "last_file": database.value("SELECT max(id) FROM files") or 0,
+        "revision": workspace.files.last_revision(),
+        "last_file": workspace.files.last_id(),
         # With the folder, since shots inside a workspace move with it.
         "layout": [
             str(workspace.folder),

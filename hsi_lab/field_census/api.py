@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.field_census.register.dates import DateOrder
-from hsi_lab.pipeline.options import AnyPath
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable, replacing
 from hsi_lab.base.parallel import Progress
+from hsi_lab.base.paths import as_unicode
 from hsi_lab.field_census.blocks import Block, assess
 from hsi_lab.field_census.efficacy import add_efficacies
 from hsi_lab.field_census.gathering import gather_register, gather_samples
@@ -24,7 +25,6 @@ from hsi_lab.field_census.report.page import write_page
 from hsi_lab.field_census.report.pdf import write_pdf
 from hsi_lab.field_census.report.tables import write_blocks, write_workbook
 from hsi_lab.field_census.rules import Rules
-from hsi_lab.workspace.database import as_unicode
 from hsi_lab.workspace.lookup import ShotFinder, shot_path
 from hsi_lab.workspace.workspace import Workspace, is_workspace
 

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from acquisition.errors import HsiLabError, UsageError, reading
-from hsi_lab.pipeline.options import AnyPath
+from hsi_lab.base.paths import AnyPath
 
 _LIST = re.compile(r"[\d\s.,;]*(nm[\d\s.,;]*)*", re.IGNORECASE)
 

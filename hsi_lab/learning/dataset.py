@@ -15,11 +15,12 @@ from classifiers.card import PHOTO_BANDS_NM, ModelCard, Window
 from classifiers.dataset import CropSet
 from classifiers.recipe import Recipe
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.wording import counted
 from hsi_lab.learning.sources import LabelledShot, LabelledSource
 from hsi_lab.pipeline.classify import check_takes, crop
 from hsi_lab.pipeline.detect import NO_SCALE_REMEDY
-from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.results import Failure, length_mm
 
 MAX_CROP_GB = 16

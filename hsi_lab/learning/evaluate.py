@@ -12,11 +12,12 @@ from classifiers.card import CARD_FILE
 from classifiers.model import Model
 from classifiers.store import load_model
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.learning.accuracy import Assessment, assess
 from hsi_lab.learning.dataset import read_for_model
 from hsi_lab.learning.report import REPORT_FILE, write_report
 from hsi_lab.learning.sources import LabelledSource
-from hsi_lab.pipeline.options import AnyPath, Settings, ShotOptions
+from hsi_lab.pipeline.options import Settings, ShotOptions
 
 _LARVAE_PER_STEP = 32
 

@@ -13,15 +13,14 @@ from acquisition.scan import EXPORT_MARKER, OUTPUT_MARKERS, ShotFiles, natural_o
 from calibration.scale import Scale
 from calibration.stored import Calibration
 from classifiers.model import UNKNOWN
-from hsi_lab.batch.runner import shots_under
-from hsi_lab.exports.columns import RESERVED_CLASS_NAMES
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.detect import entire, examine, take_whole
 from hsi_lab.pipeline.frame import Frame, read_frame
 from hsi_lab.pipeline.options import Settings
-from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reading import Developer, Reader, shots_under
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import ScoredShot
+from hsi_lab.pipeline.shot_columns import RESERVED_CLASS_NAMES
 from hsi_lab.workspace.workspace import Workspace, is_workspace
 
 _OUTER_STAGES = ("S1", "S6", "S7")

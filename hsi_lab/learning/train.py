@@ -20,13 +20,14 @@ from classifiers.model import Model, decide_all
 from classifiers.recipe import PRESETS, Recipe
 from classifiers.store import load_model, saving_model
 from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.version import __version__
 from hsi_lab.learning.accuracy import Assessment, assess, likely_wrong_labels
 from hsi_lab.learning.band_choice import read_bands
 from hsi_lab.learning.dataset import read_for_model, read_training_set, usual_window_px
 from hsi_lab.learning.report import write_report
 from hsi_lab.learning.sources import LabelledSource
-from hsi_lab.pipeline.options import AnyPath, Settings, ShotOptions
+from hsi_lab.pipeline.options import Settings, ShotOptions
 
 _LARVAE_IN_EXPORT_CHECK = 32
 

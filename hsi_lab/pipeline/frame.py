@@ -130,3 +130,15 @@ def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
             "Use a finer cube."
         )
     return indices
+
+
+COMPOSITE_NM = (630, 545, 470)
+"""Shown as red, green and blue."""
+
+
+def shown_bands(cube: Cube) -> list[int]:
+    """The bands that larvae are found in; in a cube without them, its middle one."""
+    try:
+        return finding_bands(cube)
+    except HsiLabError:
+        return [cube.shape[2] // 2]

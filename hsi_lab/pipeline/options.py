@@ -3,14 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from os import PathLike
-from typing import Any, Self, TypeAlias, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 from acquisition.errors import UsageError
 from acquisition.formats.options import ReadOptions
 from calibration.scale import check_mm_per_px
-
-AnyPath: TypeAlias = str | PathLike[str]
+from hsi_lab.base.paths import AnyPath, path_list
 
 
 class CubeOptions(TypedDict, total=False):
@@ -78,11 +76,6 @@ class Settings(ReadOptions):
     def given(self) -> dict[str, Any]:
         """The options that were given, which `of` takes back."""
         return {name: value for name, value in asdict(self).items() if value not in (None, ())}
-
-
-def path_list(paths: AnyPath | Sequence[AnyPath] | Any) -> list[AnyPath]:
-    """One path, or any iterable of them."""
-    return [paths] if isinstance(paths, str | PathLike) else list(paths)
 
 
 def _region(given: str | Sequence[int]) -> tuple[int, ...]:

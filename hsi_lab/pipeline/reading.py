@@ -15,13 +15,14 @@ from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
 from acquisition.formats import open_cube
 from acquisition.formats.photo import read_picture
-from acquisition.scan import find_shots
+from acquisition.scan import ShotFiles, find_shots
 from calibration.panel import PERFECT_WHITE, read_panel
 from calibration.pansharpening import RegisteredPan, register
 from calibration.quality import saturated_share
 from calibration.references import References
 from calibration.stored import Calibration, Setup, calibration_for
-from hsi_lab.pipeline.options import AnyPath, CubeOptions, Settings
+from hsi_lab.base.paths import AnyPath
+from hsi_lab.pipeline.options import CubeOptions, Settings
 
 _REGISTRATION_BANDS = 12
 
@@ -174,3 +175,9 @@ def _only_shot(path: Path) -> Path:
     """A folder stands for its shot if it holds just one, as a Specim capture does."""
     shots = find_shots([path]) if os.path.isdir(path) else []
     return Path(shots[0].path) if len(shots) == 1 else path
+
+
+def shots_under(
+    inputs: Sequence[Path], settings: Settings, references: list[str] | None = None
+) -> list[ShotFiles]:
+    return find_shots(inputs, exclude=(*settings.white, *settings.dark), references=references)

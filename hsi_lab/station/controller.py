@@ -16,9 +16,10 @@ from acquisition.cube import Floats
 from acquisition.files import absolute
 from classifiers.card import ModelCard
 from classifiers.model import Model
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.exports.tables import update_tables
 from hsi_lab.field_census.tally import Tally, tally_of
-from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.results import Larva, Sample, ScoredShot
 from hsi_lab.station.captures import Captures
 from hsi_lab.station.entry import Advance, advanced

@@ -15,9 +15,10 @@ from acquisition.scan import ShotFiles, find_shots
 from calibration.quality import sharpness
 from classifiers.model import Model
 from hsi_lab.base.parallel import no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.batch.runner import Runner, new_job
 from hsi_lab.pipeline.frame import read_frame
-from hsi_lab.pipeline.options import AnyPath, Settings
+from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.station.scene import Look, Scene, drawn, open_frame

@@ -15,11 +15,10 @@ from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
 from hsi_lab.pipeline.classify import measure_shot, stage
-from hsi_lab.pipeline.frame import Frame, finding_bands
+from hsi_lab.pipeline.frame import COMPOSITE_NM, Frame, finding_bands, shown_bands
 from hsi_lab.pipeline.reading import Developer, Reader
-from hsi_lab.pipeline.reload import read_spectra, unsharpened
 from hsi_lab.pipeline.results import Larva, ScoredShot
-from hsi_lab.tools.info import COMPOSITE_NM, shown_bands
+from hsi_lab.pipeline.spectra import read_spectra, unsharpened
 
 Picture: TypeAlias = NDArray[np.uint8]
 """Grey `(rows, columns)`, or RGB."""

@@ -1,76 +1,27 @@
-"""`convert` and `calibrate`: cubes written anew, and scales and references kept in the workspace."""
+"""`calibrate`: keep scales and references in the workspace, and write the printed target."""
 
-import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from acquisition.cube import ALL_ROWS, Cube
-from acquisition.errors import HsiLabError, UsageError, writing
+from acquisition.cube import ALL_ROWS
+from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
-from acquisition.formats.envi import data_files_of
-from acquisition.formats.writing import files_written, write_cube
-from acquisition.scan import find_shots
 from calibration.quality import sample, saturated_share
 from calibration.scale import check_mm_per_px, mm_per_px_between
 from calibration.stored import Calibration
 from calibration.target import MATS, find_target
-from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.finding import find_larvae
-from hsi_lab.pipeline.frame import MIN_SIDE_PX, finding_bands, read_frame, with_lineage
-from hsi_lab.pipeline.options import AnyPath, CubeOptions, Settings
+from hsi_lab.pipeline.frame import MIN_SIDE_PX, finding_bands, read_frame
+from hsi_lab.pipeline.options import CubeOptions, Settings
 from hsi_lab.pipeline.reading import Developer, Reader
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
 
 _MAX_SATURATED_SHARE = 0.02
 _MAX_SCALE_SPREAD = 0.02
-
-
-def convert(
-    source: AnyPath,
-    target: AnyPath,
-    *,
-    overwrite: bool = False,
-    must_calibrate: bool = False,
-    progress: Progress = no_progress,
-    **options: Unpack[CubeOptions],
-) -> Cube:
-    """Write a cube as ENVI (`.hdr`) or HDF5 (`.h5`), as `read_cube` gives it, and return it.
-
-    With `must_calibrate`, a cube that has no white reference or is reflectance already is an error.
-    """
-    outputs = files_written(Path(target))
-    developer = Reader(Settings.of(**options)).open(source)
-    stored = developer.stored
-    if must_calibrate and not (developer.references and developer.references.whites):
-        if stored.is_reflectance or options.get("white"):
-            raise HsiLabError(
-                f"{stored.path} is reflectance already. To change its format, use 'hsi-lab convert'."
-            )
-        raise HsiLabError(f"{stored.path} has no white reference. Give one with --white.")
-    read = [stored, *(developer.references.frames if developer.references else ())]
-    inputs = {os.path.realpath(file) for cube in read for file in find_shots([cube.path])[0].member_paths}
-    for output in outputs:
-        if os.path.realpath(output) in inputs:
-            raise HsiLabError(
-                f"{output} is one of the files being read. Give the copy another name or folder."
-            )
-        with writing(output):
-            if output.exists() and not overwrite:
-                raise HsiLabError(f"{output} exists. Give another name, or replace it with --overwrite.")
-    if (
-        len(outputs) > 1
-        and Path(target).parent.is_dir()
-        and (others := set(data_files_of(outputs[0])) - {outputs[1]})
-    ):
-        raise HsiLabError(
-            f"{outputs[0]} would also describe {min(others)}. Give the copy another name or folder."
-        )
-    write_cube(with_lineage(developer), Path(target), partial(progress, "Writing"))
-    return developer.cube
 
 
 def store_references(

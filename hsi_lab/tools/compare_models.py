@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hsi_lab.base.parallel import Progress, no_progress
-from hsi_lab.pipeline.options import AnyPath
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.pipeline.results import Larva
 from hsi_lab.workspace.edits import contains
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace

@@ -16,9 +16,9 @@ from acquisition.errors import HsiLabError
 from acquisition.extras import has_extra, install_line
 from acquisition.files import absolute, check_writable, nearest_existing
 from hsi_lab.base.defaults import WORKSPACE_FOLDER
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import counted
-from hsi_lab.pipeline.options import AnyPath
 from hsi_lab.tools.display import check_display, has_display
 
 Status: TypeAlias = Literal["ok", "absent", "fault"]

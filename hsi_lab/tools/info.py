@@ -4,13 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from acquisition.cube import ALL_ROWS, Cube
-from acquisition.errors import HsiLabError
-from hsi_lab.pipeline.frame import finding_bands
+from acquisition.cube import ALL_ROWS
+from hsi_lab.pipeline.frame import shown_bands
 from hsi_lab.pipeline.reading import Developer
-
-COMPOSITE_NM = (630, 545, 470)
-"""Shown as red, green and blue."""
 
 
 def cube_facts(developer: Developer) -> dict[str, Any]:
@@ -55,14 +51,6 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
             for index, plane in zip(indices, planes, strict=True)
         ],
     }
-
-
-def shown_bands(cube: Cube) -> list[int]:
-    """The bands that larvae are found in; in a cube without them, its middle one."""
-    try:
-        return finding_bands(cube)
-    except HsiLabError:
-        return [cube.shape[2] // 2]
 
 
 def _levels(plane: np.ndarray) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from acquisition.cube import ALL_ROWS, Cube
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
-from hsi_lab.tools.info import COMPOSITE_NM, shown_bands
+from hsi_lab.pipeline.frame import COMPOSITE_NM, shown_bands
 
 _SIDE_PX = 1000
 _SAMPLED_ROWS = 24

@@ -15,7 +15,7 @@ from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import Rig, numbered_rig
 from acquisition.simulator.tray import Tray, lay_tray
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
-from hsi_lab.pipeline.options import AnyPath
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.pipeline.reading import Developer
 
 LAYOUTS = {"cue": ".cue", "envi": ".hdr", "hdf5": ".h5"}

@@ -9,9 +9,10 @@ from typing import TypeVar, get_args
 
 from acquisition.errors import HsiLabError, UsageError
 from classifiers.model import UNKNOWN
+from hsi_lab.base.paths import as_unicode
 from hsi_lab.pipeline.results import Larva, ScoredShot, State, now
 from hsi_lab.workspace import edits
-from hsi_lab.workspace.database import Database, as_unicode
+from hsi_lab.workspace.database import Database
 from hsi_lab.workspace.edits import Edit, Piece
 from hsi_lab.workspace.shots import ShotName, Shots
 

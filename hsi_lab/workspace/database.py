@@ -15,6 +15,7 @@ from acquisition.errors import HsiLabError
 from acquisition.files import replacing
 from calibration.scale import Scale
 from calibration.stored import Setup
+from hsi_lab.base.paths import as_unicode
 
 DATABASE_FILE = "workspace.sqlite"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
@@ -167,11 +168,6 @@ class Database:
                     self.execute(statement)
             self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-
-def as_unicode(text: str) -> str:
-    """A file name need not be valid Unicode, but SQLite's text must be."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 @lru_cache(maxsize=64)

@@ -10,8 +10,9 @@ from pathlib import Path, PurePath
 from acquisition.scan import ShotFiles, shared_name
 from calibration.scale import Scale
 from calibration.stored import Setup
+from hsi_lab.base.paths import as_unicode
 from hsi_lab.pipeline.results import ScoredShot
-from hsi_lab.workspace.database import Database, as_unicode, scale_from_json, setup_from_json, setup_to_json
+from hsi_lab.workspace.database import Database, scale_from_json, setup_from_json, setup_to_json
 from hsi_lab.workspace.models import Models
 
 
@@ -51,6 +52,24 @@ class Files:
             "SELECT shot_id FROM files WHERE path = ?", self._database.stored_path(path)
         )
         return shot_id
+
+    def last_id(self) -> int:
+        """Return the id of the newest file, or 0 if there is none."""
+        return self._database.value("SELECT max(id) FROM files") or 0
+
+    def last_revision(self) -> int:
+        """Return the number of the latest change to any file's rows."""
+        return self._database.value("SELECT max(revision) FROM files") or 0
+
+    def any_changed(self, since_revision: int, up_to_id: int) -> bool:
+        """Tell whether the rows of any file up to this id have changed since a revision."""
+        query = "SELECT 1 FROM files INDEXED BY files_by_revision WHERE revision > ? AND id <= ? LIMIT 1"
+        return bool(self._database.value(query, since_revision, up_to_id))
+
+    def changed_parts(self, since_revision: int, files_per_part: int) -> set[int]:
+        """Return the numbers, from 0, of the runs of files in which some row has changed."""
+        query = "SELECT DISTINCT (id - 1) / ? FROM files INDEXED BY files_by_revision WHERE revision > ?"
+        return {part for (part,) in self._database.execute(query, files_per_part, since_revision)}
 
     def record_result(self, shot: ScoredShot, job: str) -> int:
         """Make a result its shot's newest, and return the shot's id. Other models' results stay."""

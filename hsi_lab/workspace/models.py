@@ -9,8 +9,8 @@ from classifiers.length_rule import LENGTH_RULE
 from classifiers.model import Model
 from classifiers.runtime import Network
 from classifiers.store import STARTER, load_model, saving_model
-from hsi_lab.pipeline.options import AnyPath
-from hsi_lab.workspace.database import Database, as_unicode
+from hsi_lab.base.paths import AnyPath, as_unicode
+from hsi_lab.workspace.database import Database
 
 
 @dataclass(frozen=True)

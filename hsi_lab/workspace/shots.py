@@ -15,9 +15,9 @@ import numpy as np
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute
 from hsi_lab.base.parallel import Progress, no_progress
-from hsi_lab.pipeline.options import AnyPath
+from hsi_lab.base.paths import AnyPath, as_unicode
 from hsi_lab.pipeline.results import Failure, Larva, Sample, ScoredShot
-from hsi_lab.workspace.database import Database, as_unicode, scale_from_json, setup_from_json
+from hsi_lab.workspace.database import Database, scale_from_json, setup_from_json
 from hsi_lab.workspace.edits import apply_edits, edits_from_json
 from hsi_lab.workspace.files import file_name
 from hsi_lab.workspace.models import Models

@@ -6,8 +6,9 @@ from typing import Self
 from acquisition.errors import HsiLabError, writing
 from acquisition.files import absolute
 from hsi_lab.base.defaults import WORKSPACE_FOLDER
-from hsi_lab.pipeline.options import AnyPath
-from hsi_lab.pipeline.reload import Spectra, read_spectra, reopen
+from hsi_lab.base.paths import AnyPath
+from hsi_lab.pipeline.reload import reopen
+from hsi_lab.pipeline.spectra import Spectra, read_spectra
 from hsi_lab.workspace.calibrations import Calibrations
 from hsi_lab.workspace.corrections import Corrections
 from hsi_lab.workspace.database import DATABASE_FILE, Database

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
-from hsi_lab.exports.documents import new_workbook
+from hsi_lab.documents.workbooks import new_workbook
 from hsi_lab.field_census.phrases.catalogue import LANGUAGES, Phrases
 from hsi_lab.field_census.register.headings import COUNT_COLUMNS, HEADINGS, TEMPLATE_COLUMNS
 

@@ -9,6 +9,7 @@ from acquisition.errors import HsiLabError
 from calibration.stored import Calibration
 from classifiers.card import Window
 from hsi_lab.base.parallel import in_parallel
+from hsi_lab.base.paths import as_unicode
 from hsi_lab.crops import cut_crops
 from hsi_lab.documents.figures import crop_picture
 from hsi_lab.field_census.blocks import Block
@@ -17,7 +18,6 @@ from hsi_lab.field_census.records import Problem
 from hsi_lab.field_census.trays import is_doubtful
 from hsi_lab.pipeline.reload import revisit
 from hsi_lab.pipeline.results import ScoredShot
-from hsi_lab.workspace.database import as_unicode
 from hsi_lab.workspace.workspace import Workspace
 
 CROPS_PER_BLOCK = 6

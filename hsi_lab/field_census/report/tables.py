@@ -7,9 +7,8 @@ from typing import Any
 
 from acquisition.scan import natural_order
 from hsi_lab.base.version import __version__
-from hsi_lab.exports.columns import yes_or_no
-from hsi_lab.exports.documents import Sheets, new_workbook
-from hsi_lab.exports.tables import as_text
+from hsi_lab.documents.cells import as_text, yes_or_no
+from hsi_lab.documents.workbooks import Sheets, new_workbook
 from hsi_lab.field_census.blocks import Assessed, Block
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.phrases.catalogue import Phrases

@@ -1,0 +1,15 @@
+"""Values as the cells of a table."""
+
+from functools import lru_cache
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@lru_cache(maxsize=256)
+def as_text(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
