@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
-from makers import write_tray
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
+from tests.support.makers import write_tray
+from tests.support.paths import REAL
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
@@ -33,7 +34,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def real():
     """Public files that are not part of the project."""
-    folder = Path(__file__).parents[2] / "shared" / "real"
+    folder = REAL
     if not folder.is_dir():
         pytest.skip("the public files are not beside the checkout")
     return folder
@@ -97,9 +98,8 @@ def table():
 @pytest.fixture
 def start(qtbot, qapp):
     """Open the station on a camera."""
-    from station_operator import Operator
-
     from hsi_lab.station.views.theme import apply_theme
+    from tests.support.station_operator import Operator
 
     apply_theme(qapp)
     operators = []
@@ -116,3 +116,28 @@ def replaying(start):
     operator.until(lambda: operator.shot)
     operator.settle()
     return operator
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """A scheduler and two workers on loopback."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # as in the tests' own process, since sums depend on it
+    dask, quiet = [sys.executable, "-m", "dask"], {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    found_by = ["--scheduler-file", tmp_path / "scheduler.json"]
+    processes = [subprocess.Popen([*dask, "scheduler", "--port", "0", *local, *found_by], **quiet)]
+    processes += [
+        subprocess.Popen([*dask, "worker", "--no-nanny", "--nthreads", "1", *local, *found_by], **quiet)
+        for _ in range(2)
+    ]
+    try:
+        from distributed import Client
+
+        with Client(scheduler_file=found_by[1], timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
