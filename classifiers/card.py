@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from acquisition.errors import HsiLabError, reading
+from classifiers.species import Species, default_species
 
 CARD_FILE = "model.json"
 FORMAT_VERSION = 1
 PUBLISHED_BANDS_NM = (506.0, 538.0)
 PHOTO_BANDS_NM = (610.0, 540.0, 465.0)
 """Nominal: a photo's red, green and blue."""
-STAGED_LENGTHS_MM = (3.0, 15.0)
-"""Cases outside this range are S1 or S6 and later, which a model of S2–S5 has never seen."""
+ANY_LENGTH_MM = (0.0, 1000.0)
 _MAX_SIDE_PX, _MAX_SIDE_MM = 4096, 1000
 
 
@@ -58,6 +58,9 @@ class ModelCard:
 
     name: str
     architecture: str
+    species: Species = field(default_factory=default_species)
+    other_species: tuple[Species, ...] = ()
+    """Those that a model of a mixed infestation also tells, in classes such as ``Pteroma pendula S2``."""
     classes: tuple[str, ...]
     mean_lengths_mm: tuple[float, ...]
     """Empty for a model of whole pictures, which measures nothing."""
@@ -68,7 +71,8 @@ class ModelCard:
     """None for a model that needs no crops."""
     normalisation: dict[str, float] = field(default_factory=dict)
     """The mean and spread that the network itself takes out of a tray's crops."""
-    length_range_mm: tuple[float, float] = STAGED_LENGTHS_MM
+    length_range_mm: tuple[float, float] = ANY_LENGTH_MM
+    """Larvae outside it are of stages that the model has never seen."""
     min_confidence: float = 0.5
     rejection: Rejection | None = None
     simulated: bool = False
@@ -81,6 +85,11 @@ class ModelCard:
     validation: dict[str, Any] = field(default_factory=dict)
     training_shots: tuple[str, ...] = ()
     """Fingerprints, so that an evaluation can leave these shots out."""
+
+    @property
+    def all_species(self) -> tuple[Species, ...]:
+        """The candidates for `classifiers.species.identify`."""
+        return (self.species, *self.other_species)
 
     @property
     def crop_bands_nm(self) -> tuple[float, ...]:
@@ -100,7 +109,10 @@ class ModelCard:
         return [self.digest, self.int8_digest] if self.int8_digest else [self.digest]
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1) + "\n"
+        content = {"format_version": FORMAT_VERSION} | asdict(self)
+        content["species"] = self.species.to_dict()
+        content["other_species"] = [species.to_dict() for species in self.other_species]
+        return json.dumps(content, indent=1) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -111,6 +123,9 @@ class ModelCard:
         }
         values["window"] = stored["window"] and Window(**stored["window"])
         values["rejection"] = stored.get("rejection") and Rejection(**stored["rejection"])
+        if "species" in stored:
+            values["species"] = Species.from_dict(stored["species"])
+        values["other_species"] = tuple(map(Species.from_dict, stored.get("other_species", ())))
         return cls(**values)
 
     @classmethod

@@ -1,55 +1,84 @@
-"""Staging by the nearest mean case length: the baseline beside every network."""
+"""Staging by length alone: the default for real larvae, and the baseline beside every network."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import xxhash
 
 from acquisition.cube import Floats
-from classifiers.card import STAGED_LENGTHS_MM, ModelCard
+from classifiers.card import ANY_LENGTH_MM, ModelCard
 from classifiers.model import Answers, Model
+from classifiers.species import Range, Species, default_species
 
 LENGTH_RULE = "length"
-PUBLISHED_LENGTHS_MM = {"S2": 4.6, "S3": 5.9, "S4": 9.5, "S5": 11.3}
-"""Mean case lengths of *Metisa plana*, as given by Mohd Johari et al. 2023."""
+PUBLISHED_LENGTHS_MM = default_species().lengths_mm
 
-# No spread is published. This one shapes the confidence, never the stage.
-_ASSUMED_SD_MM = 0.75
-_RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
-
-
-def is_of_an_untaught_stage(card: ModelCard, length_mm: float) -> bool:
-    """Whether a case has the length of a stage that the model lacks, and of none that it has."""
-    if card.whole or not set(card.classes) < PUBLISHED_LENGTHS_MM.keys():
-        return False
-    nearest = min(PUBLISHED_LENGTHS_MM, key=lambda stage: abs(PUBLISHED_LENGTHS_MM[stage] - length_mm))
-    return nearest not in card.classes and not any(
-        mean_mm / _RATIO_WITHIN_A_STAGE < length_mm < mean_mm * _RATIO_WITHIN_A_STAGE
-        for mean_mm in card.mean_lengths_mm
-    )
+_ASSUMED_SD_SHARE_OF_MEAN = 0.1
 
 
 class LengthRule(Model):
-    """Gives each larva the class whose mean length is nearest its own."""
+    """Gives each larva the stage under whose normal distribution its length is likeliest.
+
+    Where the stages' spreads are equal or unknown, that is the stage with the nearest mean.
+
+    Parameters
+    ----------
+    mean_lengths_mm
+        Each class's mean. By default those of the species, with its spreads.
+    length_range_mm
+        Larvae outside it get no stage. By default that of the species.
+    species
+        By default *Metisa plana*. One without lengths gives a rule without classes, which stages nothing.
+    """
 
     def __init__(
         self,
-        mean_lengths_mm: Mapping[str, float] = PUBLISHED_LENGTHS_MM,
-        length_range_mm: tuple[float, float] = STAGED_LENGTHS_MM,
+        mean_lengths_mm: Mapping[str, float] | None = None,
+        length_range_mm: Range | None = None,
+        *,
+        species: Species | None = None,
     ) -> None:
+        species = species or default_species()
+        means_mm = species.lengths_mm if mean_lengths_mm is None else mean_lengths_mm
+        spreads_mm = [stage.length_sd_mm or 0 for stage in species.stages if stage.length_mm]
+        if mean_lengths_mm is not None or not all(spreads_mm):
+            spreads_mm = [
+                _ASSUMED_SD_SHARE_OF_MEAN * sum(means_mm.values()) / len(means_mm) for _ in means_mm
+            ]
+        self._spreads_mm = np.array(spreads_mm)
         super().__init__(
             ModelCard(
                 name=LENGTH_RULE,
                 architecture="nearest length",
-                classes=tuple(mean_lengths_mm),
-                mean_lengths_mm=tuple(mean_lengths_mm.values()),
-                length_range_mm=length_range_mm,
+                species=species,
+                classes=tuple(means_mm),
+                mean_lengths_mm=tuple(means_mm.values()),
+                length_range_mm=length_range_mm or species.length_range_mm or ANY_LENGTH_MM,
                 min_confidence=0.0,
-                digest=LENGTH_RULE,
+                digest=_digest(species),
             )
         )
 
     def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
-        distances = (np.subtract.outer(lengths_mm, self.card.mean_lengths_mm) / _ASSUMED_SD_MM) ** 2
-        likelihoods = np.exp((distances.min(axis=1, keepdims=True) - distances) / 2)
+        means_mm = self.card.mean_lengths_mm
+        # Past the outer means, a wider neighbour's tail would overtake the nearer stage.
+        within_mm = np.clip(lengths_mm, min(means_mm), max(means_mm))
+        chosen_mm = within_mm if np.ptp(self._spreads_mm) else np.asarray(lengths_mm)
+        logs = -((np.subtract.outer(chosen_mm, means_mm) / self._spreads_mm) ** 2) / 2
+        logs -= np.log(self._spreads_mm)
+        likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True))
         probabilities = np.asarray(likelihoods / likelihoods.sum(axis=1, keepdims=True), np.float32)
         return Answers(probabilities, np.zeros(len(probabilities), np.float32))
+
+
+def _digest(species: Species) -> str:
+    """Changes with the figures that decide a stage, so that shots are scored again when they do."""
+
+    def figures(of: Species) -> bytes:
+        return repr(
+            (of.name, [(each.name, each.length_mm, each.length_sd_mm) for each in of.stages])
+        ).encode()
+
+    if figures(species) == figures(default_species()):
+        return LENGTH_RULE
+    return LENGTH_RULE + xxhash.xxh32_hexdigest(figures(species))

@@ -10,6 +10,7 @@ from classifiers.card import ModelCard
 
 UNKNOWN = "unknown"
 UNFAMILIAR, FOREIGN = "unfamiliar", "foreign"
+_RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
 
 
 class Answers(NamedTuple):
@@ -65,4 +66,21 @@ def decide(
     flag = "" if by_class[likeliest] >= card.min_confidence else "unsure"
     if card.rejection and distance > card.rejection.unfamiliar:
         flag = FOREIGN if distance > card.rejection.foreign else UNFAMILIAR
+    if _fits_only_an_untrained_stage(card, length_mm):
+        flag = UNFAMILIAR
     return Prediction(UNKNOWN if flag else likeliest, by_class[likeliest], by_class, flag, distance)
+
+
+def _fits_only_an_untrained_stage(card: ModelCard, length_mm: float) -> bool:
+    """Whether the length is that of a stage that the model lacks, and of none that it has.
+
+    An outbreak may offer only S2 and S3 to train on, and their model would call an S5 an S3.
+    """
+    means_mm = card.species.lengths_mm
+    if card.whole or not means_mm or not set(card.classes) <= set(card.species.stage_names):
+        return False
+    nearest = min(means_mm, key=lambda stage: abs(means_mm[stage] - length_mm))
+    return nearest not in card.classes and not any(
+        mean_mm / _RATIO_WITHIN_A_STAGE < length_mm < mean_mm * _RATIO_WITHIN_A_STAGE
+        for mean_mm in card.mean_lengths_mm
+    )

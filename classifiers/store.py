@@ -12,17 +12,28 @@ from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE, LengthRule
 from classifiers.model import Model
 from classifiers.runtime import Network, digest_of, network_file
+from classifiers.species import Species, load_species
 
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).with_name(STARTER)
 
 
-def load_model(model: str | PathLike[str] | Model) -> Model:
-    """Load ``"length"``, ``"starter"`` or a trained model's folder; a loaded model passes through."""
+def load_model(
+    model: str | PathLike[str] | Model, species: str | PathLike[str] | Species | None = None
+) -> Model:
+    """Load a model for staging.
+
+    Parameters
+    ----------
+    model
+        ``"length"``, ``"starter"`` or a trained model's folder. A loaded model passes through.
+    species
+        Whose lengths ``"length"`` goes by; by default *Metisa plana*. A network carries its own species.
+    """
     if isinstance(model, Model):
         return model
     if model == LENGTH_RULE:
-        return LengthRule()
+        return LengthRule(species=load_species(species))
     path = STARTER_FOLDER if model == STARTER else Path(model).absolute()
     folder = path.parent if path.is_file() and (path.name == CARD_FILE or path.suffix == ".onnx") else path
     if not (folder / CARD_FILE).is_file():

@@ -13,7 +13,7 @@ import numpy as np
 from acquisition.errors import UsageError
 from acquisition.extras import require_extra
 from acquisition.files import absolute, check_writable
-from classifiers.card import STAGED_LENGTHS_MM, ModelCard
+from classifiers.card import ModelCard
 from classifiers.dataset import CropSet
 from classifiers.metrics import Metrics, measure
 from classifiers.model import Model, decide_all
@@ -131,7 +131,7 @@ def train_recipe(
         photos=labelled.photos,
         window=crop_window,
         normalisation={} if recipe.whole or recipe.enhance else NORMALISATION,
-        length_range_mm=STAGED_LENGTHS_MM if recipe.whole else _length_range_mm(larvae.lengths_mm),
+        length_range_mm=(3.0, 15.0) if recipe.whole else _length_range_mm(larvae.lengths_mm),
         rejection=trained.rejection,
         simulated=labelled.simulated_shots > 0,
         training_shots=tuple(
@@ -182,6 +182,4 @@ def _on_the_same_larvae(
 def _length_range_mm(lengths_mm: np.ndarray) -> tuple[float, float]:
     """The usual range, widened if the training larvae show that these classes go beyond it."""
     shortest_mm, longest_mm = np.quantile(lengths_mm, (0.02, 0.98)).tolist()
-    return min(STAGED_LENGTHS_MM[0], round(0.8 * shortest_mm, 1)), max(
-        STAGED_LENGTHS_MM[1], round(1.15 * longest_mm, 1)
-    )
+    return min(3.0, round(0.8 * shortest_mm, 1)), max(15.0, round(1.15 * longest_mm, 1))

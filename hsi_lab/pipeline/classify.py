@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -13,8 +13,9 @@ from acquisition.errors import HsiLabError
 from calibration.scale import Scale
 from calibration.stored import Setup
 from classifiers.card import ModelCard, Window
-from classifiers.length_rule import LengthRule, is_of_an_untaught_stage
-from classifiers.model import FOREIGN, UNFAMILIAR, UNKNOWN, Model, Prediction
+from classifiers.length_rule import LengthRule
+from classifiers.model import FOREIGN, UNFAMILIAR, Model, Prediction
+from classifiers.species import Species, default_species
 from classifiers.store import STARTER, load_model
 from hsi_lab.base.parallel import core_count
 from hsi_lab.base.version import __version__
@@ -34,21 +35,36 @@ _TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """The model that the user named, and the workspace's current one."""
+    """The model that the user named, the workspace's current one, and the species being scored."""
 
     named: Model | None = None
     current: Model | None = None
     starter: Model = field(default_factory=lambda: load_model(STARTER))
-    length_rule: Model = field(default_factory=LengthRule)
+    species: Species = field(default_factory=default_species)
+
+    @cached_property
+    def length_rule(self) -> Model:
+        return LengthRule(species=self.species)
 
     def choose(self, *, simulated: bool, photo: bool) -> Model:
-        """Unless it is named, no model of simulated larvae stages real ones."""
+        """The model for such shots. Only a named one may be of another species, or of simulated larvae
+        when these are real.
+        """
         if self.named is not None:
             return self.named
-        current = self.current
-        if current and current.card.takes(photo=photo) and (simulated or not current.card.simulated):
-            return current
-        return self.starter if simulated and not photo else self.length_rule
+        for model in filter(None, (self.current, self.starter)):
+            card = model.card
+            fits = card.takes(photo=photo) and (simulated or not card.simulated)
+            if fits and card.species.is_same(self.species):
+                return model if card.window else self.length_rule
+        return self.length_rule
+
+    def choose_for(self, cube: Cube) -> Model:
+        """The model for this cube: the length rule takes over from `starter` if the cube lacks its bands."""
+        model = self.choose(simulated=cube.simulated, photo=cube.is_photo)
+        if model is self.starter and not has_bands(cube, model.card.bands_nm):
+            return self.length_rule
+        return model
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,7 @@ def measure_shot(
 ) -> tuple[Frame, Measured]:
     """All of a shot's work but the network, which runs best on the crops of several shots at once."""
     stored = developer.stored
-    model = models.choose(simulated=stored.simulated, photo=stored.is_photo)
+    model = models.choose_for(stored)
     check_takes(model.card, stored)
     frame = read_frame(developer, model.card.crop_bands_nm, whole=model.card.whole)
     if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
@@ -97,9 +113,17 @@ def _measured(shot: Shot, reader: Reader, developer: Developer, model: Model) ->
         message=" ".join(_notes(shot, model)),
         larvae=list(larvae.values()),
     )
-    stageable = shot.stageable
+    stageable = shot.stageable if model.card.classes else []
     crops = crop(shot.frame, stageable, model.card.window, shot.scale)
     return Measured(result, model, [larvae[each] for each in stageable], crops)
+
+
+def has_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> bool:
+    """Whether the cube has a band of its own for each wavelength."""
+    try:
+        return len(set(cube.band_indices(wavelengths_nm))) == len(wavelengths_nm)
+    except HsiLabError:
+        return False
 
 
 def check_takes(card: ModelCard, cube: Cube) -> None:
@@ -134,18 +158,9 @@ def stage(shots: Iterable[Measured]) -> None:
         larvae = [larva for shot in its_shots for larva in shot.larvae]
         crops = np.concatenate([shot.crops for shot in its_shots])
         lengths_mm = [larva.length_mm or 0 for larva in larvae]
-        predictions = map(
-            partial(_within_its_stages, model.card), model.predict(crops, lengths_mm), lengths_mm
-        )
+        predictions = iter(model.predict(crops, lengths_mm))
         for shot in its_shots:
             _apply(shot.larvae, list(islice(predictions, len(shot.larvae))))
-
-
-def _within_its_stages(card: ModelCard, prediction: Prediction, length_mm: float) -> Prediction:
-    """An outbreak may offer only S2 and S3 to train on. Their model would call an S5 an S3, or a scrap."""
-    if prediction.probabilities and is_of_an_untaught_stage(card, length_mm):
-        return replace(prediction, stage=UNKNOWN, flag=UNFAMILIAR)
-    return prediction
 
 
 def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:
@@ -178,6 +193,11 @@ def _notes(shot: Shot, model: Model) -> list[str]:
     if shot.scale is None and shot.specimens and not shot.whole:
         notes.append(
             f"The scale is unknown, so larvae are measured in pixels and not staged. {NO_SCALE_REMEDY}"
+        )
+    if shot.specimens and not model.card.classes:
+        notes.append(
+            f"{model.card.species.name} has no stage lengths, so larvae are counted but not staged. "
+            "Measure them with 'hsi-lab species fit', or train a model."
         )
     if model.card.simulated and not cube.simulated:
         notes.append(
