@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from acquisition.errors import UsageError
 from hsi_lab.base.defaults import WORKSPACE_FOLDER
@@ -13,7 +13,33 @@ from hsi_lab.base.defaults import WORKSPACE_FOLDER
 Command = TypeVar("Command", bound=Callable[..., None])
 
 DEFAULT_WORKSPACE = Path(WORKSPACE_FOLDER)
-WorkspaceFolder = Annotated[Path, Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")]
+
+
+def _as_named(context: Context, folder: Path) -> Path:
+    """Make ``-w hsi-workspace`` differ from the default, which is looked for in other folders too."""
+    source = context.get_parameter_source("workspace")
+    is_named = source is not None and source.name != "DEFAULT"
+    return folder.absolute() if is_named and folder == DEFAULT_WORKSPACE else folder
+
+
+WorkspaceFolder = Annotated[
+    Path,
+    Option(
+        "--workspace",
+        "-w",
+        metavar="DIR",
+        callback=_as_named,
+        show_default=False,
+        help="The workspace folder. By default the one that the inputs belong to, else hsi-workspace.",
+    ),
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Also replace files that hsi-lab did not write, or that were edited.")
+]
+SpeciesName = Annotated[
+    str | None,
+    Option(metavar="NAME|FILE", help="The pest. By default the workspace's, else Metisa plana."),
+]
 ShotName = Annotated[
     str, Argument(metavar="SHOT", help="A scored shot's path, or its file name if that is unique.")
 ]
