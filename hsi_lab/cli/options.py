@@ -36,7 +36,7 @@ WorkspaceFolder = Annotated[
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Also replace files that hsi-lab did not write, or that were edited.")
 ]
-SpeciesName = Annotated[
+SpeciesOption = Annotated[
     str | None,
     Option(metavar="NAME|FILE", help="The pest. By default the workspace's, else Metisa plana."),
 ]
