@@ -37,9 +37,9 @@ def main(frames="10000"):
     def timed_paint(view, event):
         paint(view, event)
         scene = view._scene
-        if scene.shot and (not shown or shown[-1][0] != scene.source.arrived_s):
+        if scene.shot and (not shown or shown[-1][0] != scene.source.taken_s):
             assert all(larva.probabilities for larva in scene.shot.larvae if not larva.flags)
-            shown.append((scene.source.arrived_s, time.monotonic()))
+            shown.append((scene.source.taken_s, time.monotonic()))
             memory_mb.append(resident_mb())
             if len(shown) == WARM_UP_FRAMES + int(frames):
                 application.quit()
@@ -56,7 +56,7 @@ def main(frames="10000"):
         application.exec()
         window.close()
 
-    arrived_s, painted_s = np.array(shown[WARM_UP_FRAMES:]).T
+    taken_s, painted_s = np.array(shown[WARM_UP_FRAMES:]).T
     gaps_ms = 1000 * np.diff([tick_s for tick_s in ticks_s if tick_s > painted_s[0]])
     tenth = len(painted_s) // 10
     early_mb, late_mb = (np.median(part) for part in (memory_mb[WARM_UP_FRAMES:][:tenth], memory_mb[-tenth:]))
@@ -68,7 +68,7 @@ def main(frames="10000"):
     )
     row(
         "Frame to overlay, 95th percentile",
-        f"{1000 * np.percentile(painted_s - arrived_s, 95):.0f} ms",
+        f"{1000 * np.percentile(painted_s - taken_s, 95):.0f} ms",
         "under 100 ms",
     )
     row(

@@ -7,20 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from acquisition.arrivals import Arrivals
-from acquisition.cameras.protocol import CameraFrame, Pacer
+from acquisition.cameras.protocol import Camera, CameraFrame, Pacer
 from acquisition.errors import HsiLabError
 from acquisition.scan import ShotFiles, find_shots
 
 
-class ReplayCamera:
+class ReplayCamera(Camera):
     """Shows each shot of a folder for `hold_s`, round and round."""
-
-    streams = True
-    exposure_range_ms: tuple[float, float] | None = None
 
     def __init__(self, folder: Path, *, frames_per_s: float = 25, hold_s: float = 3) -> None:
         self.name = f"replay of {folder.name}"
-        self._folder, self._pacer = folder, Pacer(frames_per_s)
+        self._folder = folder
+        self._pacer = Pacer(frames_per_s)
         self._frames_per_shot = max(round(hold_s * frames_per_s), 1)
         self._shots: list[ShotFiles] = []
         self._number = 0
@@ -42,25 +40,20 @@ class ReplayCamera:
         self._number += 1
         return CameraFrame(number=self._number, files=files)
 
-    def drain(self) -> list[CameraFrame]:
-        return []
 
-    def set_exposure(self, exposure_ms: float | None) -> None:
-        """A recording's exposure cannot change."""
-
-
-class FolderCamera:
+class FolderCamera(Camera):
     """Gives each shot once, when its files have stopped changing."""
 
     streams = False
-    exposure_range_ms: tuple[float, float] | None = None
 
     def __init__(self, folder: Path, *, settle_s: float = 1.0, patience_s: float = 60) -> None:
         self.name = f"folder {folder.name}"
-        self._folder, self._arrivals = folder, Arrivals(settle_s, patience_s)
+        self._folder = folder
+        self._arrivals = Arrivals(settle_s, patience_s)
         self._backlog: set[tuple[str, str]] | None = None
         self._due: deque[ShotFiles] = deque()
-        self._is_open, self._number = False, 0
+        self._is_open = False
+        self._number = 0
 
     def open(self) -> None:
         shots = _shots_in(self._folder)
@@ -82,10 +75,8 @@ class FolderCamera:
         return self._frame(self._due.popleft()) if self._due else None
 
     def drain(self) -> list[CameraFrame]:
-        shots, self._due = (
-            [*self._due, *self._arrivals.settled(partial(_shots_in, self._folder), hurry=True)],
-            deque(),
-        )
+        shots = [*self._due, *self._arrivals.settled(partial(_shots_in, self._folder), hurry=True)]
+        self._due.clear()
         return [frame for frame in map(self._frame, shots) if not frame.is_backlog]
 
     def _frame(self, files: ShotFiles) -> CameraFrame:
@@ -96,9 +87,6 @@ class FolderCamera:
             try_later=partial(self._arrivals.try_later, files),
             is_backlog=(files.path, files.signature()) in (self._backlog or ()),
         )
-
-    def set_exposure(self, exposure_ms: float | None) -> None:
-        """The vendor's software sets it."""
 
 
 def _shots_in(folder: Path) -> list[ShotFiles]:

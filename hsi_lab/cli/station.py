@@ -18,7 +18,7 @@ def station(
     **options: Any,
 ) -> None:
     """Open the live window: capture, see, correct, next tray."""
-    from acquisition.cameras import camera_named
+    from acquisition.cameras.names import camera_named
     from classifiers.runtime import load_runtime
     from hsi_lab.pipeline.options import Settings
     from hsi_lab.station.controller import Station

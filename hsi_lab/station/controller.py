@@ -235,7 +235,7 @@ class Station:
             self.is_live, self.scene = True, replace(self.scene, shot=None, problem="")
             self.say("")
             if new_tray and isinstance(self.camera, SimulatedCamera):
-                self.camera.show("tray")
+                self.camera.expect("tray")
 
     def open_file(self, path: Path) -> None:
         self._review(lambda it: it.open_file(path))

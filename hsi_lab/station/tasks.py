@@ -62,7 +62,7 @@ class Calibrating:
             station.feed.exposure_ms = None
         station.run(lambda _: shutil.rmtree(self._guide.scratch, ignore_errors=True), lambda _: None)
         if isinstance(station.camera, SimulatedCamera):
-            station.camera.show("tray")
+            station.camera.expect("tray")
 
     def _take(self, frame: CameraFrame) -> None:
         station = self._station
@@ -105,7 +105,7 @@ class Calibrating:
                 self.is_waiting = False
 
             self._station.run(
-                lambda _: camera.show(printed_target(camera.rig.mm_per_px) if step == "scale" else step),
+                lambda _: camera.expect(printed_target if step == "scale" else step),
                 arranged,
             )
 

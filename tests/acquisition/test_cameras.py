@@ -2,14 +2,16 @@
 
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from acquisition.cameras import camera_named
 from acquisition.cameras.cuvis import CuvisCamera
 from acquisition.cameras.folders import FolderCamera, ReplayCamera
+from acquisition.cameras.names import camera_named
+from acquisition.cameras.opencv import UsbCamera, VideoCamera
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.formats import cuvis_files
 from hsi_lab import HsiLabError
@@ -17,6 +19,7 @@ from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
 from hsi_lab.station.scene import open_frame
 from tests.support import cuvis_double
+from tests.support.videos import UsbDevice, write_video
 
 
 @pytest.fixture
@@ -25,17 +28,24 @@ def sdk(monkeypatch):
     cuvis_files._sdk.cache_clear()
 
 
-@pytest.fixture(params=["simulator", "replay", "folder", "cuvis"])
-def camera(request, simulated, sdk):
+@pytest.fixture(params=["simulator", "replay", "folder", "cuvis", "usb", "video"])
+def camera(request, simulated, sdk, monkeypatch):
+    UsbDevice(monkeypatch, grey(200))
     made = {
         "simulator": lambda: SimulatedCamera(seed=0),
         "replay": lambda: ReplayCamera(simulated),
         "folder": lambda: FolderCamera(simulated, settle_s=0.02),
-        "cuvis": lambda: CuvisCamera(Path()),
+        "cuvis": lambda: CuvisCamera(cuvis_double.write_calibration("7.cu3c")),
+        "usb": UsbCamera,
+        "video": lambda: VideoCamera(write_video("a.mp4", [grey(200), grey(100)])),
     }[request.param]()
     made.open()
     yield made
     made.close()
+
+
+def grey(level):
+    return np.full((1000, 1000, 3), level, np.uint8)
 
 
 def next_frame(camera):
@@ -49,6 +59,7 @@ def band(frame):
 def test_frames_are_numbered_and_develop_to_the_pans_resolution(camera):
     first, second = next_frame(camera), next_frame(camera)
     assert second.number == first.number + 1
+    assert first.taken_s <= second.taken_s <= time.monotonic()
     assert (band(first).shape, band(first).dtype) == ((1000, 1000), np.float32)
 
 
@@ -116,15 +127,52 @@ def test_a_folder_gives_each_shot_once_and_tells_old_from_new(simulated):
     ]
 
 
-def test_an_unplugged_cubert_camera_is_a_message(sdk):
-    camera = CuvisCamera(Path(), start_timeout_s=0.01)
+def test_a_seed_gives_the_same_trays_however_many_frames_are_taken():
+    def second_tray(frames):
+        camera = SimulatedCamera(seed=3, frames_per_s=1000)
+        camera.open()
+        for _ in range(frames):
+            next_frame(camera)
+        camera.expect("tray")
+        next_frame(camera)
+        return camera.truth
+
+    assert second_tray(1) == second_tray(3)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "dulang 100%d ü.avi"])
+def test_a_video_plays_round_and_round_in_colour(name):
+    pictures = [np.full((64, 96, 3), (blue, 120, 240), np.uint8) for blue in (20, 100, 180)]
+    camera = camera_named(f"video:{write_video('made' + Path(name).suffix, pictures, 200).rename(name)}")
     camera.open()
-    sdk.AcquisitionContext.state = sdk.HardwareState.Offline
-    for use in (lambda: camera.grab(0.01), camera.open):
-        with pytest.raises(HsiLabError, match="offline"):
-            use()
-    with pytest.raises(HsiLabError, match="cuvis:DIR"):
-        CuvisCamera(Path("no such folder")).open()
+    cubes = [next_frame(camera).cube for _ in range(5)]
+    camera.close()
+    assert [255 * cube.band(465).mean() for cube in cubes] == pytest.approx([20, 100, 180, 20, 100], abs=8)
+    assert (cubes[0].shape, cubes[0].is_photo, cubes[0].capture.camera) == (
+        (64, 96, 3),
+        True,
+        f"video {name}",
+    )
+
+
+def test_a_file_that_is_no_video_is_a_message():
+    Path("a.mp4").write_bytes(write_video("whole.mp4", [grey(9)]).read_bytes()[:200])
+    for name, cause in (("a.mp4", "not a video"), (".", "not a file")):
+        with pytest.raises(HsiLabError, match=cause):
+            camera_named(f"video:{name}").open()
+
+
+def test_a_usb_camera_that_is_absent_or_unplugged_is_a_message(monkeypatch):
+    device = UsbDevice(monkeypatch, grey(200))
+    with pytest.raises(HsiLabError, match="USB camera 1 was not found"):
+        camera_named("usb:1").open()
+    camera = camera_named("usb")
+    camera.open()
+    device.picture = None
+    with pytest.raises(HsiLabError, match="cable"):
+        next_frame(camera)
+    camera.close()
+    assert device.users == 0
 
 
 def test_without_the_sdk_the_other_cameras_still_work(monkeypatch, simulated):
@@ -132,6 +180,6 @@ def test_without_the_sdk_the_other_cameras_still_work(monkeypatch, simulated):
     with pytest.raises(HsiLabError, match="Install the SDK"):
         camera_named("cuvis")
     assert camera_named(f"Replay:{simulated}").streams
-    for name in ("webcam", "folder:", "replay:nowhere"):
+    for name in ("webcam", "folder:", "replay:nowhere", "usb:-1", "usb:²", "video:", "video:nowhere.mp4"):
         with pytest.raises(HsiLabError, match="--camera"):
             camera_named(name)

@@ -49,4 +49,4 @@ class Operator:
     def wait_for_tray(self):
         """Until the preview shows what now lies under the camera."""
         asked_s = time.monotonic()
-        self.until(lambda: self.shot and self.station.scene.source.arrived_s > asked_s + 0.5)
+        self.until(lambda: self.shot and self.station.scene.source.taken_s > asked_s + 0.5)

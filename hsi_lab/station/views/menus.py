@@ -85,7 +85,7 @@ def build_menus(window: "StationWindow") -> dict[str, QAction]:
 
     if isinstance(camera := station.camera, SimulatedCamera):
         simulator = menu("&Simulator")
-        add(simulator, "Another tray", "T", partial(camera.show, "tray"))
+        add(simulator, "Another tray", "T", partial(camera.expect, "tray"))
         simulator.addSeparator()
         for fault in get_args(Fault):
             add(simulator, f"Cause {fault}", "", partial(camera.fail, fault))

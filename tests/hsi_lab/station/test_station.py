@@ -25,7 +25,7 @@ def test_a_full_shift(start, table):
     for step in ("dark", "white", "scale"):
         operator.until(lambda step=step: dialog.guide.step == step and not dialog.guide.is_waiting)
         arranged_s = time.monotonic()
-        operator.until(lambda since_s=arranged_s: station.scene.source.arrived_s > since_s + 0.5)
+        operator.until(lambda since_s=arranged_s: station.scene.source.taken_s > since_s + 0.5)
         dialog.guide.record()
     operator.until(lambda: "calibration" not in window.dialogs)
     assert float(station.message.text.split()[2]) == pytest.approx(0.14, rel=0.01)
@@ -148,7 +148,7 @@ def test_the_calibration_refuses_a_tray_as_the_dark_or_the_white(start):
     guide = operator.window.dialogs["calibration"].guide
     for cause in ("not dark", "That frame shows objects"):
         operator.until(lambda: not guide.is_waiting)
-        operator.camera.show("tray")
+        operator.camera.expect("tray")
         operator.wait_for_tray()
         operator.until(lambda: operator.shot and operator.shot.larvae)  # a busy machine still shows the panel
         guide.record()
