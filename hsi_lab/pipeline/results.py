@@ -132,6 +132,8 @@ class ScoredShot:
     flags: tuple[str, ...]
     message: str
     larvae: list[Larva]
+    finder: str = ""
+    """The identity of the finder that found them; empty for a result of the first release."""
     sample: Sample = Sample()
     tray: str = ""
     """The fingerprint that retakes and bursts of one tray share."""
