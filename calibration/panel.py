@@ -10,6 +10,7 @@ import numpy as np
 
 from acquisition.cube import Cube, Floats
 from acquisition.errors import HsiLabError, UsageError, reading
+from acquisition.text import read_text
 
 MAX_FILE_BYTES = 2_000_000
 _NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?)(?:%|nm|[uµ]m)?", re.IGNORECASE)
@@ -55,10 +56,10 @@ def read_panel(given: str) -> Panel:
             raise HsiLabError(
                 f"{path} is over 2 MB, too large for a panel's curve. Give its certificate's table."
             )
-        rows = _rows(path, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+        rows = _rows(path, read_text(path).split("\n"))
     if len(rows) < 2:
         raise HsiLabError(
-            f"{path} holds no table of numbers. Save wavelength and reflectance as two columns of UTF-8 text."
+            f"{path} holds no table of numbers. Save wavelength and reflectance as two columns of text."
         )
     table = np.array(rows)
     if table[:, 1].min() > 105:  # no reflectance is that high, so the columns are swapped

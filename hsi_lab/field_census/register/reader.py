@@ -9,7 +9,8 @@ from pathlib import Path
 
 from acquisition.errors import HsiLabError
 from hsi_lab.documents.cells import as_text
-from hsi_lab.documents.sheets import Sheet, cell_text, read_sheet
+from hsi_lab.documents.grids import cell_text
+from hsi_lab.documents.sheets import Sheet, read_sheet
 from hsi_lab.field_census.records import Problem, Record
 from hsi_lab.field_census.register.dates import DateOrder, orders_shown, readings
 from hsi_lab.field_census.register.headings import COUNT_COLUMNS, STAGE_COLUMNS, column_of

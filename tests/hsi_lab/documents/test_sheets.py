@@ -1,5 +1,6 @@
 """Tables as people save them."""
 
+import tracemalloc
 from datetime import date
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import openpyxl
 import pytest
 
 from acquisition.errors import HsiLabError
-from hsi_lab.documents import sheets
+from hsi_lab.documents import grids
 from hsi_lab.documents.sheets import heading_key, read_sheet
 
 
@@ -59,12 +60,11 @@ def test_a_workbook_keeps_its_row_numbers_and_dates():
         ("name,mass,MASS\na,1,2", "two columns for mass"),
         ("a,b\n1,2", "header row with a name"),
         ("", "header row"),
-        ("name,mass\né,1".encode("cp1252"), "not UTF-8"),
         ("name,mass\n" + "a,1\n" * 60, "million cells"),
     ],
 )
 def test_what_is_unclear_is_named(text, cause, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_CELLS", 100)
+    monkeypatch.setattr(grids, "MAX_CELLS", 100)
     with pytest.raises(HsiLabError, match=cause):
         (sheet := read(text)).numbers([sheet.column("mass")])
 
@@ -85,3 +85,23 @@ def test_a_merged_cell_names_all_its_rows_but_counts_once_and_an_error_is_not_a_
 def test_a_damaged_workbook_is_named():
     with pytest.raises(HsiLabError, match=r"table\.xlsx cannot be read"):
         read("name,mass", "table.xlsx")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_each_encoding_that_excel_writes(encoding):
+    assert read("name\tmass\r\nPeña 32°\t1\r\n".encode(encoding)).texts(0) == ["Peña 32°"]
+
+
+def test_a_stray_cell_far_away_takes_no_memory_for_the_space_between(monkeypatch):
+    book = openpyxl.Workbook()
+    for row in (["name", "mass"], ["a", 5]):
+        book.active.append(row)
+    book.active["XFD5000"] = "x"
+    book.save("table.xlsx")
+    monkeypatch.delattr(grids, "CalamineWorkbook")  # its memory is not traced
+    tracemalloc.start()
+    sheet = read(name="table.xlsx")
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (sheet.texts(0)[0], sheet.numbers([1])[0, 0]) == ("a", 5)
+    assert peak_bytes < 50e6
