@@ -11,9 +11,8 @@ from acquisition.simulator.camera import WAVELENGTHS_NM, expose
 from acquisition.simulator.materials import Material, reflectance
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
-from hsi_lab.band_study.unmixing import unmix
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.spectra import read_spectra
+from hsi_lab.pipeline.spectra import outline_means, read_spectra
 
 TRAYS_PER_STAGE = 4
 STAGES = ("S2", "S3", "S4", "S5")
@@ -33,9 +32,9 @@ def readings(stage, rng):
     centres = [smooth[round(larva.y_px), round(larva.x_px)] for larva in tray.larvae]
     return {
         "Truth": centres @ spectra / paper,
-        "Mean inside the outline": read_spectra(sharpened, outlines, with_colours=False).values / paper,
-        "Unmixed, from cube and pan": unmix(developer, outlines).relative,
-        "Unmixed, from a sharpened cube": unmix(Developer(sharpened), outlines).relative,
+        "Mean inside the outline": outline_means(developer, outlines)[1:] / paper,
+        "Unmixed, from cube and pan": read_spectra(developer, outlines).relative,
+        "Unmixed, from a sharpened cube": read_spectra(sharpened, outlines).relative,
     }
 
 

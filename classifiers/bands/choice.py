@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.errors import UsageError
+from classifiers.bands.arrays import Values
 from classifiers.bands.estimators import CLASSIFIERS, BandClassifier
-from classifiers.bands.folds import Indices, Split, Values, tuning_folds
 from classifiers.bands.plan import METHODS, Plan, Samples
 from classifiers.bands.selector import Bands
+from classifiers.splits import Indices, RowSplit, tuning_folds
 
 _INNER_FOLDS = 4
 _SHRINKAGE = 0.001
@@ -100,7 +101,7 @@ def propose(
 
 
 def held_out(
-    classifier: BandClassifier, features: Values, labels: Indices, split: Split
+    classifier: BandClassifier, features: Values, labels: Indices, split: RowSplit
 ) -> NDArray[np.bool_]:
     """Whether each test row is classed correctly."""
     train, test = split

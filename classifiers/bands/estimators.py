@@ -12,8 +12,9 @@ from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from classifiers.bands.folds import Indices, Values
+from classifiers.bands.arrays import Values
 from classifiers.bands.lda import Moments
+from classifiers.splits import Indices
 
 
 class BandClassifier(ClassifierMixin, BaseEstimator):

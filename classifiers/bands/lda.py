@@ -10,7 +10,8 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from classifiers.bands.folds import Indices, Split, Values
+from classifiers.bands.arrays import Values
+from classifiers.splits import Indices, RowSplit
 
 Scoring: TypeAlias = Literal["accuracy", "brier"]
 
@@ -55,7 +56,7 @@ class SetScorer:
         self,
         values: Values,
         labels: Indices,
-        splits: Sequence[Split],
+        splits: Sequence[RowSplit],
         scoring: Scoring,
         max_scored: int | None = None,
         shrinkage: float = 0.0,

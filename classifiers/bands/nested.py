@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from classifiers.bands.arrays import Values
 from classifiers.bands.choice import Choice, Way, choose, held_out, propose
 from classifiers.bands.estimators import CLASSIFIERS, LDA, BandClassifier
-from classifiers.bands.folds import Split, Values, grouped_folds, half_of_the_shots, shuffled_labels
 from classifiers.bands.plan import Plan, Samples
 from classifiers.bands.selector import Bands, far_enough, spaced
+from classifiers.splits import RowSplit, grouped_folds, half_of_the_shots, shuffled_labels
 
 RESAMPLES = 40
 _RANDOM_SETS = 10
@@ -76,7 +77,7 @@ def validate(
     return Validation(final, tally.shares(), tally_without_size.shares(), folds, choices, resampled)
 
 
-def without_size(features: Values, lengths: Values, split: Split) -> Values:
+def without_size(features: Values, lengths: Values, split: RowSplit) -> Values:
     """What is left of each feature after a cubic in log length, fitted on the training rows."""
     train, size = split[0], np.log(lengths)
     size = size.clip(size[train].min(), size[train].max()) - size[train].mean()
@@ -109,7 +110,7 @@ class _Tally:
     def __init__(self, rows: int) -> None:
         self._sums: dict[Entry, Values] = defaultdict(lambda: np.zeros((2, rows)))
 
-    def add(self, entry: Entry, split: Split, right: np.ndarray) -> None:
+    def add(self, entry: Entry, split: RowSplit, right: np.ndarray) -> None:
         self._sums[entry][:, split[1]] += [right, np.ones(len(right))]
 
     def shares(self) -> dict[Entry, Values]:

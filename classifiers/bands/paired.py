@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from classifiers.bands.folds import Indices, Values
+from classifiers.bands.arrays import Values
+from classifiers.splits import Indices
 
 SIGNIFICANCE = 0.05
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from acquisition.errors import UsageError
+from classifiers.bands.arrays import Values
 from classifiers.bands.estimators import CLASSIFIERS
-from classifiers.bands.folds import Indices, Values
 from classifiers.bands.rankings import AnovaSelector, CarsSelector, MutualInformationSelector, VipSelector
 from classifiers.bands.searches import (
     FloatingSelector,
@@ -16,6 +16,7 @@ from classifiers.bands.searches import (
     RatioSelector,
 )
 from classifiers.bands.selector import BandSelector
+from classifiers.splits import Indices
 
 METHODS: dict[str, type[BandSelector]] = {
     "forward": ForwardSelector,

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from acquisition.errors import UsageError
-from classifiers.bands.folds import Values
+from classifiers.bands.arrays import Values
 
 _POLYNOMIAL_DEGREE = 2
 _DERIVATIVE_WINDOW = 7

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
-from classifiers.bands.folds import Indices, Values
+from classifiers.bands.arrays import Values
 from classifiers.bands.lda import Moments
 from classifiers.bands.selector import Bands, BandSelector, Search, spaced
+from classifiers.splits import Indices
 
 _PLS_COMPONENTS = 6
 _CARS_REPEATS = 5

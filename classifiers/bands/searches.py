@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
-from classifiers.bands.folds import Indices, Values
+from classifiers.bands.arrays import Values
 from classifiers.bands.selector import Bands, BandSelector, Search
+from classifiers.splits import Indices
 
 _DARKEST_SHARE = 1e-3
 _PROJECTION_STARTS = 125

@@ -14,9 +14,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from acquisition.errors import UsageError
-from classifiers.bands.folds import Indices, Values, numbered, tuning_folds
+from classifiers.bands.arrays import Values
 from classifiers.bands.lda import Scoring, SetScorer
 from classifiers.bands.preprocessing import grid_of
+from classifiers.splits import Indices, numbered, tuning_folds
 
 Bands: TypeAlias = list[int]
 

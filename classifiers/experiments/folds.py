@@ -1,7 +1,6 @@
 """Training, validation and test sides, with each shot on exactly one."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from acquisition.errors import HsiLabError
 from classifiers.dataset import CropSet
 from classifiers.experiments.plan import Split
+from classifiers.splits import assign_folds, hold_out_shots
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,23 @@ class Fold:
 
 
 def folds_of(data: CropSet, split: Split, seed: int) -> list[Fold]:
+    """Set the test shots aside, and split the rest into training and validation for each fold.
+
+    Raises
+    ------
+    HsiLabError
+        If a class or a fold would be left without shots.
+    """
     rng = np.random.default_rng(seed)
-    labelled = replace(data, crops=data.crops[:, :0])  # splitting needs no copy of the pixels
-    rest, held = labelled.split(split.test_share, rng, leave=2)
+    test = hold_out_shots(data.labels, data.shots, split.test_share, rng, leave=2)
+    labels, shots = data.labels[~test], data.shots[~test]
+    fold_of = np.full(len(data), -1)
     if split.folds == 1:
-        watched = [rest.split(split.validation_share / (1 - split.test_share), rng)[1].shots.tolist()]
+        share = split.validation_share / (1 - split.test_share)
+        fold_of[~test] = np.where(hold_out_shots(labels, shots, share, rng), 0, -1)
     else:
-        watched = _dealt(rest, split.folds, rng)
-    test = np.isin(data.shots, held.shots)
-    sides = [np.isin(data.shots, shots) for shots in watched]
+        fold_of[~test] = assign_folds(labels, shots, split.folds, rng)
+    sides = [fold_of == fold for fold in range(split.folds)]
     folds = [Fold(~test & ~validation, validation, test) for validation in sides]
     for label, name in enumerate(data.classes):
         if not all(label in data.labels[side] for side in (test, *(fold.training for fold in folds))):
@@ -39,16 +47,7 @@ def folds_of(data: CropSet, split: Split, seed: int) -> list[Fold]:
             )
     if not all(side.any() for side in sides):
         raise HsiLabError(
-            f"{len(set(rest.shots))} shots are left beside the test shots, too few for {split.folds} folds. "
+            f"{len(set(shots))} shots are left beside the test shots, too few for {split.folds} folds. "
             "Add shots, or lower split.folds."
         )
     return folds
-
-
-def _dealt(data: CropSet, count: int, rng: np.random.Generator) -> list[list[str]]:
-    """Like cards, class by class. A shot of several classes goes with the rarest."""
-    pairs = sorted(set(zip(data.shots.tolist(), data.labels.tolist(), strict=True)))
-    shots_per_class = Counter(label for _, label in pairs)
-    class_of = dict(sorted(pairs, key=lambda pair: -shots_per_class[pair[1]]))
-    order = sorted(rng.permutation(sorted(class_of)).tolist(), key=class_of.__getitem__)
-    return [order[start::count] for start in range(count)]

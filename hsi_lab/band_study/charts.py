@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from classifiers.bands.choice import Way
-from classifiers.bands.folds import grouped_folds
 from classifiers.bands.lda import SetScorer
 from classifiers.bands.nested import Validation
 from classifiers.bands.plan import Samples
 from classifiers.bands.rankings import anova_f, importance_in_projection, mutual_information_bits
 from classifiers.bands.searches import logarithms
+from classifiers.splits import grouped_folds
 from hsi_lab.band_study.study import NEAR_NM, BandStudy, Result, chosen_shares, result_of
 
 Table: TypeAlias = dict[str, np.ndarray]

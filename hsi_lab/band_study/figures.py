@@ -10,10 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hsi_lab.band_study.charts import Table
 from hsi_lab.band_study.study import NEAR_NM, BandStudy
-from hsi_lab.documents.figures import svg_url
+from hsi_lab.documents.figures import as_svg, new_panels
+from hsi_lab.documents.palette import QUIET, RULE, SERIES_COLOURS
 
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b5fc0", "#8a8a00", "#333333")
-_PUBLISHED = "#59636e"
 _WAVELENGTH = "Wavelength (nm)"
 
 
@@ -26,32 +25,30 @@ def draw_figures(study: BandStudy, tables: dict[str, Table]) -> dict[str, str]:
         "accuracy_by_count": _accuracy_by_count,
         "band_frequency": _band_frequency,
     }
-    return {name: svg_url(draw(study, tables[name])) for name, draw in drawers.items()}
+    return {name: as_svg(draw)(study, tables[name]) for name, draw in drawers.items()}
 
 
 def _class_spectra(study: BandStudy, table: Table) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.6)
     names = list(study.class_accuracy)
-    colours: Any = (
-        _COLOURS if len(names) <= len(_COLOURS) else colormaps["turbo"](np.linspace(0, 1, len(names)))
-    )
+    colours: Any = SERIES_COLOURS
+    if len(names) > len(colours):
+        colours = colormaps["turbo"](np.linspace(0, 1, len(names)))
     for name, colour in zip(names, colours, strict=False):
         nm, mean, sd = (table[column][table["class"] == name] for column in ("wavelength_nm", "mean", "sd"))
         axes.fill_between(nm, mean - sd, mean + sd, color=colour, alpha=0.15, linewidth=0)
-        # Matplotlib hides a label that starts with _, and reads what lies between two $ as mathematics.
-        axes.plot(nm, mean, color=colour, label=" " + _drawable(name).replace("$", r"\$"))
-    is_processed = study.settings["snv"] or study.settings["derivative"]
-    unit = (
-        "Preprocessed value"
-        if is_processed
-        else "Reflectance (paper is 1)"
-        if study.relative_to_paper
-        else "Value"
-    )
-    axes.set(xlabel=_WAVELENGTH, ylabel=unit)
+        # Matplotlib hides a label that starts with _.
+        axes.plot(nm, mean, color=colour, label=" " + _shortened(name))
+    axes.set(xlabel=_WAVELENGTH, ylabel=_unit(study))
     _mark_bands(axes, study)
-    figure.legend(loc="outside right upper", frameon=False, ncols=-(-len(names) // 12))
+    figure.legend(loc="outside right upper", ncols=-(-len(names) // 12))
     return figure
+
+
+def _unit(study: BandStudy) -> str:
+    if study.settings["snv"] or study.settings["derivative"]:
+        return "Preprocessed value"
+    return "Reflectance (paper is 1)" if study.relative_to_paper else "Value"
 
 
 def _band_scores(study: BandStudy, table: Table) -> Figure:
@@ -63,7 +60,7 @@ def _band_scores(study: BandStudy, table: Table) -> Figure:
         "vip": "PLS-VIP",
     }
     for axes, (column, title) in zip(panels, titles.items(), strict=True):
-        axes.plot(table["wavelength_nm"], table[column], color=_COLOURS[0])
+        axes.plot(table["wavelength_nm"], table[column], color=SERIES_COLOURS[0])
         axes.set_title(title, loc="left", fontsize=10)
         _mark_bands(axes, study)
     panels[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -91,7 +88,8 @@ def _pairs(study: BandStudy, table: Table) -> Figure:
         axes.legend(
             loc="upper right",
             bbox_to_anchor=(-0.14, 1),
-            facecolor="#b8c0c8",
+            frameon=True,
+            facecolor=RULE,
             edgecolor="none",
             labelspacing=1,
         )
@@ -102,7 +100,7 @@ def _pairs(study: BandStudy, table: Table) -> Figure:
 
 def _accuracy_by_count(study: BandStudy, table: Table) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.8)
-    for method, colour in zip(study.settings["methods"], _COLOURS, strict=False):
+    for method, colour in zip(study.settings["methods"], SERIES_COLOURS, strict=False):
         count, accuracy, low, high = (
             table[key][table["method"] == method] for key in ("count", "accuracy", "low", "high")
         )
@@ -116,13 +114,11 @@ def _accuracy_by_count(study: BandStudy, table: Table) -> Figure:
         ("shuffled", "shuffled labels", ":"),
     ):
         if key in study.results:
-            axes.axhline(
-                study.results[key].accuracy, color=_PUBLISHED, linestyle=style, linewidth=1, label=label
-            )
+            axes.axhline(study.results[key].accuracy, color=QUIET, linestyle=style, linewidth=1, label=label)
     axes.set(xlabel="Bands", ylabel="Held-out accuracy")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.legend(loc="outside right upper", frameon=False)
+    figure.legend(loc="outside right upper")
     return figure
 
 
@@ -134,21 +130,19 @@ def _band_frequency(study: BandStudy, table: Table) -> Figure:
         ("chosen", 1, "This band"),
     ):
         axes.fill_between(
-            nm, table[column], step="mid", color=_COLOURS[0], alpha=alpha, linewidth=0, label=label
+            nm, table[column], step="mid", color=SERIES_COLOURS[0], alpha=alpha, linewidth=0, label=label
         )
     axes.set(xlabel=_WAVELENGTH, ylabel="Share of resamples", ylim=(0, 1.02))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     _mark_bands(axes, study)
-    figure.legend(loc="outside right upper", frameon=False)
+    figure.legend(loc="outside right upper")
     return figure
 
 
 def _panels(rows: int, columns: int, height_in: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(9, height_in), layout="constrained")
-    panels = list(figure.subplots(rows, columns, sharex=True, squeeze=False).flat)
+    figure, panels = new_panels(rows * columns, per_row=columns, height_in=height_in / rows, sharex=True)
     for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
+        axes.grid()
     return figure, panels
 
 
@@ -156,8 +150,8 @@ def _mark_bands(axes: Axes, study: BandStudy) -> None:
     upright: dict[str, Any] = {"linewidth": 1, "zorder": 0.5, "transform": axes.get_xaxis_transform()}
     axes.vlines(study.selected_nm, 0, 1, "black", "solid", label="Selected", **upright)
     if study.published_nm:
-        axes.vlines(study.published_nm, 0, 1, _PUBLISHED, "dashed", label="506/538 nm", **upright)
+        axes.vlines(study.published_nm, 0, 1, QUIET, "dashed", label="506/538 nm", **upright)
 
 
-def _drawable(name: str) -> str:
+def _shortened(name: str) -> str:
     return name if len(name) <= 24 else f"{name[:23]}…"

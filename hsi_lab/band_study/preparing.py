@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.base import clone
 
 from acquisition.errors import UsageError
-from classifiers.bands.folds import Indices, Values
+from classifiers.bands.arrays import Values
 from classifiers.bands.plan import Samples
 from classifiers.bands.preprocessing import SpectralPreprocessor
 from classifiers.card import PUBLISHED_BANDS_NM
+from classifiers.splits import Indices
 from hsi_lab.band_study.spectra import LabelledSpectra
 
 MAX_SEARCHED_BANDS = 512

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -10,21 +10,21 @@ import cv2
 import numpy as np
 import xxhash
 
-from acquisition.errors import BlankError, HsiLabError
+from acquisition.errors import HsiLabError
 from acquisition.files import replacing
-from classifiers.bands.folds import Values
+from classifiers.bands.arrays import Values
 from hsi_lab.band_study.spectra import LabelledSpectra
-from hsi_lab.band_study.unmixing import unmix
-from hsi_lab.base.parallel import Progress, in_parallel
+from hsi_lab.base.parallel import Progress
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import counted
 from hsi_lab.finding.specimen import Specimen, measure
+from hsi_lab.learning.labelled_shots import read_labelled_shots
 from hsi_lab.learning.sources import LabelledShot, LabelledSource, Seen
 from hsi_lab.pipeline.frame import Frame
-from hsi_lab.pipeline.results import Failure
-from hsi_lab.pipeline.spectra import mean_spectra
+from hsi_lab.pipeline.regions import mean_spectra
+from hsi_lab.pipeline.spectra import read_spectra
 
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _SAME_BAND_NM = 0.05
 _LEAST_SHARED_BANDS = 0.8
 _COARSEST_RESAMPLED = 2.6  # times the spacing of most shots
@@ -47,26 +47,21 @@ class _Read:
 
 
 def read_shots(source: LabelledSource, cache: Path, progress: Progress) -> LabelledSpectra:
-    failures, set_aside = [], Counter[str]()
-    firsts: dict[str, tuple[Path, _Read]] = {}
-    with closing(in_parallel(lambda shot: _cached(shot, source.whole, cache), source.shots)) as outcomes:
-        for done, (shot, read) in enumerate(zip(source.shots, outcomes, strict=True), start=1):
-            progress("Reading spectra", done, len(source.shots))
-            if isinstance(read, BlankError) and source.whole:
-                set_aside["blank"] += 1
-            elif isinstance(read, HsiLabError):
-                failures.append(Failure(shot.path, str(read)))
-            elif (first := firsts.setdefault(read.fingerprint, (shot.path, read)))[1] is read:
-                set_aside["cut_or_clumped"] += read.left_out
-            elif first[1].labels == read.labels:
-                set_aside["copies"] += len(read.labels)
-            else:
-                raise HsiLabError(f"{first[0]} and {shot.path} are one shot in two classes. Remove one.")
-    shots = {path: read for path, read in firsts.values() if read.labels}
-    if not shots:
-        raise HsiLabError(
-            failures[0].message if failures else f"{source.root} shows no specimens. Add shots."
-        )
+    """Read the spectrum of every labelled specimen, on one grid of wavelengths.
+
+    A larva on a tray is divided by the paper beside it; a whole picture keeps the cube's units.
+    """
+    extracted = read_labelled_shots(
+        source, lambda shot: _cached(shot, source.whole, cache), progress, "Reading spectra"
+    )
+    shots = extracted.used
+    blank = extracted.blank if source.whole else []  # a blank patch is common, and no fault
+    failures = [failure for failure in extracted.failures if failure.path not in blank]
+    set_aside = Counter(
+        blank=len(blank),
+        cut_or_clumped=sum(read.left_out for read in extracted.distinct.values()),
+        copies=sum(len(read.labels) for read in extracted.copies),
+    )
     kinds = {read.simulated: path for path, read in shots.items()}
     if len(kinds) > 1:
         raise HsiLabError(
@@ -98,7 +93,7 @@ def read_shots(source: LabelledSource, cache: Path, progress: Progress) -> Label
     )
 
 
-def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read | HsiLabError:
+def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read:
     """An entry is named after all that it depends on, so a stale one is never found."""
 
     key = ascii((_CACHE_FORMAT, __version__, str(shot.path), shot.signature, whole))
@@ -111,10 +106,7 @@ def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read | HsiLabError
                 for each in fields(_Read)
             )
         )
-    try:
-        read = _read(shot.open(()), whole)
-    except HsiLabError as error:
-        return error.with_traceback(None)
+    read = _read(shot.open(()), whole)
     if shot.signature:
         with replacing(path) as staged:
             np.savez(staged, **vars(read))
@@ -129,8 +121,10 @@ def _read(seen: Seen, whole: bool) -> _Read:
     if whole:
         specimens = _on_paper(seen.frame)
     if specimens:
-        unmixed = unmix(seen.developer, [specimen.outline for specimen in specimens])
-        values, was_mixed = unmixed.relative * (unmixed.paper if whole else 1), unmixed.was_mixed
+        spectra = read_spectra(seen.developer, [each.outline for each in specimens], with_colours=False)
+        is_dead = np.isnan(spectra.paper)
+        values = np.where(is_dead, np.nan, spectra.values if whole else spectra.relative).astype(np.float64)
+        was_mixed = spectra.was_mixed
     elif whole:
         means, varies = mean_spectra(cube, np.where(seen.frame.planes.any(axis=0), 0, -1), 1)
         values = np.where(varies, means, np.nan)

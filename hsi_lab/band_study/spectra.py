@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from acquisition.errors import HsiLabError
 from acquisition.scan import natural_order
-from classifiers.bands.folds import Values
+from classifiers.bands.arrays import Values
 from hsi_lab.base.wording import bands_listed, counted
 from hsi_lab.pipeline.results import Failure
 

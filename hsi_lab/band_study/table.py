@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.errors import HsiLabError
-from classifiers.bands.folds import Values
+from acquisition.numbers import parse_number
+from classifiers.bands.arrays import Values
 from classifiers.model import UNKNOWN
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.documents.cells import as_text
@@ -110,7 +111,7 @@ def _one_spelling(names: list[str]) -> list[str]:
 
 def _bands(sheet: Sheet, settings: Settings) -> tuple[list[int], Values]:
     matches = enumerate(map(_BAND.fullmatch, sheet.headings))
-    numbers = {column: float(match[1].replace(",", ".")) for column, match in matches if match}
+    numbers = {column: parse_number(match[1]) for column, match in matches if match}
     if settings.wavelengths is not None:
         if (given := settings.wavelengths_for(len(numbers))) is None:
             raise HsiLabError(

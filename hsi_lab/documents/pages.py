@@ -1,13 +1,24 @@
-"""Filling in a report's template."""
+"""Fill in the Jinja templates of HTML reports."""
 
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from hsi_lab.documents import palette
+
+
+def template_environment(package: str) -> Environment:
+    """Return a Jinja environment for the templates in a package. It escapes users' text.
+
+    A template may include the shared `style.css`, and use `palette` and the filter `percent`.
+    """
+    loader = ChoiceLoader([PackageLoader(each, ".") for each in (package, __package__)])
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.globals["palette"] = palette
+    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    return environment
+
 
 def render(package: str, template: str, /, **values: Any) -> str:
-    """Users' text stays text. A template may include this package's `style.css`."""
-    loader = ChoiceLoader([PackageLoader(each, ".") for each in (package, __package__)])
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    templates.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
-    return templates.get_template(template).render(values)
+    """Return the HTML of one of a package's templates, filled in with `values`."""
+    return template_environment(package).get_template(template).render(values)

@@ -22,7 +22,8 @@ class Journal:
         self.folder, self._machine = folder, machine
         data = material.data
         digest = xxhash.xxh3_128(repr((FORMAT_VERSION, material.window, material.split)).encode())
-        for array in (data.crops, data.labels, data.shots, data.lengths_mm):
+        sides = [side for fold in material.folds for side in (fold.validation, fold.test)]
+        for array in (data.crops, data.labels, data.shots, data.lengths_mm, *sides):
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
         self._material = digest.hexdigest()
         self._known: dict[Trial | Probe, Any] = {}

@@ -18,11 +18,11 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import hsi_lab
-from classifiers.bands.folds import grouped_folds, shuffled_labels
 from classifiers.bands.lda import SetScorer
 from classifiers.bands.paired import paired_difference
 from classifiers.bands.plan import METHODS
 from classifiers.bands.rankings import anova_f, importance_in_projection, mutual_information_bits
+from classifiers.splits import grouped_folds, shuffled_labels
 
 LABELS = np.arange(120) % 4
 FOLDS = list(StratifiedKFold(4).split(LABELS, LABELS))

@@ -1,7 +1,7 @@
 """Figures that compare variants: bars, heat maps and learning curves."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -10,6 +10,8 @@ from classifiers.experiments.measures import MEASURES
 from classifiers.experiments.plan import Show
 from classifiers.experiments.statistics import standard_error
 from classifiers.experiments.variants import best
+from classifiers.history import Epoch
+from hsi_lab.documents.figures import learning_curve_grid
 from hsi_lab.experiments.report import charts
 from hsi_lab.experiments.report.exhibits import Evidence, Exhibit, Record, heading, summary, titled
 from hsi_lab.experiments.report.tables import specimen_table
@@ -43,7 +45,7 @@ def grids(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
 
 def curves(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     """Loss and accuracy by epoch: a row of panels for each value of `per`, a line for each of `y`."""
-    panels: dict[str, charts.Histories] = {}
+    panels: dict[str, dict[str, Sequence[Epoch]]] = {}
     records: list[Record] = []
     for results in evidence.grouped(show.per).values():
         for line, rivals in evidence.grouped(show.y, results).items():
@@ -54,9 +56,9 @@ def curves(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     if panels:
         yield Exhibit(
             title=titled(show, "Learning curves"),
-            note="The best variant's first fold. Solid lines are validation; dotted ones are training.",
+            note="The best variant's first fold.",
             records=records,
-            svg=charts.learning_curves(panels),
+            svg=learning_curve_grid(panels),
         )
 
 

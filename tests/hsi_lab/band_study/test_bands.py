@@ -48,7 +48,7 @@ def read(path, **options):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Drawing takes longer than these small studies."""
-    monkeypatch.setattr("hsi_lab.band_study.figures.svg_url", lambda figure: "")
+    monkeypatch.setattr("hsi_lab.documents.figures.svg_url", lambda figure: "")
 
 
 def test_the_command_finds_planted_bands_and_writes_everything(cli, table):

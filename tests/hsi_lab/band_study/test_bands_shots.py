@@ -16,12 +16,12 @@ from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.shots import read_shots
 from hsi_lab.band_study.spectra import cleaned
-from hsi_lab.band_study.unmixing import unmix
 from hsi_lab.base.parallel import no_progress
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Developer
-from hsi_lab.pipeline.spectra import read_spectra
+from hsi_lab.pipeline.spectra import outline_means, read_spectra
+from hsi_lab.pipeline.unmixing import unmix
 from tests.support.makers import MM_PER_PX, draw_tray, write_envi
 from tests.support.manual import blocks
 
@@ -88,14 +88,14 @@ def test_paper_is_unmixed_from_small_and_large_larvae():
         @ materials
         / paper
     )
-    assert rise(read_spectra(developer.cube, outlines).values / paper)[0] < 0.3 * truth[0]
-    assert rise(unmix(developer, outlines).relative) == pytest.approx(truth, rel=0.2)
-    assert rise(unmix(Developer(developer.cube), outlines).relative) == pytest.approx(truth, rel=0.25)
+    assert rise(outline_means(developer, outlines)[1:] / paper)[0] < 0.3 * truth[0]
+    assert rise(read_spectra(developer, outlines).relative) == pytest.approx(truth, rel=0.2)
+    assert rise(read_spectra(developer.cube, outlines).relative) == pytest.approx(truth, rel=0.25)
 
 
 def test_only_new_or_damaged_entries_are_read_again(trays, monkeypatch):
     first, opened = spectra_of(trays), []
-    monkeypatch.setattr("hsi_lab.band_study.shots.unmix", lambda *given: opened.append(1) or unmix(*given))
+    monkeypatch.setattr("hsi_lab.pipeline.spectra.unmix", lambda *given: opened.append(1) or unmix(*given))
     np.testing.assert_array_equal(spectra_of(trays).values, first.values)
     assert not opened
     next(Path("cache").iterdir()).write_bytes(b"PK\x03\x04")

@@ -5,13 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import hsi_lab
 from calibration.pansharpening import RegisteredPan
 from hsi_lab.pipeline.frame import read_frame
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
-from hsi_lab.pipeline.reload import reopen
-from hsi_lab.pipeline.spectra import read_spectra
 from hsi_lab.station.scene import Look, Scene, drawn
 from tests.support.makers import write_tray
 
@@ -26,15 +23,6 @@ def test_means_without_sharpening_are_those_of_the_sharpened_planes(offset_px):
     expected = [registered.sharpen(coarse)[:, owners == owner].mean(axis=1) for owner in (0, 1)]
     means = registered.sharpened_means(coarse, owners, 3)
     np.testing.assert_allclose(means, [*expected, [np.nan] * 3], rtol=1e-5)
-
-
-def test_a_developer_gives_the_spectra_of_its_cube(simulated):
-    shot = hsi_lab.score(simulated).shots[0]
-    developer, outlines = reopen(shot, [])[0], [larva.outline for larva in shot.larvae]
-    assert developer.pan is not None
-    quick, slow = read_spectra(developer, outlines), read_spectra(developer.cube, outlines)
-    np.testing.assert_allclose(quick.values, slow.values, rtol=1e-6)
-    assert quick.colours == slow.colours
 
 
 @pytest.mark.parametrize("look", [Look(), Look(band_nm=506), Look(kind="ratio"), Look(kind="colour")])
