@@ -20,25 +20,27 @@ _MAX_SIDE_PX, _MAX_SIDE_MM = 4096, 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Window:
-    """A crop of fixed size in millimetres, centred on a larva, with values relative to the paper.
+    """A crop centred on a larva, with values relative to the paper.
 
-    Without a scale it is the entire picture, resized.
+    It has a fixed scale, or is zoomed to each larva. With neither, it is the entire picture, resized.
     """
 
     width_px: int
     height_px: int
     mm_per_px: float | None = None
+    larva_px: tuple[int, int] | None = None
+    """The width and height that each larva is zoomed to fit. Its size then reaches the model as a length."""
     aligned: bool = False
     """Whether the larva's long axis is turned to the crop's width."""
 
     @property
     def whole(self) -> bool:
-        return self.mm_per_px is None
+        return self.mm_per_px is None and self.larva_px is None
 
     @property
     def is_possible(self) -> bool:
         """Whether cutting it would take a sane amount of memory."""
-        sides_px = (self.width_px, self.height_px)
+        sides_px = (self.width_px, self.height_px, *(self.larva_px or ()))
         return all(isinstance(side, int) and 0 < side <= _MAX_SIDE_PX for side in sides_px) and (
             self.mm_per_px is None or 0 < self.mm_per_px * max(sides_px) <= _MAX_SIDE_MM
         )
@@ -118,10 +120,8 @@ class ModelCard:
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
         del stored["format_version"]
-        values: dict[str, Any] = {
-            key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()
-        }
-        values["window"] = stored["window"] and Window(**stored["window"])
+        values = _with_tuples(stored)
+        values["window"] = stored["window"] and Window(**_with_tuples(stored["window"]))
         values["rejection"] = stored.get("rejection") and Rejection(**stored["rejection"])
         if "species" in stored:
             values["species"] = Species.from_dict(stored["species"])
@@ -167,3 +167,7 @@ class ModelCard:
             raise ValueError("its rejection distances are out of order")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
             raise ValueError("its classes and their lengths differ in number")
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}

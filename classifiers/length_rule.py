@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xxhash
+from numpy.typing import ArrayLike
 
 from acquisition.cube import Floats
 from classifiers.card import ANY_LENGTH_MM, ModelCard
@@ -60,15 +61,19 @@ class LengthRule(Model):
         )
 
     def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
-        means_mm = self.card.mean_lengths_mm
-        # Past the outer means, a wider neighbour's tail would overtake the nearer stage.
-        within_mm = np.clip(lengths_mm, min(means_mm), max(means_mm))
-        chosen_mm = within_mm if np.ptp(self._spreads_mm) else np.asarray(lengths_mm)
-        logs = -((np.subtract.outer(chosen_mm, means_mm) / self._spreads_mm) ** 2) / 2
-        logs -= np.log(self._spreads_mm)
-        likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True))
-        probabilities = np.asarray(likelihoods / likelihoods.sum(axis=1, keepdims=True), np.float32)
+        probabilities = length_probabilities(lengths_mm, self.card.mean_lengths_mm, self._spreads_mm)
         return Answers(probabilities, np.zeros(len(probabilities), np.float32))
+
+
+def length_probabilities(lengths_mm: ArrayLike, means_mm: ArrayLike, spreads_mm: ArrayLike) -> Floats:
+    """`(larvae, classes)` probabilities, for classes that are equally common and normal in length."""
+    lengths, means, spreads = np.reshape(lengths_mm, (-1, 1)), np.asarray(means_mm), np.asarray(spreads_mm)
+    # Past an outer mean, all take that class's spread: a wider neighbour's tail would overtake it.
+    own_spreads = np.where(lengths < means.min(), spreads[means.argmin()], spreads)
+    own_spreads = np.where(lengths > means.max(), spreads[means.argmax()], own_spreads)
+    logs = -(((lengths - means) / own_spreads) ** 2) / 2 - np.log(own_spreads)
+    likelihoods = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return np.asarray(likelihoods / likelihoods.sum(axis=1, keepdims=True), np.float32)
 
 
 def _digest(species: Species) -> str:

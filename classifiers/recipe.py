@@ -14,7 +14,20 @@ RANDOM = "random"
 _SMALLEST_SIDE_PX = 32  # DenseNet halves its input five times
 _LARGEST_SIDE_PX = 512
 _WEIGHTS_SUFFIXES = (".safetensors", ".pth")
-_SHARES = ("brightness", "contrast", "colour", "zoom", "crop", "stretch", "shear", "warp", "noise", "cutout")
+_SHARES = (
+    "brightness",
+    "contrast",
+    "colour",
+    "tone",
+    "grain",
+    "zoom",
+    "crop",
+    "stretch",
+    "shear",
+    "warp",
+    "noise",
+    "cutout",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +41,10 @@ class Augmentation:
     contrast: float = 0.0
     colour: float = 0.0
     """Changes saturation by this share, and each band's gain by a quarter of it."""
+    tone: float = 0.0
+    """Makes the specimen paler or darker and changes its hue, while paper stays 1: the log of a gamma."""
+    grain: float = 0.0
+    """The standard deviation of noise on the specimen."""
     rotation_deg: float = 0.0
     """Either way, or with `rotation_step_deg` any multiple of that step."""
     rotation_step_deg: float | None = None

@@ -5,6 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,21 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
+@cache
 def has_cuda() -> bool:
-    """Whether the runtime is the build for NVIDIA cards."""
-    return _CUDA in load_runtime().get_available_providers()
+    """Whether a session really runs on an NVIDIA card. The GPU build lists CUDA even where there is none."""
+    onnxruntime = load_runtime()
+    if _CUDA not in onnxruntime.get_available_providers():
+        return False
+    from onnxruntime.datasets import get_example
+
+    try:
+        session = onnxruntime.InferenceSession(
+            get_example("sigmoid.onnx"), providers=(_CUDA, _CPU), enable_fallback=0
+        )
+    except Exception:  # noqa: BLE001 (its errors share no base class)
+        return False
+    return _CUDA in session.get_providers()
 
 
 def has_fast_int8() -> bool:

@@ -8,6 +8,8 @@ from torch.nn import functional
 from classifiers.card import Window
 from classifiers.recipe import Augmentation
 
+_PAPER = 0.97  # and above: what was cut away around a specimen
+
 
 class _Dice:
     """Draws on the CPU, so that a seed gives the same crops on every device."""
@@ -34,6 +36,8 @@ def augment(
     changed = _relit(_moved(crops, window, settings, dice), settings, dice)
     if settings.blur_px:
         changed = _blurred(changed, dice.up_to(settings.blur_px).abs(), math.ceil(2 * settings.blur_px))
+    if settings.grain:
+        changed = changed + dice.up_to(settings.grain, 1, 1, 1) * _grain(changed, dice) * (changed < _PAPER)
     if settings.noise:
         noise = (dice.uniform(*changed.shape[1:]) + 1) / 2
         changed = torch.where(_patches(window, settings.noise, dice), noise, changed)
@@ -73,6 +77,9 @@ def _moved(crops: torch.Tensor, window: Window, settings: Augmentation, dice: _D
 
 
 def _relit(crops: torch.Tensor, settings: Augmentation, dice: _Dice) -> torch.Tensor:
+    if settings.tone:
+        hues = dice.up_to(settings.tone / 3, crops.shape[1], 1, 1)
+        crops = crops.clamp(min=0) ** (dice.up_to(settings.tone, 1, 1, 1) + hues).exp()
     if settings.colour:
         grey = crops.mean(dim=1, keepdim=True)
         crops = torch.lerp(grey, crops, 1 + dice.up_to(settings.colour, 1, 1, 1))
@@ -80,6 +87,13 @@ def _relit(crops: torch.Tensor, settings: Augmentation, dice: _Dice) -> torch.Te
     mean = crops.mean(dim=(1, 2, 3), keepdim=True)
     stretched = torch.lerp(mean, crops, 1 + dice.up_to(settings.contrast, 1, 1, 1))
     return stretched * (1 + dice.up_to(settings.brightness, 1, 1, 1))
+
+
+def _grain(crops: torch.Tensor, dice: _Dice) -> torch.Tensor:
+    """Noise of about unit spread, as coarse as a camera's pixels are in an enlarged crop."""
+    bands, height_px, width_px = crops.shape[1:]
+    coarse = dice.uniform(bands, 2 * height_px // 3, 2 * width_px // 3)
+    return 2.5 * functional.interpolate(coarse, (height_px, width_px), mode="bilinear")
 
 
 def _blurred(crops: torch.Tensor, sigmas_px: torch.Tensor, radius_px: int) -> torch.Tensor:

@@ -84,6 +84,8 @@ def load_backbone(name: str, recipe: Recipe, band_count: int) -> Any:
         cause = str(error).strip().partition("\n")[0][:160]
         if file is None:
             raise NoWeightsError(name, cause) from error
+        if "Error(s) in loading state_dict" in cause:
+            cause = "its layers are those of another network"
         raise HsiLabError(f"{file} does not hold {name} weights ({cause}). Use {_source(name)}.") from error
 
 
@@ -99,14 +101,21 @@ def _from_timm(name: str, recipe: Recipe, band_count: int, *, pretrained: bool, 
     # Attention is built for one size of picture.
     fixed = timm.get_pretrained_cfg_value(name, "fixed_input_size")
     size: dict[str, Any] = {"img_size": recipe.window_px[::-1]} if fixed else {}
+    overlay: dict[str, Any] = {"num_classes": 0}
+    if file:
+        # timm loads strictly only if the head is kept, so the network first gets the file's own.
+        state = timm.models.load_state_dict(str(file))
+        head = state.get(f"{timm.get_pretrained_cfg_value(name, 'classifier')}.weight", ())
+        overlay = {"state_dict": state, "num_classes": len(head)}
     backbone: Any = timm.create_model(
         name,
         pretrained=pretrained,
-        pretrained_cfg_overlay={"file": str(file)} if file else None,
+        pretrained_cfg_overlay=overlay if file else None,
         in_chans=band_count,
-        num_classes=0,
+        num_classes=overlay["num_classes"],
         **size,
     )
+    backbone.reset_classifier(0)
     # The papers drop VGG's dense layers, which hold nine tenths of its weights.
     return _Plain(backbone.features, backbone.pretrained_cfg) if name.startswith("vgg") else backbone
 
@@ -114,9 +123,14 @@ def _from_timm(name: str, recipe: Recipe, band_count: int, *, pretrained: bool, 
 def _googlenet(_name: str, _recipe: Recipe, band_count: int, *, pretrained: bool, file: Path | None) -> Any:
     network = torchvision.models.GoogLeNet(init_weights=not pretrained)
     if pretrained:
-        network.load_state_dict(
-            torch.load(file, weights_only=True) if file else _GOOGLENET_WEIGHTS.get_state_dict(progress=False)
+        state = (
+            timm.models.load_state_dict(str(file))
+            if file
+            else _GOOGLENET_WEIGHTS.get_state_dict(progress=False)
         )
+        # The classifiers are dropped, so a file may lack them, or have them for other classes.
+        heads = {key: value for key, value in network.state_dict().items() if key.startswith(("aux", "fc"))}
+        network.load_state_dict(state | heads)
     first = network.conv1.conv
     first.weight = nn.Parameter(timm.models.adapt_input_conv(band_count, first.weight.detach()))
     layers = list(network.named_children())

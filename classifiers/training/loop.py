@@ -248,13 +248,15 @@ def _optimiser(network: CropNetwork, recipe: Recipe) -> torch.optim.Optimizer:
         "adamw": partial(torch.optim.AdamW, fused=True),
         "rmsprop": partial(torch.optim.RMSprop, alpha=0.9, foreach=True),  # the papers' Keras and MATLAB
     }
-    # The fused SGD cannot start the momentum of a layer that is unfrozen later.
-    late = (
-        {"fused": False} if "sgd" in recipe.optimiser and (recipe.warm_up_epochs or recipe.unfreeze) else {}
+    optimiser = kinds[recipe.optimiser](
+        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
     )
-    return kinds[recipe.optimiser](
-        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, **late
-    )
+    if recipe.optimiser == "sgdm":
+        # The fused step would leave these uninitialised if loss scaling skips the first step,
+        # and cannot start them for a layer that is unfrozen later.
+        for parameter in network.parameters():
+            optimiser.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+    return optimiser
 
 
 def _one_cycle(progress: float, step: float) -> float:

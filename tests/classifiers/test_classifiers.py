@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 import hsi_lab
+from classifiers import runtime
 from classifiers.dataset import CropSet
 from classifiers.metrics import accuracy_interval, measure
 from classifiers.model import decide
@@ -108,3 +110,12 @@ def test_a_damaged_model_is_one_error(change, cause):
         card.write_text(json.dumps(json.loads(card.read_text()) | change))
     with pytest.raises(HsiLabError, match=cause):
         hsi_lab.score(write_tray("a.hdr"), model=folder)
+
+
+@pytest.mark.parametrize("used", ["CPUExecutionProvider", "CUDAExecutionProvider"])
+def test_cuda_is_claimed_only_if_a_session_really_gets_it(used, monkeypatch):
+    onnxruntime = runtime.load_runtime()
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    session = SimpleNamespace(get_providers=lambda: [used])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_given, **_named: session)
+    assert runtime.has_cuda.__wrapped__() == (used == "CUDAExecutionProvider")

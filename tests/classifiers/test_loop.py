@@ -219,3 +219,49 @@ def test_a_folder_gives_each_member_its_weights(monkeypatch):
     assert torch.equal(loaded["conv1.0.weight"], saved["conv1.0.weight"])
     with pytest.raises(HsiLabError, match=r"resnet18\.a1_in1k could not be downloaded.*--weights"):
         pretrained_network(replace(recipe, architecture="resnet18.a1_in1k"), 3, 2)
+
+
+@pytest.mark.parametrize("kind", ["another network", "a layer more", "a layer less"])
+def test_weights_load_strictly(kind):
+    import timm
+
+    state = timm.create_model("test_byobnet" if kind == "another network" else "test_resnet").state_dict()
+    if kind == "a layer more":
+        state["layer1.9.conv1.weight"] = torch.zeros(1)
+    elif kind == "a layer less":
+        del state["layer2.0.conv1.weight"]
+    torch.save(state, "weights.pth")
+    with pytest.raises(HsiLabError, match=r"does not hold test_resnet.*another network"):
+        pretrained_network(replace(SMALL, architecture="test_resnet", weights=Path("weights.pth")), 2, 2)
+
+
+@pytest.mark.parametrize("classes", [0, 7])
+@pytest.mark.parametrize("architecture", ["test_resnet", "googlenet"])
+def test_weights_saved_on_a_gpu_with_any_head_load_on_a_cpu(architecture, classes, monkeypatch):
+    import timm
+    import torchvision
+
+    if architecture == "googlenet":
+        network = torchvision.models.GoogLeNet(max(classes, 1), aux_logits=bool(classes), init_weights=False)
+    else:
+        network = timm.create_model(architecture, num_classes=classes)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.serialization, "location_tag", lambda _storage: "cuda:0")
+        torch.save(network.state_dict(), "weights.pth")
+    recipe = replace(SMALL, architecture=architecture, weights=Path("weights.pth"))
+    loaded = pretrained_network(recipe, 3, 2).members[0].backbone
+    assert torch.equal(next(loaded.parameters()), next(network.parameters()))
+
+
+def test_momentum_starts_from_nothing_when_loss_scaling_skips_the_first_step(monkeypatch):
+    monkeypatch.setattr(torch, "empty_like", lambda tensor: torch.full_like(tensor, 1e30))
+    layer = torch.nn.Linear(1, 1, bias=False)
+    start = layer.weight.item()
+    optimiser = loop._optimiser(layer, replace(SMALL, optimiser="sgdm", learning_rate=0.1, weight_decay=0))
+    scaler = torch.GradScaler("cpu")
+    for gradient in (float("inf"), 1.0):
+        optimiser.zero_grad()
+        scaler.scale(gradient * layer.weight.sum()).backward()
+        scaler.step(optimiser)
+        scaler.update()
+    assert layer.weight.item() == pytest.approx(start - 0.1, abs=1e-6)
