@@ -4,22 +4,30 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from acquisition.errors import HsiLabError
-from acquisition.storage import Shape, Storage
+from acquisition.errors import HsiLabError, UsageError
+from acquisition.indexing import select
+from acquisition.storage import Shape, Storage, viewed_storage
+
+if TYPE_CHECKING:
+    import xarray
 
 Floats: TypeAlias = NDArray[np.float32]
 PlaneReader: TypeAlias = Callable[[Sequence[int], slice], Floats]
 """Band indices and a range of rows to a new `(bands, rows, columns)` array."""
 
 ALL_ROWS = slice(None)
-MAX_PIXELS = 120_000_000
+MAX_PIXELS = 250_000_000
 MAX_BANDS = 10_000
 _TILE_VALUES = 6_000_000
+
+
+class CubeIndexError(UsageError, IndexError):
+    """An index that does not fit a cube. It is an `IndexError` too, as for any array."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +41,9 @@ class Capture:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cube:
-    """A `(rows, columns, bands)` image. It holds no pixels and keeps no file open.
+    """A `(rows, columns, bands)` image. One that comes from a file keeps no file open.
+
+    It indexes like a float32 array, as in ``cube[row, column, :]``, and reads only what is asked for.
 
     Attributes
     ----------
@@ -45,14 +55,24 @@ class Cube:
         What one stored count is worth in the values that `band` returns.
     is_reflectance
         Whether the file declares its values to be reflectance, where 1 is a perfect white.
-    needs_pan, pan_path
-        Whether the cube is too coarse to use alone, and its pan image if one was found.
+    needs_pan, pan_path, pan
+        Whether the cube is too coarse to use alone; and its pan image, as a file or in memory.
+    needs_alignment
+        Whether its bands were taken apart from each other, and so may be shifted.
+    band_exposures_ms
+        One for each band, where the camera exposes them separately; else empty.
+    black_level
+        What the camera reads without light, where the file says so.
+    in_memory
+        Whether it was made from an array, so that `path` is only a name.
     white_paths, dark_paths
         References that were recorded with the cube.
     storage, decode
         The unscaled values, and what scales them in place. None once the cube is calibrated or sharpened.
     notes
         What was assumed in reading it.
+    assumes_nm
+        Whether the file's wavelengths have no unit, and were taken for nanometres.
     """
 
     path: Path
@@ -69,6 +89,11 @@ class Cube:
     mm_per_px: float | None = None
     needs_pan: bool = False
     pan_path: Path | None = None
+    pan: NDArray[Any] | None = field(default=None, repr=False)
+    needs_alignment: bool = False
+    band_exposures_ms: tuple[float, ...] = field(default=(), repr=False)
+    black_level: float = 0.0
+    in_memory: bool = False
     white_paths: tuple[Path, ...] = ()
     dark_paths: tuple[Path, ...] = ()
     scans_lines: bool = False
@@ -78,6 +103,98 @@ class Cube:
     decode: Callable[[Sequence[int], Floats], Floats] = field(default=lambda _, planes: planes, repr=False)
     by_band: bool = True
     notes: tuple[str, ...] = ()
+    assumes_nm: bool = False
+
+    @staticmethod
+    def from_array(
+        values: ArrayLike,
+        wavelengths_nm: ArrayLike | None = None,
+        *,
+        mm_per_px: float | None = None,
+        is_reflectance: bool | None = None,
+        name: str = "array",
+    ) -> "Cube":
+        """Make a cube from an array in memory, without copying it.
+
+        Parameters
+        ----------
+        values
+            `(rows, columns, bands)` numbers. NaN, or a mask, marks missing data. An xarray `DataArray` may
+            have its `wavelength` dimension anywhere.
+        wavelengths_nm
+            One for each band. By default a `DataArray`'s `wavelength` coordinate.
+        mm_per_px
+            The scale, if it is known.
+        is_reflectance
+            Whether 1 is a perfect white. By default, true of floating-point values that are mostly under 2.
+        name
+            What results and messages call the cube.
+
+        Examples
+        --------
+        >>> cube = Cube.from_array(np.full((4, 6, 2), 0.5), [506, 538])
+        >>> cube[0, 0, :]
+        array([0.5, 0.5], dtype=float32)
+        """
+        from acquisition.notebooks import checked_array
+
+        array = checked_array(values, wavelengths_nm)
+        check_shape(Path(name), array.shape)
+        storage = viewed_storage(np.moveaxis(array.values, 2, 0).view)
+        return Cube(
+            path=Path(name),
+            format="array",
+            shape=storage.shape,
+            wavelengths_nm=array.wavelengths_nm,
+            read=storage.planes,
+            stored_type=storage.dtype,
+            storage=storage,
+            by_band=storage.by_band,
+            bad_bands=frozenset(np.flatnonzero(array.wavelengths_nm == 0).tolist()),
+            is_reflectance=array.is_reflectance if is_reflectance is None else is_reflectance,
+            simulated=array.simulated,
+            mm_per_px=array.mm_per_px if mm_per_px is None else mm_per_px,
+            capture=Capture(time=datetime.now().astimezone().replace(microsecond=0)),
+            in_memory=True,
+        )
+
+    ndim = 3
+    dtype = np.dtype(np.float32)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        """Read part of the cube as NumPy would index it. Bands go by number here, and by nm in `band`."""
+        try:
+            (rows, columns, bands), within = select(key, self.shape)
+        except IndexError as error:
+            raise CubeIndexError(
+                f"{self.path} has the shape {self.shape}, and cannot be indexed so: {error}. "
+                "For a band by its wavelength, use cube.band(nm)."
+            ) from error
+        return np.moveaxis(self.window(bands, rows, columns), 0, 2)[within]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("A cube cannot become an array without being read.")
+        return np.asarray(self[...], dtype)
+
+    def to_xarray(self) -> "xarray.DataArray":
+        """Read the whole cube as a `DataArray` of dimensions `y`, `x` and `wavelength` (in nm)."""
+        from acquisition.notebooks import as_data_array
+
+        return as_data_array(self)
+
+    def _repr_html_(self) -> str:
+        from acquisition.notebooks import as_html
+
+        return as_html(self)
+
+    def _repr_png_(self) -> bytes:
+        from acquisition.notebooks import as_png
+
+        return as_png(self)
 
     @property
     def good_bands(self) -> list[int]:
@@ -85,17 +202,41 @@ class Cube:
         return [index for index in range(self.shape[2]) if index not in self.bad_bands]
 
     def band(self, wavelength_nm: float) -> Floats:
-        """The `(rows, columns)` plane nearest a wavelength, scaled, with NaN where there is no data."""
+        """Read the `(rows, columns)` plane nearest a wavelength, scaled, with NaN where there is no data."""
         plane: Floats = self.bands([wavelength_nm])[0]
         return plane
 
     def bands(self, wavelengths_nm: Sequence[float]) -> Floats:
-        """Several planes in one pass over the file, as `(bands, rows, columns)`."""
+        """Read several planes in one pass over the file, as `(bands, rows, columns)`."""
         return self.read(self.band_indices(wavelengths_nm), ALL_ROWS)
 
+    def window(self, indices: Sequence[int], rows: range, columns: range) -> Floats:
+        """Read some bands within rising ranges of rows and columns, as `(bands, rows, columns)`."""
+        planes = np.empty((len(indices), len(rows), len(columns)), np.float32)
+        if not planes.size:
+            return planes
+        across = slice(columns.start, columns.stop, columns.step)
+        if self.storage and self.storage.view and (len(columns) < self.shape[1] or rows.step > 1):
+            source = self.storage.view()[:, rows.start : rows.stop : rows.step, across]
+            with np.errstate(over="ignore"):
+                for plane, index in zip(planes, indices, strict=True):
+                    plane[:] = source[index]
+            return self.decode(indices, planes)
+        band_step = max(_TILE_VALUES // (len(rows) * rows.step * self.shape[1]), 1)
+        if not self.by_band:
+            band_step = len(indices)
+        row_step = max(_TILE_VALUES // (min(band_step, len(indices)) * rows.step * self.shape[1]), 1)
+        for first in range(0, len(indices), band_step):
+            for top in range(0, len(rows), row_step):
+                part = rows[top : top + row_step]
+                tile = self.read(indices[first : first + band_step], slice(part[0], part[-1] + 1))
+                planes[first : first + band_step, top : top + row_step] = tile[:, :: rows.step, across]
+        return planes
+
     def tiles(self, within: range | None = None) -> Iterator[tuple[range, slice]]:
-        """Bands and rows that cover the cube, or some rows of it, in parts of about 24 MB that read fast."""
-        (_, columns, bands), rows = self.shape, within or range(self.shape[0])
+        """Cut the cube, or some rows of it, into (bands, rows) parts of about 24 MB that read fast."""
+        _, columns, bands = self.shape
+        rows = within or range(self.shape[0])
         row_step = min(max(_TILE_VALUES // (columns if self.by_band else columns * bands), 1), len(rows))
         band_step = max(_TILE_VALUES // (row_step * columns), 1)
         for first in range(0, bands, band_step):
@@ -103,7 +244,7 @@ class Cube:
                 yield range(bands)[first : first + band_step], slice(top, min(top + row_step, rows.stop))
 
     def band_indices(self, wavelengths_nm: Sequence[float]) -> list[int]:
-        """The nearest good band to each wavelength, which must lie within one band spacing of it."""
+        """Find the nearest good band to each wavelength, which must lie within one band spacing of it."""
         if not self.wavelengths_nm.size:
             raise HsiLabError(
                 f"{self.path} does not say which wavelengths its bands are. "

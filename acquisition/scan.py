@@ -5,15 +5,21 @@ Works on plain strings and one listing per folder, since an archive has hundreds
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-from os.path import abspath, isdir, join, split, splitext
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from os.path import abspath, basename, dirname, isdir, join, split, splitext
 from pathlib import Path
+from typing import TypeAlias
 
 import xxhash
 
-from acquisition.formats import FORMATS, SUFFIXES_WITH_SIDECARS, cubert, envi, specim
+from acquisition import families
+from acquisition.captures import Candidate, Kind, one_per_capture
+from acquisition.families import Members
+from acquisition.formats import FORMATS, SESSION_SUFFIX, specim, split_measurement
+from acquisition.formats.band_file_names import BandSeries, find_series
+from acquisition.formats.band_files import is_one_cube, series_of
 
 OUTPUT_MARKERS = frozenset(
     {"workspace.sqlite", "model.json", "metrics.json", "bands.json", "experiment.json"}
@@ -23,37 +29,33 @@ OUTPUT_MARKERS = frozenset(
 EXPORT_MARKER = ".made-by-hsi-lab"
 """A folder that holds this is an export of pictures, which are not shots."""
 
+shared_name = families.shared_name
+
 _OUTPUT_FOLDERS = ("pictures", "references", "models")
-_PICTURES = (".tif", ".tiff", ".png", ".jpg", ".jpeg")  # the best copy of a picture first
-# "white_reference_crop", "DARKREF_7", "a_whiteref" and "white_10ms" are references; "white_tray" is not.
-_REFERENCE = re.compile(
-    r"(.*[-_ ])?(white|dark|whitedark)[-_ ]?ref(erence)?(?![a-z]).*"
-    r"|(white|dark|wr)([-_ 0-9]|ms|panel|tile|board|current|frame|cal(ib(ration)?)?)*"
-)
-_PREFIXES = "|".join((specim.WHITE_PREFIX, *specim.DARK_PREFIXES)).casefold()
-_SUFFIXES = "|".join(suffix[1:] for suffix in (*FORMATS, ".truth", ".json", ".cub", ".xml", ".log"))
-_SHARED_NAME = re.compile(
-    rf"(?:{_PREFIXES})?(.+?)"
-    rf"(?:_pan|{cubert.HIGH_RESOLUTION_ENDING}|[-_](?:rgb|preview|thumb|thumbnail)(?=\.(?:png|jpe?g|tiff?)$))?"
-    rf"(?:\.(?:{_SUFFIXES}))*",
-    re.DOTALL,
-)
-_NAMED_BAND_FILE = re.compile(
-    r"(.*?)(?:(?:band|channel|ch)[-_]?([0-9]+)|([0-9]+(?:\.[0-9]+)?) ?nm)\.(?:tiff?|png)"
-)
-_NUMBERED_BAND_FILE = re.compile(r"(.*?)(?:[-_][0-9]{1,3})?[-_]([0-9]{3,4})\.tiff?")
-_MIN_BAND_FILES = 16
+_REFERENCES = "references, by their names"
+_OTHER_FORMS = "previews or copies of a shot that is scored"
+_OWN_OUTPUT = "folders of hsi-lab's own output"
+_MOST_NAMES_IN_A_NOTE = 200
 
 
 @dataclass(frozen=True, slots=True)
 class ShotFiles:
-    """A shot on disk. An ENVI cube goes by its header's path."""
+    """A shot on disk.
+
+    Attributes
+    ----------
+    path
+        An ENVI cube goes by its header, a cube of band files by the first of them, and one measurement of
+        a cuvis session by `name.cu3s#3`.
+    members
+        The names, in its folder, of all its files: data, header, pan image, preview and references.
+    problem
+        Why it cannot be scored, where the names alone show that.
+    """
 
     path: str
     members: tuple[str, ...]
-    """The names, in its folder, of all its files: data, header, pan image, preview and references."""
     problem: str = ""
-    """Why it cannot be scored, where the names alone show that."""
 
     @property
     def member_paths(self) -> list[str]:
@@ -61,7 +63,7 @@ class ShotFiles:
         return [join(folder, name) for name in self.members]
 
     def signature(self) -> str:
-        """Changes when one of its files comes, goes or is written to. Empty if one cannot be examined."""
+        """Digest the names, sizes and times of its files. It is empty if one cannot be examined."""
         try:
             states = [(found.st_size, found.st_mtime_ns) for found in map(os.stat, self.member_paths)]
         except OSError:
@@ -69,204 +71,227 @@ class ShotFiles:
         return xxhash.xxh3_64_hexdigest(ascii((self.members, states)).encode())
 
 
-def find_shots(
-    paths: Iterable[str | os.PathLike[str]],
-    *,
-    exclude: Collection[str | os.PathLike[str]] = (),
-    references: list[str] | None = None,
-) -> list[ShotFiles]:
-    """Search folders to any depth, in natural order, leaving out references, pan images and previews.
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A picture, a cube or a folder that is not a shot, and what it was taken for."""
 
-    A file that is named outright is kept even if it is missing or of no known format, so that opening it
-    explains what is wrong; but not if it belongs to another of the shots, as after ``score folder/*``.
-    The files that a search took for references by their names are added to `references`.
+    path: str
+    reason: str
+
+
+@dataclass
+class Scan:
+    """What was found under the paths that a user named.
+
+    Attributes
+    ----------
+    shots
+        In natural order. A picture or cube of a format that is not read is here too, with a `problem`.
+    left_out
+        Every other picture and cube.
+    empty_folders
+        The named folders that gave no shot.
+    """
+
+    shots: list[ShotFiles] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    empty_folders: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        """Name what was left out, in one sentence for each reason."""
+        by_reason: dict[str, list[str]] = {}
+        for each in self.left_out:
+            by_reason.setdefault(each.reason, []).append(basename(each.path))
+        notes = []
+        for reason, names in by_reason.items():
+            listed = ", ".join(names[:_MOST_NAMES_IN_A_NOTE])
+            if len(names) > _MOST_NAMES_IN_A_NOTE:
+                listed += ", …"
+            notes.append(f"Left out as {reason} ({len(names)}): {listed}. Name one alone to score it.")
+        return notes
+
+
+_Candidate: TypeAlias = Candidate[ShotFiles]
+
+
+def scan_paths(
+    paths: Iterable[str | os.PathLike[str]], *, exclude: Collection[str | os.PathLike[str]] = ()
+) -> Scan:
+    """Search folders to any depth, and give each capture as one shot.
+
+    Parameters
+    ----------
+    paths
+        Files and folders. A file that is named outright is kept even if it is missing or of no known format,
+        so that opening it explains what is wrong; but not if it belongs to another of the shots, as after
+        ``score folder/*``.
+    exclude
+        Files that are not shots, such as references given by an option.
     """
     given = list(map(abspath, paths))
-    families: dict[str, dict[str, list[str]]] = {}
-    found: list[ShotFiles] = []
+    search = _Search()
+    scan = Scan(left_out=search.left_out)
+    candidates: dict[str, _Candidate] = {}
     for path in given:
         if isdir(path):
-            found.extend(_walk(path, [] if references is None else references))
+            found = search.walk(path)
+            if not found:
+                scan.empty_folders.append(path)
+        elif len(given) > 1 and families.is_reference(basename(path)):
+            search.leave_out(path, _REFERENCES)
             continue
-        folder, name = split(path)
-        if folder not in families:
-            families[folder] = _families(_names_in(folder))
-        if len(given) == 1 or not _is_reference(name):
-            found.append(_named(folder, name, families[folder].get(shared_name(name), [])))
-    shots = {shot.path: shot for shot in found}
-    dropped = {_named(*split(abspath(path)), _family_on_disk(abspath(path))).path for path in exclude}
-    if families:
-        dropped.update(path for shot in shots.values() for path in shot.member_paths if path != shot.path)
-    return [shot for path, shot in shots.items() if path not in dropped]
+        else:
+            found = [search.named(path, alone=len(given) == 1)]
+        candidates.update((candidate.files.path, candidate) for candidate in found)
+    for path in exclude:
+        candidates.pop(search.named(abspath(path), alone=True).files.path, None)
+    if len(given) > 1:
+        for shot in [candidate.files for candidate in candidates.values()]:
+            for path in shot.member_paths[1:]:
+                candidates.pop(path, None)
+    kept, spare = one_per_capture(list(candidates.values()))
+    for candidate in spare:
+        search.leave_out(candidate.files.path, _OTHER_FORMS)
+    scan.shots = [shot for candidate in kept for shot in _measurements(candidate.files)]
+    not_left_out = {shot.path for shot in scan.shots} | set(map(abspath, exclude))
+    scan.left_out = [each for each in dict.fromkeys(search.left_out) if each.path not in not_left_out]
+    return scan
+
+
+def find_shots(
+    paths: Iterable[str | os.PathLike[str]], *, exclude: Collection[str | os.PathLike[str]] = ()
+) -> list[ShotFiles]:
+    """`scan_paths`, for a caller that wants only the shots."""
+    return scan_paths(paths, exclude=exclude).shots
 
 
 def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts tray2 before tray10."""
+    """Make a sort key that puts tray2 before tray10."""
     parts = re.split(r"([0-9]{1,30})", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _walk(root: str, references: list[str]) -> Iterator[ShotFiles]:
-    unreadable: list[OSError] = []
-    seen = set()
-    for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen or (EXPORT_MARKER in names and folder != root):
-            subfolders.clear()
-            continue
-        seen.add(real)
-        skipped: tuple[str, ...] = _OUTPUT_FOLDERS if OUTPUT_MARKERS.intersection(names) else ()
-        if specim.CAPTURE_FOLDER in subfolders:
-            # Beside a capture are its preview, and the same cube again as reflectance.
-            captured = _families(_names_in(join(folder, specim.CAPTURE_FOLDER)))
-            names = [
-                name for name in names if _suffix(name) not in _PICTURES or shared_name(name) not in captured
-            ]
-            skipped += specim.derived_folders(_names_in(join(folder, specim.RESULTS_FOLDER)))
-        subfolders[:] = sorted(
-            (name for name in subfolders if name[0] != "." and name not in skipped), key=natural_order
-        )
-        band_files, shots = _band_files(folder, names)
-        for family in _families(name for name in names if name not in band_files).values():
-            found = _shots_of(folder, family)
-            shots.extend(found)
-            references.extend(
-                join(folder, name)
-                for name in family[:1]
-                if not found and _is_reference(name) and _suffix(name) in FORMATS
-            )
-        yield from sorted(shots, key=lambda shot: (natural_order(shot.path[len(folder) :]), shot.path))
-    for error in unreadable:
-        yield ShotFiles(error.filename, (), f"{error.filename} cannot be listed. Check its permissions.")
+class _Search:
+    """Finds the candidates for shots, and notes what it passes over."""
+
+    def __init__(self) -> None:
+        self.left_out: list[LeftOut] = []
+        self._families: dict[str, dict[str, list[str]]] = {}
+
+    def leave_out(self, path: str, reason: str) -> None:
+        self.left_out.append(LeftOut(path, reason))
+
+    def walk(self, root: str) -> list[_Candidate]:
+        found: list[_Candidate] = []
+        unreadable: list[OSError] = []
+        seen = set()
+        for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
+            real = os.path.realpath(folder)
+            is_export = EXPORT_MARKER in names and folder != root
+            if real in seen or is_export:
+                subfolders.clear()
+                if is_export:
+                    self.leave_out(folder, _OWN_OUTPUT)
+                continue
+            seen.add(real)
+            subfolders[:] = sorted(self._to_enter(folder, subfolders, names), key=natural_order)
+            in_folder = self._in_folder(folder, names)
+            if captured := self._captured_beside(folder, names):
+                for candidate in in_folder:
+                    self.leave_out(candidate.files.path, _OTHER_FORMS)
+                in_folder = captured if folder == root else []
+            found.extend(in_folder)
+        for error in unreadable:
+            shot = ShotFiles(error.filename, (), f"{error.filename} cannot be listed. Check its permissions.")
+            found.append(Candidate(shot, error.filename, "", lambda: Kind.UNREADABLE))
+        return found
+
+    def named(self, path: str, *, alone: bool) -> _Candidate:
+        """Find the shot that a named file is, or is the data or a band of."""
+        folder, name = split(path)
+        session, number = split_measurement(name)
+        if number is not None:
+            return Candidate(ShotFiles(path, (session,)), folder, name, lambda: Kind.CUBE)
+        if os.path.isfile(path) and (series := series_of(Path(path))):
+            return _of_band_files(folder, series)
+        if folder not in self._families:
+            self._families[folder] = families.group(_names_in(folder))
+        members = families.named_in(folder, name, self._families[folder], alone=alone)
+        for copy in members.copies if not alone else ():
+            self.leave_out(join(folder, copy), _OTHER_FORMS)
+        return _candidate(folder, members)
+
+    def _to_enter(self, folder: str, subfolders: list[str], names: list[str]) -> list[str]:
+        visible = [name for name in subfolders if name[0] != "."]
+        if not OUTPUT_MARKERS.intersection(names):
+            return visible
+        if "workspace.sqlite" not in names:  # the other markers have names that anyone may use
+            for name in set(visible).intersection(_OUTPUT_FOLDERS):
+                self.leave_out(join(folder, name), _OWN_OUTPUT)
+        return [name for name in visible if name not in _OUTPUT_FOLDERS]
+
+    def _in_folder(self, folder: str, names: list[str]) -> list[_Candidate]:
+        stacked = [series for series in find_series(names) if is_one_cube(folder, series)]
+        found = []
+        for series in stacked:
+            if families.is_reference(series.capture):
+                self.leave_out(join(folder, series.names[0]), _REFERENCES)
+            else:
+                found.append(_of_band_files(folder, series))
+        band_files = {name for series in stacked for name in series.names}
+        for family in families.group([name for name in names if name not in band_files]).values():
+            shots = families.shots_in(folder, family)
+            found.extend(_candidate(folder, members) for members in shots)
+            for copy in shots[0].copies if shots else ():
+                self.leave_out(join(folder, copy), _OTHER_FORMS)
+            if not shots:
+                for name in [name for name in family if families.suffix(name) in FORMATS][:1]:
+                    self.leave_out(join(folder, name), _REFERENCES)
+        return sorted(found, key=lambda each: (natural_order(basename(each.files.path)), each.files.path))
+
+    def _captured_beside(self, folder: str, names: list[str]) -> list[_Candidate]:
+        """Find the Specim capture whose reflectance and previews a folder holds, if it holds such."""
+        if not specim.holds_results(basename(folder), names):
+            return []
+        capture = join(dirname(folder), specim.CAPTURE_FOLDER)
+        found = _Search()._in_folder(capture, _names_in(capture))
+        return [each for each in found if each.kind() is not Kind.INCOMPLETE]
+
+
+def _candidate(folder: str, members: Members) -> _Candidate:
+    name = members.names[0]
+    path = join(folder, name)
+    problem = f"{path} {members.problem}" if members.problem else ""
+    kind = partial(families.kind_of, folder, members)
+    return Candidate(ShotFiles(path, members.names, problem), folder, families.bare_name(name), kind)
+
+
+def _of_band_files(folder: str, series: BandSeries) -> _Candidate:
+    shot = ShotFiles(join(folder, series.names[0]), series.names)
+    name = series.capture or splitext(series.names[0])[0]
+    return Candidate(shot, folder, name.casefold(), lambda: Kind.CUBE)
 
 
 def _names_in(folder: str) -> list[str]:
-    """Nothing where the folder cannot be listed: opening a file in it will say why."""
+    """List a folder. It gives nothing if that fails, since opening a file in it will say why."""
     try:
         return os.listdir(folder)
     except OSError:
         return []
 
 
-def _band_files(folder: str, names: list[str]) -> tuple[set[str], list[ShotFiles]]:
-    """Pictures that are one band each of a cube, which would pass for a hundred photos of one tray."""
-    named: dict[str, list[str]] = {}
-    numbered: dict[str, dict[int, str]] = {}
-    for name in (name for name in names if _suffix(name) in _PICTURES):
-        if match := _NAMED_BAND_FILE.fullmatch(name.casefold()):
-            named.setdefault(match[1].rstrip("0123456789-_"), []).append(name)
-        elif match := _NUMBERED_BAND_FILE.fullmatch(name.casefold()):
-            numbered.setdefault(match[1], {})[int(match[2])] = name
-    series = list(named.values())
-    for by_nm in numbered.values():
-        # A camera's photos are numbered one by one; wavelengths rise in even steps of more.
-        steps_nm = [higher - lower for lower, higher in pairwise(sorted(by_nm))]
-        if steps_nm and min(by_nm) >= 350 and 2 <= min(steps_nm) >= max(steps_nm) - 1:
-            series.append(list(by_nm.values()))
-    shots = []
-    for members in (sorted(each) for each in series if len(each) >= _MIN_BAND_FILES):
-        path = join(folder, members[0])
-        problem = (
-            f"{path} is one of {len(members)} files of one band each. Export one multi-band TIFF, or ENVI."
-        )
-        shots.append(ShotFiles(path, tuple(members), problem))
-    return {name for shot in shots for name in shot.members}, shots
+def _measurements(shot: ShotFiles) -> list[ShotFiles]:
+    """Give each measurement of a cuvis session as a shot, and any other shot as it is."""
+    if families.suffix(shot.path) != SESSION_SUFFIX:
+        return [shot]
+    count = _count_measurements(shot.path, shot.signature())
+    if count == 1:
+        return [shot]
+    return [ShotFiles(f"{shot.path}#{number}", shot.members) for number in range(count)]
 
 
-def shared_name(name: str) -> str:
-    """What the names of one shot's files have in common."""
-    match = _SHARED_NAME.fullmatch(name.casefold())
-    return match[1] if match else name
+@lru_cache(maxsize=2**16)
+def _count_measurements(path: str, _signature: str) -> int:
+    from acquisition.formats.cuvis_files import count_measurements
 
-
-def _families(names: Iterable[str]) -> dict[str, list[str]]:
-    families: dict[str, list[str]] = {}
-    for name in sorted(names):
-        if name[0] != ".":
-            families.setdefault(shared_name(name), []).append(name)
-    return families
-
-
-def _family_on_disk(path: str) -> list[str]:
-    folder, name = split(path)
-    return _families(_names_in(folder)).get(shared_name(name), [])
-
-
-def _is_reference(name: str) -> bool:
-    return _REFERENCE.fullmatch(name.casefold().partition(".")[0]) is not None
-
-
-def _data_files(header: str, family: list[str]) -> list[str]:
-    stem = header[: -len(envi.HEADER_SUFFIX)].casefold()
-    names = {stem + suffix for suffix in ("", *envi.DATA_SUFFIXES)}
-    return [
-        name for name in family if name.casefold() in names and _suffix(name) not in SUFFIXES_WITH_SIDECARS
-    ]
-
-
-def _suffix(name: str) -> str:
-    return name[name.rfind(".") :].casefold()
-
-
-def _shots_of(folder: str, family: list[str]) -> list[ShotFiles]:
-    """The shots among files that share a name: its cubes if there are any, and else its picture."""
-    names = [name for name in family if _suffix(name) in FORMATS and not _is_reference(name)]
-    headers = {name: _data_files(name, family) for name in names if _suffix(name) == envi.HEADER_SUFFIX}
-    described = {data for files in headers.values() for data in files}
-    cubes = [header for header, files in headers.items() if files]
-    cubes += [
-        name
-        for name in names
-        if name not in headers and name not in described and _suffix(name) not in _PICTURES
-    ]
-    if len(cubes) > 1:  # an export at both resolutions is one shot
-        cubes = [name for name in cubes if cubert.HIGH_RESOLUTION_ENDING in name.casefold()] or cubes
-    pictures = sorted(
-        (name for name in names if _suffix(name) in _PICTURES),
-        key=lambda name: (len(splitext(name)[0]), _PICTURES.index(_suffix(name))),
-    )
-    pans = list(filter(_is_pan, pictures))
-    tiffs = [name for name in pictures if _suffix(name) in SUFFIXES_WITH_SIDECARS and name not in pans]
-    if cubes:
-        cubes += [name for name in tiffs if _is_multiband(join(folder, name))]
-        companions = [name for name in family if name not in cubes]
-        return [ShotFiles(join(folder, name), (name, *companions)) for name in cubes]
-    if not names:
-        return []
-    name = (tiffs or list(headers) or pans or pictures)[0]
-    problem = f"{join(folder, name)} is a pan image without its cube. Put the .cue and .hdr files beside it."
-    return [
-        ShotFiles(
-            join(folder, name),
-            (name, *(other for other in family if other != name)),
-            problem * (name in pans),
-        )
-    ]
-
-
-def _is_multiband(path: str) -> bool:
-    """Only its content tells a TIFF cube from another cube's preview."""
-    from acquisition.formats.tiff import is_picture
-
-    return not is_picture(Path(path))
-
-
-def _is_pan(name: str) -> bool:
-    return splitext(name)[0].casefold().endswith("_pan")
-
-
-def _named(folder: str, name: str, family: list[str]) -> ShotFiles:
-    """The shot that a named file is, or is the data of."""
-    if name in family and _suffix(name) not in _PICTURES:
-        headers = [other for other in family if _suffix(other) == envi.HEADER_SUFFIX]
-        owner = next((header for header in headers if _data_files(header, family) == [name]), name)
-        for shot in _shots_of(folder, family):
-            if shot.members[0] == owner:
-                return shot
-        name = owner
-    sidecars = [
-        other for other in family if _suffix(other) == envi.HEADER_SUFFIX and not _data_files(other, family)
-    ]
-    return ShotFiles(
-        join(folder, name), (name, *(sidecars if _suffix(name) in SUFFIXES_WITH_SIDECARS else ()))
-    )
+    return count_measurements(Path(path))

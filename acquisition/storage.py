@@ -1,7 +1,7 @@
 """How a cube's values lie in its file, and copying some of them out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -18,36 +18,55 @@ SENSOR_CEILINGS = (1023, 4095, 16383, 32767, 65535)
 
 _MAPPED_AT_ONCE_BYTES = 32 * 2**20
 _CACHED_BYTES = 2**19
+_STRIP_PX = 2**17  # as float32, it stays in the processor's cache
 _MANY_BANDS = 16
 _OPENCV_TYPES = {1: np.uint8, 2: np.uint16, 4: np.int32, 8: np.float64}  # by size, as bytes are only moved
 
 
 @dataclass(frozen=True)
 class Storage:
-    """Unscaled values, `(rows, columns, bands)`."""
+    """Access to a cube's unscaled values.
+
+    Attributes
+    ----------
+    shape
+        Rows, columns and bands.
+    by_band
+        Whether a whole band is cheaper to read than all bands of a few rows.
+    view
+        Gives all values as `(bands, rows, columns)` without copying them, where the format allows that.
+    """
 
     shape: Shape
     dtype: np.dtype[Any]
     copy: Copier
     by_band: bool
-    """Whether a whole band is cheaper to read than all bands of a few rows."""
+    view: Callable[[], NDArray[Any]] | None = None
 
     def planes(self, indices: Sequence[int], rows: slice) -> NDArray[np.float32]:
-        """`(bands, rows, columns)`. Values past float32 become infinite, which counts as missing."""
+        """Read `(bands, rows, columns)` planes. Values past float32 become infinite, which means missing."""
         wanted = range(self.shape[0])[rows]
         planes = np.empty((len(indices), len(wanted), self.shape[1]), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
             self.copy(indices, wanted, planes)
         return planes
 
+    def strips(self, index: int) -> Iterator[NDArray[np.float32]]:
+        """Read one band from top to bottom, as small `(rows, columns)` arrays."""
+        rows, columns, _ = self.shape
+        step = max(_STRIP_PX // columns, 32)
+        for top in range(0, rows, step):
+            yield self.planes([index], slice(top, top + step))[0]
+
 
 def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
-    """Storage behind a function that gives a `(bands, rows, columns)` view, such as a new memory map.
+    """Wrap a function that gives a `(bands, rows, columns)` view, such as a new memory map.
 
     No map outlives a read, so the file can be moved or replaced, on Windows too.
     """
     first = view()
-    (bands, rows, columns), item_bytes = first.shape, first.itemsize  # `copy` must not keep `first` alive
+    bands, rows, columns = first.shape
+    item_bytes = first.itemsize  # `copy` must not keep `first` alive
     steps = [step if length > 1 else 0 for step, length in zip(first.strides, first.shape, strict=True)]
     slowest = int(np.argmax(steps))
     # An interleaved band touches every page of the file. Mapping it in parts keeps them from piling up.
@@ -70,7 +89,7 @@ def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:
                     for plane, index in zip(target, indices, strict=True):
                         plane[:] = source[index]
 
-    return Storage((rows, columns, bands), first.dtype, copy, by_band=slowest == 0)
+    return Storage((rows, columns, bands), first.dtype, copy, by_band=slowest == 0, view=view)
 
 
 def _transpose(interleaved: NDArray[Any], indices: Sequence[int], planes: NDArray[Any]) -> None:

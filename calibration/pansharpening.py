@@ -5,12 +5,13 @@ of two bands keeps the resolution of the coarse cube.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from acquisition.cube import Floats
+from acquisition.cube import ALL_ROWS, Floats
 
 _STEPS_PER_COARSE_PX = 5
 _SEARCH_STEPS = 8
@@ -39,26 +40,33 @@ class RegisteredPan:
             cv2.resize(aligned, self.coarse_pan.shape[::-1], interpolation=cv2.INTER_AREA), self.blur_px
         )
 
-    def sharpen(self, coarse: Floats) -> Floats:
-        """`(bands, rows, columns)` planes at the pan's resolution and in the coarse planes' units."""
-        sharp = np.empty((len(coarse), *self.pan.shape), np.float32)
+    def sharpen(self, coarse: Floats, rows: slice = ALL_ROWS) -> Floats:
+        """Sharpen `(bands, rows, columns)` planes, and give these `rows` of the pan's, in the same units."""
+        pan = self.pan[rows]
+        across, down = self._spreads
+        sharp = np.empty((len(coarse), *pan.shape), np.float32)
         for plane, gain in zip(sharp, self._gains(coarse), strict=True):
-            spread = cv2.resize(gain, self.pan.shape[::-1], interpolation=cv2.INTER_LINEAR)
-            np.multiply(_shifted(spread, self.offset_px), self.pan, out=plane)
+            np.matmul(down[:, rows].T, gain @ across, out=plane)
+            plane *= pan
         return sharp
+
+    @cached_property
+    def _spreads(self) -> tuple[Floats, Floats]:
+        """How much of each coarse column is in each fine one; then the same for rows."""
+        across, down = (
+            _shifted(cv2.resize(np.eye(few, dtype=np.float32), (many, few)), (offset_px, 0))
+            for few, many, offset_px in zip(
+                self.coarse_pan.shape[::-1], self.pan.shape[::-1], self.offset_px, strict=True
+            )
+        )
+        return across, down
 
     def sharpened_means(self, coarse: Floats, owners: np.ndarray, count: int) -> np.ndarray:
         """`(count, bands)` means over the sharpened pixels that `owners` numbers from 0, or NaN.
 
         Sharpening is linear, so each is a weighted sum of coarse pixels, and no plane need be made.
         """
-        # How much of each coarse column is in each fine one; then the same for rows.
-        across, down = (
-            _shifted(cv2.resize(np.eye(few), (many, few)), (offset_px, 0))
-            for few, many, offset_px in zip(
-                coarse.shape[:0:-1], self.pan.shape[::-1], self.offset_px, strict=True
-            )
-        )
+        across, down = self._spreads
         gains = np.array(self._gains(coarse), np.float64).reshape(len(coarse), -1)
         gains[~np.isfinite(gains)] = np.nan
         taken = np.flatnonzero(owners >= 0)

@@ -19,14 +19,28 @@ STALE_AFTER = timedelta(hours=4)
 
 _SAME_BAND_NM = 0.5
 _MAX_PLAUSIBLE_REFLECTANCE = 2.0
+_POSSIBLE_REFLECTANCE = (-0.1, 1.15)  # noise goes a little below 0, and brightened paper a little above 1
+_MAX_IMPOSSIBLE_SHARE = 0.1  # glints may cover less
 _NO_DARK = np.zeros((1, 1, 1), np.float32)
 
 
 def to_reflectance(counts: Floats, white: Floats, dark: Floats, white_dark: Floats | None = None) -> Floats:
-    """``(counts − dark) / (white − dark)``: 0 below dark, and NaN where white is no brighter than dark.
+    """Compute ``(counts − dark) / (white − dark)``.
 
-    `white_dark` is the dark frame at the white's exposure, where that differs from the counts'.
+    Parameters
+    ----------
+    counts, white, dark
+        The shot and its references, in counts, in shapes that broadcast to the shot's.
+    white_dark
+        The dark frame at the white's exposure, where that differs from the shot's.
 
+    Returns
+    -------
+    Floats
+        Reflectance: 0 below dark, and NaN where white is no brighter than dark.
+
+    Examples
+    --------
     >>> to_reflectance(np.float32([60, 5, 60]), np.float32([110, 110, 10]), np.float32([10, 10, 10]))
     array([0.5, 0. , nan], dtype=float32)
     """
@@ -37,6 +51,32 @@ def to_reflectance(counts: Floats, white: Floats, dark: Floats, white_dark: Floa
         np.maximum(reflectance, 0, out=reflectance)
         reflectance /= span
     return reflectance
+
+
+def impossible_reflectance(planes: Floats) -> str:
+    """Say what is wrong if much of a frame has a reflectance that no surface has; else return "".
+
+    Parameters
+    ----------
+    planes
+        `(bands, rows, columns)` reflectance, or an even sample of it.
+
+    Examples
+    --------
+    >>> impossible_reflectance(np.full((1, 2, 2), 1.6, np.float32))[:51]
+    'The reflectance is 1.6 in 100% of the frame, which '
+    """
+    least, most = _POSSIBLE_REFLECTANCE
+    for plane in planes:
+        impossible = plane[np.isfinite(plane) & ((plane < least) | (plane > most))]
+        if impossible.size > _MAX_IMPOSSIBLE_SHARE * plane.size:
+            share = impossible.size / plane.size
+            return (
+                f"The reflectance is {np.median(impossible):.3g} in {share:.0%} of the frame, which is "
+                "impossible. Check that the white reference had the same light, exposure and gain, that "
+                "--panel gives its reflectance, and the file's scale factor."
+            )
+    return ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +117,23 @@ class References:
         """Calibrate planes read from `cube`. Without a white, they are only freed of the dark level."""
 
         def mean(frames: Sequence[Cube]) -> Floats:
-            return self._mean(frames, indices, rows, cube.shape[0]) if frames else _NO_DARK
+            return self._mean(frames, indices, rows, cube.shape[0])
 
-        dark = mean(self._darks_for(cube))
+        def dark_for(frame: Cube) -> Floats:
+            if self.darks:
+                return mean(self._darks_for(frame))
+            return _NO_DARK + np.float32(frame.black_level)
+
         if not self.whites:
-            return np.asarray(np.maximum(counts - dark, 0))
+            return np.asarray(np.maximum(counts - dark_for(cube), 0))
         white = self.whites[0]
-        reflectance = to_reflectance(counts, mean(self.whites), dark, mean(self._darks_for(white)))
-        factors = self.panel.reflectance_in(cube, indices)
-        if white.capture.exposure_ms and cube.capture.exposure_ms:
-            factors = factors * np.float32(white.capture.exposure_ms / cube.capture.exposure_ms)
+        reflectance = to_reflectance(counts, mean(self.whites), dark_for(cube), dark_for(white))
+        factors = self.panel.reflectance_in(cube, indices) * _exposure_ratios(white, cube, indices)
         reflectance *= factors[:, None, None]
         return reflectance
 
     def in_memory(self, wavelengths_nm: Sequence[float]) -> Self:
-        """A copy that needs no file for these wavelengths, and so can be sent to another machine."""
+        """Make a copy that needs no file for these wavelengths, and so can be sent to another machine."""
 
         def excerpt(frame: Cube) -> Cube:
             kept = set(range(frame.shape[2]))
@@ -111,7 +153,7 @@ class References:
         return _typical(self.whites[0]) if self.whites else math.inf
 
     def _darks_for(self, cube: Cube) -> list[Cube]:
-        """The dark frames nearest the cube's exposure, since dark current grows with it."""
+        """Choose the dark frames nearest the cube's exposure, since dark current grows with it."""
         gaps_ms = [
             abs((dark.capture.exposure_ms or 0) - (cube.capture.exposure_ms or 0)) for dark in self.darks
         ]
@@ -147,6 +189,15 @@ class References:
                     f"The bands of {cube.path} lie up to {gap_nm:.1f} nm from those of the reference "
                     f"{frame.path}. {remedy}"
                 )
+
+
+def _exposure_ratios(white: Cube, cube: Cube, indices: Sequence[int]) -> Floats:
+    """Divide the white's exposure by the cube's, for each band. It is 1 unless both files give theirs."""
+    if white.band_exposures_ms and cube.band_exposures_ms:
+        return np.divide(white.band_exposures_ms, cube.band_exposures_ms, dtype=np.float32)[list(indices)]
+    if white.capture.exposure_ms and cube.capture.exposure_ms:
+        return np.full(len(indices), white.capture.exposure_ms / cube.capture.exposure_ms, np.float32)
+    return np.ones(len(indices), np.float32)
 
 
 def _mean_line(frame: Cube, indices: Sequence[int]) -> Floats:

@@ -1,5 +1,6 @@
 """Finding the cube among a container's named arrays, and its band axis, without guessing."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,16 +12,26 @@ from numpy.typing import NDArray
 
 from acquisition.cube import MAX_BANDS, Cube, check_shape
 from acquisition.errors import HsiLabError, reading
-from acquisition.formats.fields import MM_PER_PX_FIELD, SCALE_FACTOR_FIELD, Fields, build_cube, field_name
+from acquisition.formats.building import build_cube
+from acquisition.formats.fields import (
+    IGNORE_FIELD,
+    MM_PER_PX_FIELD,
+    OFFSETS_FIELD,
+    SCALE_FACTOR_FIELD,
+    Fields,
+    field_name,
+    is_empty,
+)
 from acquisition.formats.options import ReadOptions
+from acquisition.formats.wavelengths import BAND_NAMES_FIELD, UNITS_FIELD
 from acquisition.storage import Shape, Storage, viewed_storage
 
 BAND_AXIS_FIELD = "band axis"
-_WAVELENGTH_NAMES = {
-    *("wavelength", "wavelengths", "wavlength", "wl", "wvl", "lambda", "bands", "band centers"),
-    *("wavelength nm", "wavelengths nm", "wavelength um", "wavelengths um"),
-}
-_SYNONYMS = {"mm per px": MM_PER_PX_FIELD, "fillvalue": "data ignore value"}
+_WAVELENGTH_NAME = re.compile(
+    r"(?:(?:band |cent(?:er|re|ral) ?|sensor )?wave?lengths?|waves?|wv?ls?|lambda|bands|band cent(?:er|re)s?)"
+    r"(?: \(?(?P<unit>nm|um)\)?)?|(?P<other>wavenumber)s?"
+)
+_SYNONYMS = {"mm per px": MM_PER_PX_FIELD, "fillvalue": IGNORE_FIELD}
 _MAX_UNPACKED_BYTES = 4 * 2**30
 
 
@@ -65,6 +76,11 @@ class Array:
         return cls.viewed(shape, view)
 
 
+def names_wavelengths(name: str) -> bool:
+    """Whether an array or attribute of this name lists wavelengths. An ENVI header's "bands" counts them."""
+    return name != "bands" and _WAVELENGTH_NAME.fullmatch(field_name(name)) is not None
+
+
 def is_cube_like(shape: tuple[int, ...] | None, dtype: np.dtype[Any]) -> bool:
     return shape is not None and len(shape) == 3 and dtype.kind in "iuf"
 
@@ -77,7 +93,7 @@ def may_describe(shape: tuple[int, ...] | None) -> bool:
 
 
 def choose_array(path: Path, names: list[str], options: ReadOptions) -> str:
-    """The only one of a file's cubes, or the one that the user named."""
+    """Name the only one of a file's cubes, or the one that the user named."""
     if not names:
         raise HsiLabError(f"{path} holds no numeric array with three axes. Give a file that holds a cube.")
     wanted = (options.dataset or "").strip("/")
@@ -92,16 +108,27 @@ def choose_array(path: Path, names: list[str], options: ReadOptions) -> str:
 def cube_from_array(
     path: Path, format_name: str, array: Array, described: Mapping[str, Any], options: ReadOptions
 ) -> Cube:
-    """`described` holds the file's attributes and small arrays, by names with `/` between levels."""
+    """Make a cube of an array in a container file.
+
+    Parameters
+    ----------
+    described
+        The file's attributes and small arrays, by names with `/` between levels. The unit of an array
+        `NAME` is under `NAME/units`.
+    """
     values: dict[str, Any] = {}
     wavelength_lists = {}
     for full_name, value in described.items():
         name = field_name(full_name.rpartition("/")[2])
-        if name in _WAVELENGTH_NAMES:
+        if _WAVELENGTH_NAME.fullmatch(name):
             wavelength_lists[full_name] = np.ravel(value)
-        else:
-            values[_SYNONYMS.get(name, name)] = _plain(value)
-    values |= _choose_wavelengths(path, wavelength_lists, array.shape)
+        elif not (full_name.endswith("/units") or is_empty(plain := _plain(value))):
+            values[_SYNONYMS.get(name, name)] = plain
+    if chosen := _choose_wavelengths(path, wavelength_lists, array.shape):
+        listed = _plain(wavelength_lists[chosen])
+        values["wavelength"] = listed if isinstance(listed, list) else [listed]
+        if unit := _unit_of(chosen, described):
+            values[UNITS_FIELD] = unit
     fields = Fields(path, values)
     if (factor := fields.positive("scale factor")) is not None:
         # NEON divides by 10000 where the CF conventions multiply by 0.0001.
@@ -110,9 +137,8 @@ def cube_from_array(
     check_shape(path, cube_shape(array.shape, band_axis))
     if offset := fields.number("add offset"):  # the CF conventions add it after scaling
         del values["add offset"]
-        values["data offset values"] = [offset * (fields.positive(SCALE_FACTOR_FIELD) or 1)] * array.shape[
-            band_axis
-        ]
+        unscaled_offset = offset * (fields.positive(SCALE_FACTOR_FIELD) or 1)
+        values[OFFSETS_FIELD] = [unscaled_offset] * array.shape[band_axis]
     return build_cube(fields, format_name, array.storage(band_axis), options)
 
 
@@ -122,7 +148,7 @@ def cube_shape(stored_shape: Shape, band_axis: int) -> Shape:
 
 
 def _plain(value: Any) -> Any:
-    """Python's own text, numbers and lists, as an ENVI header would give."""
+    """Turn a value into Python's own text, numbers and lists, as an ENVI header would give."""
     items = [
         item.decode(errors="replace") if isinstance(item, bytes) else item
         for item in np.ravel(value).tolist()
@@ -130,26 +156,33 @@ def _plain(value: Any) -> Any:
     return items[0] if len(items) == 1 else items
 
 
-def _choose_wavelengths(path: Path, lists: Mapping[str, NDArray[Any]], shape: Shape) -> dict[str, Any]:
+def _choose_wavelengths(path: Path, lists: Mapping[str, NDArray[Any]], shape: Shape) -> str | None:
+    """Name the list that holds the cube's wavelengths."""
     # A single value named "bands" is their number.
     lists = {
         name: values
         for name, values in lists.items()
         if values.dtype.kind in "iufSU"
-        and (values.size > 1 or (1 in shape and "bands" not in name.casefold()))
+        and (values.size > 1 or (values.size == 1 and 1 in shape and "bands" not in name.casefold()))
     }
     fitting = {name: values for name, values in lists.items() if values.size in shape} or lists
-    if len(fitting) > 1:  # then "bands" holds their numbers or names
+    for second_choice in ("bands", "wavenumber"):  # beside another list, "bands" holds numbers or names
         fitting = {
-            name: values for name, values in fitting.items() if "bands" not in name.casefold()
+            name: values for name, values in fitting.items() if second_choice not in name.casefold()
         } or fitting
-    first = next(iter(fitting.values()), None)
-    if first is not None and not all(np.array_equal(first, values) for values in fitting.values()):
+    first = next(iter(fitting), None)
+    if first is not None and not all(np.array_equal(fitting[first], values) for values in fitting.values()):
         raise HsiLabError(
             f"{path} holds different wavelength lists ({', '.join(fitting)}). "
             "Save the cube with only its own."
         )
-    return {} if first is None else {"wavelength": first.tolist()}
+    return first
+
+
+def _unit_of(list_name: str, described: Mapping[str, Any]) -> str:
+    match = _WAVELENGTH_NAME.fullmatch(field_name(list_name.rpartition("/")[2]))
+    in_name = match and (match["unit"] or match["other"])
+    return str(in_name or _plain(described.get(f"{list_name}/units", "")))
 
 
 def _choose_band_axis(array: Array, fields: Fields, options: ReadOptions) -> int:
@@ -160,8 +193,11 @@ def _choose_band_axis(array: Array, fields: Fields, options: ReadOptions) -> int
     if array.band_axis is not None:
         return array.band_axis
     described = f"{fields.path} is {'×'.join(map(str, array.shape))}"
-    if "wavelength" in fields.values:
-        count = len(fields.values["wavelength"])
+    listed = fields.values.get("wavelength")
+    if listed is None and options.wavelengths is None:
+        listed = fields.values.get(BAND_NAMES_FIELD)
+    if listed is not None:
+        count = np.size(listed)
         axes = [axis for axis, length in enumerate(array.shape) if length == count]
         if not axes:
             raise HsiLabError(f"{described} but lists {count} wavelengths. Save one per band.")

@@ -1,7 +1,9 @@
 """ENVI cubes: a text header beside a file of raw values, mapped by spectral."""
 
+import gzip
 import math
 import os
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,30 +18,58 @@ from spectral.io.bsqfile import BsqFile
 from acquisition.cube import Cube, check_shape
 from acquisition.errors import HsiLabError, reading
 from acquisition.files import siblings
-from acquisition.formats import cubert, specim
+from acquisition.formats import cubert, gdal_metadata, specim
+from acquisition.formats.arrays import Array
+from acquisition.formats.building import build_cube
 from acquisition.formats.envi_header import read_fields, read_header, whole_number
-from acquisition.formats.fields import Fields, build_cube
+from acquisition.formats.fields import Fields
 from acquisition.formats.options import ReadOptions
-from acquisition.storage import viewed_storage
+from acquisition.storage import Storage, viewed_storage
 
 HEADER_SUFFIX = ".hdr"
 DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".cue", ".hyspex")
+SUFFIXES_WITH_SIDECARS = (".tif", ".tiff", ".npy")
+"""Formats with no place for wavelengths, which an ENVI header beside them may give."""
+_NEVER_DATA = {
+    *(".hdr", ".sta", ".enp", ".ovr", ".aux", ".prj", ".stx", ".clr", ".blw", ".roi", ".nav", ".lcf"),
+    *(".xml", ".json", ".txt", ".log", ".csv", ".md", ".ini", ".yaml", ".toml", ".pdf", ".xlsx", ".times"),
+    *(".cub", ".cu3", ".cu3s", ".h5", ".hdf5", ".he5", ".hdf", ".nc", ".mat", ".npy", ".npz", ".info"),
+    *(".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".heic", ".gif", ".dng"),
+    *(".zip", ".bak", ".part", ".partial", ".crdownload", ".tmp", ".md5", ".sha256"),
+}
+_AXES = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of (bands, rows, columns), as stored
 _LAYOUTS = {"bsq": BsqFile, "bil": BilFile, "bip": BipFile}
 _LAYOUT_FIELDS = ("lines", "samples", "bands", "header offset", "byte order", "data type")
 
 
 def headers_of(data_path: Path) -> list[Path]:
-    """The headers that could describe a data file, the closest name first."""
+    """Find the headers that could describe a data file, the closest name first."""
     return siblings(data_path.parent, [data_path.name + HEADER_SUFFIX, data_path.stem + HEADER_SUFFIX])
 
 
 def data_files_of(header_path: Path) -> list[Path]:
-    """The data files that a header could describe."""
-    return siblings(header_path.parent, [header_path.stem + suffix for suffix in ("", *DATA_SUFFIXES)])
+    """Find the data files that a header could describe: those with a usual suffix, or else with any other."""
+    folder, stem = header_path.parent, header_path.stem
+    usual = siblings(folder, [stem + suffix for suffix in ("", *DATA_SUFFIXES)])
+    if usual or siblings(folder, [stem + suffix for suffix in SUFFIXES_WITH_SIDECARS]):
+        return usual
+    start = stem.casefold() + "."
+    others = [name for name in os.listdir(folder) if name.casefold().startswith(start)]  # noqa: PTH208
+    found = [folder / name for name in sorted(others) if could_be_data(name[len(stem) :])]
+    return [
+        path
+        for path in found
+        if path.is_file() and headers_of(path)[:1] == siblings(folder, [header_path.name])
+    ]
+
+
+def could_be_data(suffix: str) -> bool:
+    """Whether a file with this suffix, beside a header of the same name, may hold that header's values."""
+    return suffix.count(".") == 1 and suffix.casefold() not in _NEVER_DATA
 
 
 def sidecar_fields(path: Path) -> dict[str, Any]:
-    """The fields of a header that describes a file of another format, such as a TIFF."""
+    """Read the fields of a header that describes a file of another format, such as a TIFF."""
     headers = [header for header in headers_of(path) if data_files_of(header) in ([], [path])]
     return dict(read_fields(headers[0]).values) if headers else {}
 
@@ -47,24 +77,44 @@ def sidecar_fields(path: Path) -> dict[str, Any]:
 def open_envi(path: Path, options: ReadOptions) -> Cube:
     """Open a cube by the path of its header or of its data file."""
     header_path, data_path = _pair(path)
-    header = cubert.with_capture_facts(read_header(header_path), data_path)
+    header = cubert.with_capture_facts(read_header(header_path, data_path.suffix), data_path)
+    storage = _storage(header, data_path)
+    if "wavelength" not in header.values:  # GDAL keeps beside a file what its header has no place for
+        beside = gdal_metadata.from_sidecar(data_path, storage.shape[2])
+        of_bands = {name: value for name, value in beside.items() if name.startswith(("wavelength", "band"))}
+        header = replace(header, values={**header.values, **of_bands})
+    interleave = header.text("interleave")
+    cube = build_cube(header, f"ENVI ({interleave.upper()})", storage, options)
+    whites, darks = specim.references_of(header_path)
+    cube = replace(cube, path=path, white_paths=whites, dark_paths=darks, scans_lines=interleave == "bil")
+    if cubert.is_coarse(data_path, storage.shape):
+        return replace(cube, needs_pan=True, pan_path=cubert.pan_of(data_path))
+    return cube
+
+
+def _storage(header: Fields, data_path: Path) -> Storage:
     layout = envi.gen_params({name: whole_number(header, name) for name in _LAYOUT_FIELDS})
     layout.filename = str(data_path.absolute())
-    shape = (layout.nrows, layout.ncols, layout.nbands)
-    check_shape(header_path, shape)
-    _check_size(header, data_path, layout.offset, math.prod(shape) * np.dtype(layout.dtype).itemsize)
-    interleave = header.text("interleave")
+    check_shape(header.path, (layout.nrows, layout.ncols, layout.nbands))
+    dtype, interleave = np.dtype(layout.dtype), header.text("interleave")
+    lengths = (layout.nbands, layout.nrows, layout.ncols)
+    data_bytes = math.prod(lengths) * dtype.itemsize
 
     def view() -> NDArray[Any]:
         with reading(data_path, ValueError):
             return np.asarray(_LAYOUTS[interleave](layout).open_memmap(interleave="bsq"))
 
-    cube = build_cube(header, f"ENVI ({interleave.upper()})", viewed_storage(view), options)
-    whites, darks = specim.references_of(header_path)
-    cube = replace(cube, path=path, white_paths=whites, dark_paths=darks, scans_lines=interleave == "bil")
-    if cubert.is_coarse(data_path, shape):
-        return replace(cube, needs_pan=True, pan_path=cubert.pan_of(data_path))
-    return cube
+    def unpack() -> NDArray[Any]:
+        with reading(data_path, ValueError, EOFError, zlib.error), gzip.open(data_path) as data:
+            data.seek(layout.offset)
+            stored = np.frombuffer(data.read(data_bytes), dtype)
+            stored = stored.reshape([lengths[axis] for axis in _AXES[interleave]])
+        return stored.transpose(np.argsort(_AXES[interleave]))
+
+    if header.is_set("file compression"):
+        return Array.packed(data_path, lengths, dtype.itemsize, unpack).storage(0)
+    _check_size(header, data_path, layout.offset, data_bytes)
+    return viewed_storage(view)
 
 
 def _pair(path: Path) -> tuple[Path, Path]:
@@ -77,6 +127,8 @@ def _pair(path: Path) -> tuple[Path, Path]:
         raise HsiLabError(
             f"{path} is a header without its data file. Put {path.stem}.raw, .img, .dat or .cue beside it."
         )
+    if len(data_files) > 1 and data_files[0].suffix.casefold() not in ("", *DATA_SUFFIXES):
+        data_files = [max(data_files, key=os.path.getsize)]  # the others are a vendor's small companions
     if len(data_files) > 1:
         names = " and ".join(file.name for file in data_files)
         raise HsiLabError(f"{path} could describe {names}. Give the data file's path instead.")

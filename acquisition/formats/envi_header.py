@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from spectral.io import envi
 
 from acquisition.errors import HsiLabError, reading
-from acquisition.formats.fields import Fields, field_name
+from acquisition.formats.esri_header import is_esri_header, parse_esri_header
+from acquisition.formats.fields import COMMENTS_FIELD, Fields, field_name, is_empty
 
 MAX_HEADER_BYTES = 1_000_000
 _REAL_DATA_TYPES = (1, 2, 3, 4, 5, 12, 13, 14, 15)
@@ -17,10 +18,15 @@ _PASSES_UNQUOTED = "".join(chr(code) for code in range(32, 127) if chr(code) != 
 _FIELD = re.compile(r"^([^=\n]*)=[ \t]*((?:\{[^}]*)?.*)", re.MULTILINE)
 
 
-def read_header(path: Path) -> Fields:
-    """The header's fields, with its layout checked and its defaults filled in."""
+def read_header(path: Path, data_suffix: str) -> Fields:
+    """Read a cube's header, with its layout checked and its defaults filled in."""
     given = read_fields(path).values
-    header = Fields(path, {"header offset": "0", "byte order": "0", **given})
+    defaults = {"header offset": "0", "byte order": "0"}
+    if data_suffix.casefold() in (".bsq", ".bil", ".bip"):
+        defaults["interleave"] = data_suffix[1:]
+    elif given.get("bands") == "1":
+        defaults["interleave"] = "bsq"
+    header = Fields(path, {**defaults, **given})
     _check_layout(header)
     if "byte order" not in given:
         header.notes.append("The header gives no byte order, so little-endian is assumed.")
@@ -28,12 +34,14 @@ def read_header(path: Path) -> Fields:
 
 
 def read_fields(path: Path) -> Fields:
-    """The header's fields under lower-case names."""
+    """Read the fields of an ENVI or ESRI header, under lower-case ENVI names. Empty ones are left out."""
     with reading(path):
         if path.stat().st_size > MAX_HEADER_BYTES:
             raise HsiLabError(f"{path} is over 1 MB, too large for an ENVI header. Check that it is one.")
         text = path.read_text(encoding="utf-8-sig", errors="replace").lstrip()
         if text[:4].upper() != "ENVI":
+            if is_esri_header(text):
+                return Fields(path, parse_esri_header(path, text))
             raise HsiLabError(
                 f"{path} is not an ENVI header: its first word is not ENVI. "
                 "Export it again; if you edited it, save it as UTF-8 text."
@@ -59,7 +67,7 @@ def write_header(path: Path, values: Mapping[str, Any]) -> None:
 
 
 def whole_number(header: Fields, name: str) -> int:
-    """A required field that counts something."""
+    """Read a required field that counts something."""
     if name not in header.values:
         raise HsiLabError(f"{header.path} has no '{name}' line. Add it, or export the cube again.")
     if not re.fullmatch(r"[0-9]{1,18}", header.text(name)):
@@ -68,11 +76,15 @@ def whole_number(header: Fields, name: str) -> int:
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
-    lines = [line for line in map(str.strip, text.split("\n")[1:]) if line and not line.startswith(";")]
-    body = "\n".join(lines)
+    lines = [line for line in map(str.strip, re.split("[\r\n]", text)[1:]) if line]
+    body = "\n".join(line for line in lines if not line.startswith(";")).replace("=\n{", "= {")
     _check_braces(path, body)
-    fields = ((field_name(key), value) for key, value in _FIELD.findall(body))
-    return {name: _value(name, value) for name, value in fields if name.islower()}
+    named = ((field_name(key), value) for key, value in _FIELD.findall(body))
+    values = {name: _value(name, value) for name, value in named if name.islower()}
+    # Headwall keeps the camera's settings in comments.
+    if settings := [line.lstrip("; ") for line in lines if line.startswith(";") and re.search(r"\d", line)]:
+        values[COMMENTS_FIELD] = "; ".join(settings)
+    return {name: value for name, value in values.items() if not is_empty(value)}
 
 
 def _value(name: str, text: str) -> str | list[str]:
@@ -110,7 +122,9 @@ def _check_layout(header: Fields) -> None:
         raise HsiLabError(f"{header.path} has no 'interleave' line. Add it, or export the cube again.")
     if header.text("interleave") not in ("bsq", "bil", "bip"):
         raise header.invalid("interleave", "bsq, bil or bip")
-    for name in ("file compression", "major frame offsets", "minor frame offsets"):
+    if header.text("file compression") not in ("", "0", "1"):
+        raise header.invalid("file compression", "0, or 1 for gzip")
+    for name in ("major frame offsets", "minor frame offsets"):
         if name in header.values and header.numbers(name).any():
             raise HsiLabError(f"{header.path} uses '{name}', which is not supported. Export it without.")
     if "spectral library" in header.text("file type"):

@@ -36,9 +36,13 @@ def open_hdf5(path: Path, options: ReadOptions) -> Cube:
             for key, item in datasets.items()
             if arrays.may_describe(item.shape) and key not in cubes and not key.startswith(others)
         }
+        for key in list(described):
+            for attribute, unit in file[key].attrs.items():
+                if attribute.casefold() in ("unit", "units"):
+                    described[f"{key}/units"] = unit
         for owner in (file, dataset.parent, dataset):
             described |= {
-                key: owner.attrs[key] for key in owner.attrs if not key.startswith(("MATLAB", "DIMEN"))
+                key: owner.attrs[key] for key in owner.attrs if not key.startswith(("MATLAB", "DIMEN", "_N"))
             }
         array = _array(path, dataset, from_matlab)
     return arrays.cube_from_array(path, "MAT 7.3" if from_matlab else "HDF5", array, described, options)
@@ -54,7 +58,9 @@ def _datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     found = {}
 
     def keep(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.dtype.kind in "biufS" and not name.startswith("#"):
+        if not isinstance(item, h5py.Dataset) or name.startswith("#"):
+            return
+        if item.dtype.kind in "biufS" or h5py.check_string_dtype(item.dtype):
             found[name] = item
 
     file.visititems(keep)

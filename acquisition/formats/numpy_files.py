@@ -29,6 +29,9 @@ def open_numpy_files(path: Path, options: ReadOptions) -> Cube:
     with reading(path, *_ERRORS), path.open("rb") as file:
         if path.suffix.casefold() == ".npy":
             shape, order, dtype = _header(file)
+            if len(shape) == 2 and dtype.kind in "iuf" and options.wavelengths is not None:  # a mosaic frame
+                shape = (*shape, 1)
+                described[arrays.BAND_AXIS_FIELD] = 2
             if arrays.is_cube_like(shape, dtype):
                 cubes[path.stem] = arrays.Array.mapped(path, file.tell(), shape, dtype, order)
         else:

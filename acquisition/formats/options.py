@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from acquisition.cube import MAX_BANDS
 from acquisition.errors import UsageError
@@ -19,6 +20,7 @@ class ReadOptions:
     ----------
     wavelengths
         For files that give none: ``"s185"``, ``"FIRST:LAST"`` (evenly spaced), or a list, in nm.
+        For a mosaic sensor's raw frame: the list for its pattern, row by row, or its calibration XML.
     dataset
         Which array is the cube, in a file that holds several.
     band_axis
@@ -34,14 +36,25 @@ class ReadOptions:
             raise UsageError(f"--band-axis is {self.band_axis}. Give 0, 1 or 2.")
         self.wavelengths_for(_S185_BAND_COUNTS[0])
 
+    @property
+    def mosaic_calibration(self) -> Path | None:
+        """The sensor's calibration file, if `wavelengths` names one."""
+        names_file = isinstance(self.wavelengths, str) and self.wavelengths.casefold().endswith(".xml")
+        return Path(str(self.wavelengths)) if names_file else None
+
+    def listed_wavelengths(self, count: int) -> list[float] | None:
+        """Return the wavelengths in nm, if exactly so many were listed one by one."""
+        is_range = isinstance(self.wavelengths, str) and ":" in self.wavelengths
+        return None if is_range else self.wavelengths_for(count)
+
     def fits(self, band_count: int) -> bool:
         """Whether `wavelengths` could describe an axis of this length."""
         return band_count <= MAX_BANDS and self.wavelengths_for(band_count) is not None
 
     def wavelengths_for(self, band_count: int) -> list[float] | None:
-        """The wavelengths in nm of a cube with so many bands; None if they were not given or do not fit."""
+        """Return the wavelengths in nm for so many bands; None if they were not given or do not fit."""
         given = self.wavelengths
-        if given is None:
+        if given is None or self.mosaic_calibration:
             return None
         if isinstance(given, str) and given.strip().casefold() == "s185":
             if band_count not in _S185_BAND_COUNTS:
@@ -54,7 +67,7 @@ class ReadOptions:
                 step_nm = (last_nm - first_nm) / max(band_count - 1, 1)
                 return [first_nm + step_nm * index for index in range(band_count)]
             listed = [float(item) for item in (given.split(",") if isinstance(given, str) else given)]
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise UsageError(
                 f"--wavelengths {given} is not understood. Give s185, FIRST:LAST or a list such as 506,538."
             ) from error

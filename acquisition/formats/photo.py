@@ -1,9 +1,7 @@
 """Ordinary pictures, as cubes of one or three broad bands."""
 
-import warnings
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,53 +9,63 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.cube import Capture, Cube, check_shape
-from acquisition.errors import HsiLabError, reading
-from acquisition.formats.fields import PHOTO_FIELD, SCALE_FACTOR_FIELD, Fields, build_cube
+from acquisition.cube import Capture, Cube
+from acquisition.formats.building import build_cube
+from acquisition.formats.decoding import Picture, decode_picture
+from acquisition.formats.fields import PHOTO_FIELD, SCALE_FACTOR_FIELD, Fields
 from acquisition.formats.options import ReadOptions
-from acquisition.storage import viewed_storage
+from acquisition.storage import Storage
 
 # Nominal peaks of a colour camera's blue, green and red channels, in OpenCV's order.
 _CHANNELS_NM = (465.0, 540.0, 610.0)
-_EXIF_BLOCK, _MODEL, _TIME_TAKEN, _FOCAL_LENGTH = 0x8769, 0x0110, 0x9003, 0x920A
+_COPIED_AT_ONCE_ROWS = 64
 
 
 def read_picture(path: Path, *, grey: bool = False) -> tuple[NDArray[Any], Capture]:
-    """Decode a picture at its own bit depth and turned upright: `(rows, columns)` or blue, green, red."""
-    from PIL import Image
+    """Decode a picture at its own bit depth, and turn it upright.
 
-    warnings.filterwarnings("ignore", module="PIL")  # of large pictures and odd EXIF; the limit here is ours
-    # Pillow reads the header without decoding; OpenCV decodes because it keeps 16-bit colour.
-    with reading(path, ValueError, SyntaxError, Image.DecompressionBombError), Image.open(path) as header:
-        check_shape(path, (header.height, header.width, 1))
-        capture = _capture(header.getexif()) if header.format != "PNG" and not grey else Capture()
-        encoded = np.fromfile(path, np.uint8)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Cubert's TIFFs have private tags
-    colour = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_ANYCOLOR
-    pixels = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | colour)
-    if pixels is None:
-        raise HsiLabError(f"{path} is a damaged or truncated picture. Copy or export it again.")
-    return pixels, capture
+    Returns
+    -------
+    pixels
+        `(rows, columns)` if it is grey or `grey` is asked for; else blue, green and red on a third axis.
+    capture
+        What its EXIF data says of the camera and the time.
+    """
+    picture = decode_picture(path, grey=grey)
+    planes = picture.upright()
+    pixels = planes[0] if len(planes) == 1 else np.moveaxis(planes, 0, 2)
+    return np.ascontiguousarray(pixels), picture.capture
 
 
 def open_photo(path: Path, options: ReadOptions) -> Cube:
-    """Open a PNG, JPEG or TIFF picture, with values from 0 to 1."""
-    pixels, capture = read_picture(path)
-    planes = np.moveaxis(np.atleast_3d(pixels), 2, 0)
+    """Open a picture, with values from 0 to 1. It stays in memory once, at its own bit depth."""
+    picture = decode_picture(path)
+    storage = _storage(picture)
     described = {
-        "wavelength": _CHANNELS_NM if len(planes) == 3 else _CHANNELS_NM[1:2],
-        SCALE_FACTOR_FIELD: np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1,
+        "wavelength": _CHANNELS_NM if storage.shape[2] == 3 else _CHANNELS_NM[1:2],
+        "wavelength units": "nm",
+        SCALE_FACTOR_FIELD: np.iinfo(storage.dtype).max if storage.dtype.kind in "iu" else 1,
         PHOTO_FIELD: "true",
     }
-    cube = build_cube(Fields(path, described), "photo", viewed_storage(planes.view), options)
-    return replace(cube, capture=capture)
+    return replace(build_cube(Fields(path, described), "photo", storage, options), capture=picture.capture)
 
 
-def _capture(exif: Any) -> Capture:
-    details = exif.get_ifd(_EXIF_BLOCK)
-    time = None
-    with suppress(ValueError, OverflowError, OSError):
-        time = datetime.strptime(str(details.get(_TIME_TAKEN)), "%Y:%m:%d %H:%M:%S").astimezone()
-    # Another lens or zoom is another scale, so it counts as another camera.
-    lens = f" at {details[_FOCAL_LENGTH]} mm" if _FOCAL_LENGTH in details else ""
-    return Capture(camera=str(exif.get(_MODEL, "")).strip("\0 ") + lens, time=time)
+def _storage(picture: Picture) -> Storage:
+    """OpenCV picks a channel and turns it several times as fast as NumPy does."""
+    bands, rows, columns = picture.upright().shape
+    transposed, flips_rows, flips_columns = picture.turn
+
+    def copy(indices: Sequence[int], wanted: range, planes: NDArray[Any]) -> None:
+        for top in range(0, len(wanted), _COPIED_AT_ONCE_ROWS):
+            part = wanted[top : top + _COPIED_AT_ONCE_ROWS]
+            lines = slice(rows - part.stop, rows - part.start) if flips_rows else slice(part.start, part.stop)
+            block = picture.pixels[:, lines] if transposed else picture.pixels[lines]
+            for plane, index in zip(planes, indices, strict=True):
+                strip = cv2.extractChannel(block, picture.channels[index])
+                if transposed:
+                    strip = cv2.transpose(strip)
+                if flips_columns:
+                    strip = cv2.flip(strip, 1)
+                plane[top : top + len(part)] = strip[::-1] if flips_rows else strip
+
+    return Storage((rows, columns, bands), picture.pixels.dtype, copy, by_band=False, view=picture.upright)

@@ -6,19 +6,20 @@ from acquisition.files import siblings
 
 CAPTURE_FOLDER = "capture"
 RESULTS_FOLDER = "results"
+METADATA_FOLDER = "metadata"
 WHITE_PREFIX = "WHITEREF_"
 DARK_PREFIXES = ("DARKREF_", "WHITEDARKREF_")
 """The second is the dark frame at the white reference's own exposure."""
 
 
-def derived_folders(result_names: list[str]) -> tuple[str, ...]:
-    """The folders beside a capture that hold no shot, given the names in its `results`."""
-    is_specims = any(name.upper().startswith(("REFLECTANCE_", "RGB")) for name in result_names)
-    return (RESULTS_FOLDER, "metadata") if is_specims else ()
+def holds_results(folder_name: str, names: list[str]) -> bool:
+    """Whether a folder is one in which Specim's software saves what it makes of a capture."""
+    has_results = any(name.upper().startswith(("REFLECTANCE_", "RGB")) for name in names)
+    return folder_name == METADATA_FOLDER or (folder_name == RESULTS_FOLDER and has_results)
 
 
 def references_of(header_path: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
-    """The white and the dark references recorded with a cube."""
+    """Find the white and the dark references recorded with a cube."""
     folder, name = header_path.parent, header_path.name
     return (
         tuple(siblings(folder, [WHITE_PREFIX + name])),

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,28 +15,59 @@ from numpy.typing import NDArray
 
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, reading
-from acquisition.formats import arrays
+from acquisition.formats import arrays, gdal_metadata
 from acquisition.formats.envi import sidecar_fields
+from acquisition.formats.fields import Fields, field_name
+from acquisition.formats.mosaic import pattern_for
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.photo import open_photo
+from acquisition.formats.tiff_metadata import camera_fields, written_fields
 from acquisition.storage import Shape, Storage
 
 # A plain stack of pages ("I", "Q") may be bands, or the rows of a cube that was saved with defaults.
 _BAND_AXES = {"YXS": 2, "SYX": 0, "CYX": 0, "EYX": 0}
-_GDAL_METADATA_TAG, _GDAL_NO_DATA_TAG = 42112, 42113
-_GDAL_ITEM = re.compile(r"<Item\s([^>]*)>([^<]*)</Item>")
-_GDAL_FIELDS = {"wavelength": "wavelength", "scale": "data gain values", "offset": "data offset values"}
 
 
 def open_tiff(path: Path, options: ReadOptions) -> Cube:
-    """Wavelengths come from GDAL's metadata, tifffile's, or an ENVI header beside the file."""
+    """Open a TIFF as a cube; or as a photo, if it is one picture that gives no wavelengths."""
     with _opened(path) as file:
-        described = _described(file) | sidecar_fields(path)
         pages = _stacked_pages(file)
-        if _is_picture(file, pages) and not any("wavelength" in name.casefold() for name in described):
+        band_count = _band_count(file, pages)
+        described = written_fields(file, band_count) | sidecar_fields(path)
+        is_mosaic = band_count == 1 and pattern_for(Fields(path, {}), options)
+        has_wavelengths = any("wavelength" in name.casefold() for name in described)
+        if _is_picture(file, pages) and not (has_wavelengths or is_mosaic):
             return open_photo(path, options)
         array = _array(path, file, pages)
+        for fallback in (gdal_metadata.from_sidecar(path, band_count), camera_fields(file)):
+            described = _completed(described, fallback)
     return arrays.cube_from_array(path, "TIFF", array, described, options)
+
+
+def open_grey_picture(path: Path) -> tuple[Storage, Fields] | None:
+    """Open a TIFF that is one band of a cube. None if it has more bands or colours."""
+    with _opened(path) as file:
+        pages = _stacked_pages(file)
+        if _band_count(file, pages) > 1:
+            return None
+        described = _completed(written_fields(file, 1), camera_fields(file))
+        values = {field_name(name): value for name, value in described.items()}
+        return _array(path, file, pages).storage(0), Fields(path, values)
+
+
+def _completed(described: dict[str, Any], fallback: dict[str, Any]) -> dict[str, Any]:
+    """Add the fields that are still missing. A list of wavelengths keeps its own unit."""
+    if any(arrays.names_wavelengths(name) for name in described):
+        fallback = {name: value for name, value in fallback.items() if not name.startswith("wavelength")}
+    return fallback | described
+
+
+def _band_count(file: tifffile.TiffFile, pages: list[int]) -> int:
+    """Count the bands as GDAL or a camera would, which is all that their metadata needs."""
+    series = file.series[0]
+    if len(series.shape) == 2:
+        return len(pages)
+    return int(series.shape[_BAND_AXES.get(series.axes, 0)])
 
 
 def is_picture(path: Path) -> bool:
@@ -66,7 +96,7 @@ def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
 
 
 def _stacked_pages(file: tifffile.TiffFile) -> list[int]:
-    """The pages shaped like the first. Pages written one by one form a series each, and must be stacked."""
+    """Find the pages shaped like the first. Those written one by one form a series each, and are stacked."""
     first = file.series[0]
     if len(file.series) == 1 or len(first.shape) > 2:
         return [page.index for page in first.pages if page is not None] if first.dataoffset is None else [0]
@@ -107,7 +137,7 @@ def _array(path: Path, file: tifffile.TiffFile, pages: list[int]) -> arrays.Arra
 def _blocks(
     file: tifffile.TiffFile, pages: list[int], shape: Shape, wanted: Sequence[Sequence[int]]
 ) -> Iterator[tuple[Shape, NDArray[Any]]]:
-    """The decoded strips or tiles that hold a wanted value, each with its corner in the stored array."""
+    """Decode the strips or tiles that hold a wanted value, each with its corner in the stored array."""
     interleaved = file.series[0].axes[-1] == "S"
     for layer in sorted(set(wanted[0])) if len(pages) > 1 else [0]:
         page = file.pages[pages[layer]].aspage()
@@ -138,20 +168,3 @@ def _paste(
             plane[start - rows.start : stop - rows.start, left : left + block.shape[2]] = block[
                 index - first_band, start - top : stop - top
             ]
-
-
-def _described(file: tifffile.TiffFile) -> dict[str, Any]:
-    own = (file.shaped_metadata or [{}])[0]
-    described = {
-        name: value for name, value in own.items() if name != "shape" and not isinstance(value, dict)
-    }
-    per_band: dict[str, dict[int, str]] = {}
-    for attributes, text in _GDAL_ITEM.findall(str(file.pages.first.tags.valueof(_GDAL_METADATA_TAG, ""))):
-        named = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
-        field = _GDAL_FIELDS.get(named.get("name", "").casefold())
-        if field and named.get("sample", "").isdigit():
-            per_band.setdefault(field, {})[int(named["sample"])] = text
-    described |= {field: [texts[band] for band in sorted(texts)] for field, texts in per_band.items()}
-    if (no_data := file.pages.first.tags.valueof(_GDAL_NO_DATA_TAG)) is not None:
-        described["data ignore value"] = no_data
-    return described

@@ -26,16 +26,16 @@ Tiles: TypeAlias = Iterator[tuple[range, slice, NDArray[Any]]]
 _PACKING_THREADS = 8
 _OF_THE_OLD_FILE = {
     *("lines", "samples", "header offset", "byte order", "data type", "interleave", "file type", "bands"),
-    *("wavelength", "wavelength units", "bbl", "scale factor", BAND_AXIS_FIELD),
+    *("wavelength", "wavelength units", "bbl", "scale factor", "file compression", BAND_AXIS_FIELD),
 }
 _OF_THE_STORED_VALUES = {
-    *(fields.SCALE_FACTOR_FIELD, "data gain values", "data offset values", "data ignore value"),
+    *(fields.SCALE_FACTOR_FIELD, fields.GAINS_FIELD, fields.OFFSETS_FIELD, fields.IGNORE_FIELD),
     *("z plot titles", "z plot range"),
 }
 
 
 def files_written(path: Path) -> list[Path]:
-    """What `write_cube` writes for `path`: an HDF5 file, or an ENVI header and its data file."""
+    """Name what `write_cube` writes for `path`: an HDF5 file, or an ENVI header and its data file."""
     suffix = path.suffix.casefold()
     if suffix in HDF5_SUFFIXES:
         return [path]
@@ -72,7 +72,7 @@ def write_with_pan(cube: Cube, pan: NDArray[Any], path: Path) -> list[Path]:
 
 
 def as_counts(cube: Cube) -> Cube:
-    """A reflectance cube that will be written as Cubert stores one: × 10,000, in uint16."""
+    """Make a reflectance cube be written as Cubert stores one: × 10,000, in uint16."""
 
     def copy(indices: Any, rows: range, planes: NDArray[Any]) -> None:
         values = cube.read(indices, slice(rows.start, rows.stop)) * REFLECTANCE_COUNTS
@@ -100,14 +100,12 @@ def _tiles(cube: Cube, stored_type: np.dtype[Any], on_tile: Callable[[int, int],
 
 def _described(cube: Cube) -> dict[str, Any]:
     dropped = _OF_THE_OLD_FILE if cube.storage else _OF_THE_OLD_FILE | _OF_THE_STORED_VALUES
-    described = {name: value for name, value in cube.metadata.items() if name not in dropped}
+    described = {
+        name: value for name, value in cube.metadata.items() if name not in dropped and value is not None
+    }
     described[fields.VERSION_FIELD] = fields.FORMAT_VERSION
     if cube.wavelengths_nm.size:
         described |= {"wavelength units": "nm", "wavelength": cube.wavelengths_nm.tolist()}
-        in_um = np.array(cube.metadata.get("wavelength", 100), float).max() < 100
-        if in_um and "fwhm" in described:
-            widths = fields.Fields(cube.path, described).numbers("fwhm")
-            described["fwhm"] = (1000 * widths).round(6).tolist()
     if cube.bad_bands:
         described["bbl"] = [int(index not in cube.bad_bands) for index in range(cube.shape[2])]
     if cube.is_reflectance:

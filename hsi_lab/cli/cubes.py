@@ -23,6 +23,9 @@ def info(
     preview: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the cube and its spectra into this PNG.")
     ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let --preview replace a file of your own.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Show a cube's size, bands, units, scale and saturation."""
@@ -41,7 +44,7 @@ def info(
         with progress_display("Drawing"):
             from hsi_lab.tools.preview import write_preview
 
-            write_preview(developer.cube, developer.stored, preview)
+            write_preview(developer.cube, developer.stored, preview, overwrite=overwrite)
         tell(f"Preview: {preview}")
 
 
@@ -50,11 +53,9 @@ def convert(source: Source, target: Target, overwrite: Overwrite = False, **opti
     """Write a cube as ENVI or as compressed HDF5, with its metadata."""
     with progress_display() as progress:
         cube = hsi_lab.convert(source, target, overwrite=overwrite, progress=progress, **options)
-    print(
-        "Wrote {}: {} rows × {} columns × {} bands{}.".format(
-            target, *cube.shape, " of reflectance" * cube.is_reflectance
-        )
-    )
+    rows, columns, bands = cube.shape
+    units = " of reflectance" if cube.is_reflectance else ""
+    print(f"Wrote {target}: {rows} rows × {columns} columns × {bands} bands{units}.")
     for note in cube.notes:
         tell(note)
 

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xxhash
 
+from acquisition import notebooks
 from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
+from acquisition.formats.fields import IGNORE_FIELD
 from acquisition.storage import Shape
 from calibration.quality import ends_blank, fill_gaps
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.base.wording import bands_listed
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import Developer, substitute_bands
 
 _LINEAGE_FIELD = "hsi lab fingerprint"
 MIN_SIDE_PX = 64
 _HASHED_AT_ONCE_PX = 2_000_000
 _MAX_UNSEEN_SHARE = 0.1
+_MAX_ZERO_PADDING_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,19 +48,20 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, wh
     indices = list(dict.fromkeys(finding + for_model))
     assert stored.storage is not None
     counts = stored.storage.planes(indices, ALL_ROWS)
-    if not (stored.is_photo or whole) and ends_blank(counts):
-        raise HsiLabError(
-            f"{cube.path} ends in blank rows, so its copy is unfinished. Wait, or copy it again."
-        )
+    padding_share = 0.0 if stored.is_photo or whole else _padding_share(stored, counts)
     fingerprint = _fingerprint(stored, counts[: len(finding)])
     stored_planes = stored.decode(indices, counts)
     saturated_share = developer.saturated_share(stored_planes)
     planes = developer.develop(indices, stored_planes)
     masked_px, unseen_share = fill_gaps(planes)
-    if unseen_share > _MAX_UNSEEN_SHARE:
+    if unseen_share - padding_share > _MAX_UNSEEN_SHARE:
         raise HsiLabError(
             f"{cube.path} has no data in much of its frame. Check its references, or retake it."
         )
+    if not stored.is_photo and _published_bands(stored) is None:
+        used = bands_listed(stored.wavelengths_nm[finding].round().tolist())
+        note = f"It lacks {bands_listed(PUBLISHED_BANDS_NM)}, so larvae were sought at {used}."
+        cube = replace(cube, notes=(*cube.notes, note))
     return Frame(
         cube=cube,
         fingerprint=fingerprint,
@@ -69,7 +73,7 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, wh
 
 
 def with_lineage(developer: Developer) -> Cube:
-    """The developed cube, with a field by which a copy of it is known as the same shot."""
+    """Return the developed cube, with a field by which a copy of it is known as the same shot."""
     stored, cube = developer.stored, developer.cube
     if cube is stored or stored.storage is None:
         return cube
@@ -83,7 +87,7 @@ def with_lineage(developer: Developer) -> Cube:
 
 
 def _fingerprint(stored: Cube, counts: Iterable[Floats]) -> str:
-    """Of unscaled values, so that mending a header keeps it. A developed copy has its source's."""
+    """Digest unscaled values, so that mending a header keeps it. A developed copy has its source's."""
     own = _digest(stored, counts)
     copy, _, source = str(stored.metadata.get(_LINEAGE_FIELD, "")).partition(" from ")
     return source if copy == own and source.isalnum() else own
@@ -102,7 +106,47 @@ def _in_parts(read: PlaneReader, bands: Sequence[int], shape: Shape) -> Iterator
 
 
 def finding_bands(cube: Cube) -> list[int]:
-    return list(range(cube.shape[2])) if cube.is_photo else _distinct_bands(cube, PUBLISHED_BANDS_NM)
+    """Choose the bands to find larvae in: a photo's channels, 506 and 538 nm, or else two others."""
+    if cube.is_photo:
+        return list(range(cube.shape[2]))
+    return _published_bands(cube) or substitute_bands(cube)
+
+
+def _published_bands(cube: Cube) -> list[int] | None:
+    """Find 506 and 538 nm. It is None if the cube has usable bands, but not those."""
+    try:
+        return _distinct_bands(cube, PUBLISHED_BANDS_NM)
+    except HsiLabError:
+        if cube.wavelengths_nm.size and cube.good_bands:
+            return None
+        raise
+
+
+def _padding_share(stored: Cube, counts: Floats) -> float:
+    """Find the share of the frame taken by last rows that the file declares as no-data.
+
+    Raises `HsiLabError` for zeros that it does not account for, as in a copy that is still being filled.
+    """
+    assert stored.storage is not None
+    ignored = np.float32(np.ravel(stored.metadata.get(IGNORE_FIELD, np.nan))[0])
+    blank_rows = _blank_last_rows(counts, ignored)
+    share = blank_rows / stored.shape[0]
+    if not ends_blank(counts):
+        return share
+    # Padding is small, and alike in all bands. A band-sequential copy that stopped lacks its last band.
+    if ignored == 0 and 0 < share <= _MAX_ZERO_PADDING_SHARE:
+        last_band = stored.storage.planes(stored.good_bands[-1:], ALL_ROWS)
+        if _blank_last_rows(last_band, ignored) == blank_rows:
+            return share
+    raise HsiLabError(f"{stored.path} ends in blank rows, so its copy is unfinished. Wait, or copy it again.")
+
+
+def _blank_last_rows(counts: Floats, ignored: np.float32) -> int:
+    """Count the last rows that hold only NaN or the ignore value."""
+    for count, row in enumerate(np.moveaxis(counts, 1, 0)[::-1]):
+        if not (np.isnan(row) | (row == ignored)).all():
+            return count
+    return 0  # a frame with no data at all is not padded
 
 
 def _check_usable(cube: Cube, least_side_px: int) -> None:
@@ -132,12 +176,11 @@ def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
     return indices
 
 
-COMPOSITE_NM = (630, 545, 470)
-"""Shown as red, green and blue."""
+COMPOSITE_NM = notebooks.COMPOSITE_NM
 
 
 def shown_bands(cube: Cube) -> list[int]:
-    """The bands that larvae are found in; in a cube without them, its middle one."""
+    """Choose the bands that larvae are found in; in a cube without wavelengths, its middle one."""
     try:
         return finding_bands(cube)
     except HsiLabError:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from acquisition.cube import ALL_ROWS
+from acquisition.cube import ALL_ROWS, Cube
 from hsi_lab.pipeline.frame import shown_bands
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import Developer, checked_cube
 
 
 def cube_facts(developer: Developer) -> dict[str, Any]:
-    """Facts about a developed cube, as plain JSON values."""
-    stored, cube = developer.stored, developer.cube
+    """Gather the facts about a developed cube, as plain JSON values."""
+    stored, cube = developer.stored, checked_cube(developer)
     indices = shown_bands(cube)
     stored_planes = stored.read(indices, ALL_ROWS)
     planes = developer.develop(indices, stored_planes)
@@ -32,7 +32,7 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
         "stored_type": stored.stored_type.name,
         "wavelengths_nm": wavelengths_nm,
         "bad_bands": sorted(cube.bad_bands),
-        "units": "reflectance" if cube.is_reflectance else "brightness" if cube.is_photo else "as stored",
+        "units": _units(cube),
         "mm_per_px": cube.mm_per_px and round(cube.mm_per_px, 9),
         "simulated": cube.simulated,
         "camera": cube.capture.camera,
@@ -51,6 +51,12 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
             for index, plane in zip(indices, planes, strict=True)
         ],
     }
+
+
+def _units(cube: Cube) -> str:
+    if cube.is_reflectance:
+        return "reflectance"
+    return "brightness" if cube.is_photo else "as stored"
 
 
 def _levels(plane: np.ndarray) -> dict[str, Any]:

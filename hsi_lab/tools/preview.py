@@ -6,27 +6,30 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from acquisition.cube import ALL_ROWS, Cube
-from acquisition.errors import HsiLabError, UsageError
-from acquisition.files import replacing
-from hsi_lab.pipeline.frame import COMPOSITE_NM, shown_bands
+from acquisition.cube import Cube
+from acquisition.errors import UsageError
+from acquisition.notebooks import composite
+from acquisition.outputs import replacing_own
+from hsi_lab.pipeline.frame import shown_bands
 
 _SIDE_PX = 1000
 _SAMPLED_ROWS = 24
 _SAMPLED_COLUMNS = 200
 
 
-def write_preview(cube: Cube, stored: Cube, path: Path) -> None:
-    """`cube` is shown. The spectra come from its `stored` form where that is coarse, being the same there."""
+def write_preview(cube: Cube, stored: Cube, path: Path, *, overwrite: bool = False) -> None:
+    """Draw `cube` beside its spectra, which come from its `stored` form where that is coarse."""
     if path.suffix.casefold() not in (".png", ".pdf", ".svg"):
         raise UsageError(f"--preview is {path}. End it in .png, .pdf or .svg.")
     if path.exists() and path.samefile(cube.path):
         raise UsageError(f"--preview would replace {path} itself. Give it another name.")
     figure = Figure(figsize=(11, 4.8), layout="constrained")
     picture_axes, spectra_axes = figure.subplots(1, 2)
-    title = cube.path.name.encode(errors="replace").decode() + " (simulated)" * cube.simulated
+    title = cube.path.name.encode(errors="replace").decode()
+    if cube.simulated:
+        title += " (simulated)"
     figure.suptitle(title, parse_math=False)
-    picture, caption = _picture(cube)
+    picture, caption = composite(cube, _SIDE_PX)
     picture_axes.imshow(
         picture,
         cmap="gray",
@@ -63,30 +66,12 @@ def write_preview(cube: Cube, stored: Cube, path: Path) -> None:
     )
     spectra_axes.legend(frameon=False)
     spectra_axes.spines[["top", "right"]].set_visible(False)
-    with replacing(path) as staged:
+    with replacing_own(path, overwrite=overwrite) as staged:
         figure.savefig(staged, dpi=120)
 
 
-def _picture(cube: Cube) -> tuple[np.ndarray, str]:
-    try:
-        bands = shown_bands(cube)[::-1] if cube.is_photo else cube.band_indices(COMPOSITE_NM)
-    except HsiLabError:
-        bands = shown_bands(cube)[-1:]
-    step = math.ceil(max(cube.shape[:2]) / _SIDE_PX)
-    planes = np.nan_to_num(cube.read(bands, ALL_ROWS)[:, ::step, ::step], posinf=0, neginf=0)
-    if cube.is_photo:
-        return np.dstack(list(planes)).clip(0, 1), "Photo"
-    # Each band is stretched on its own, which makes the brightest thing in view white.
-    stretched = planes / np.percentile(planes, 99.8, axis=(1, 2), keepdims=True).clip(1e-30)
-    names = [
-        f"{cube.wavelengths_nm[band]:.0f} nm" if cube.wavelengths_nm.size else f"Band {band}"
-        for band in bands
-    ]
-    return np.dstack(list(np.sqrt(stretched.clip(0, 1)))), ", ".join(names)
-
-
 def _sampled_spectra(cube: Cube) -> np.ndarray:
-    """`(pixels, bands)` on an even grid, with NaN in bad bands."""
+    """Read `(pixels, bands)` spectra on an even grid, with NaN in bad bands."""
     rows, columns, band_count = cube.shape
     row_step, column_step = max(rows // _SAMPLED_ROWS, 1), max(columns // _SAMPLED_COLUMNS, 1)
     grid = np.empty(

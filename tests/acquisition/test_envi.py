@@ -63,14 +63,14 @@ def test_ordinary_variants_read_alike(old, new, encoding):
         ("ENVI\n", "ENVI\ndescription = {open\n", "no closing"),
         ("data type = 12", "data type = 7", "data type"),
         ("data type = 12", "data type = 6", "data type"),
-        ("header offset = 0", "header offset =", "header offset"),
+        ("header offset = 0", "header offset = x", "header offset"),
         ("lines = 4", "lines = -4", "lines"),
         ("lines = 4", "lines = 0", "no data"),
         ("lines = 4", "lines = 5", "truncated: it has 144 bytes where cube.hdr describes 180"),
         ("data type = 12", "data type = 1", "too long"),
         ("samples = 6", "samples = 5", "too long"),
         ("ENVI\n", "ENVI\nreflectance scale factor = 0\n", "scale factor"),
-        ("ENVI\n", "ENVI\nfile compression = 1\n", "compression"),
+        ("ENVI\n", "ENVI\nfile compression = 2\n", "compression"),
         ("ENVI\n", "ENVI\nwavelength units = Wavenumber\n", "--wavelengths"),
         ("ENVI\n", "ENVI\nhsi lab format version = 2\n", "newer"),
     ],
@@ -86,7 +86,7 @@ def test_utf_16_is_refused_with_the_remedy():
 
 
 def test_assumptions_are_noted():
-    path = edited("byte order = 0\n", "")
+    path = edited("byte order = 0\n", "", wavelength_units="nm")
     with path.with_suffix(".img").open("ab") as data:
         data.write(b"END")
     assert ["byte order" in note or "147 bytes" in note for note in read_cube(path).notes] == [True, True]
@@ -131,10 +131,10 @@ def test_a_wavelength_is_the_nearest_good_band_within_one_spacing():
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory with setrlimit")
 def test_a_header_that_claims_terabytes_is_refused_under_a_memory_cap():
     write_envi("a.hdr", VALUES, lines=2_000_000, samples=2_000_000)
-    capped = "from resource import *; setrlimit(RLIMIT_DATA, (2**30,) * 2); import hsi_lab.cli as c; c.main()"
+    capped = "from resource import *; setrlimit(RLIMIT_DATA, (2**30,) * 2); from hsi_lab.cli.app import main; main()"
     done = subprocess.run([sys.executable, "-c", capped, "info", "a.hdr"], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "past the limit of 120 megapixels" in done.stderr
+    assert "past the limit of 250 megapixels" in done.stderr
 
 
 KEYS = [

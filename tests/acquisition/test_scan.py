@@ -53,7 +53,7 @@ def found(paths, **options):
             "d/other.h5 d/2026/a.h5 d/capture/7.h5 d/results/b.h5",
         ),
         ("7/7.png 7/capture/7.hdr 7/capture/7.raw 7/results/REFLECTANCE_7.dat", "7/capture/7.hdr"),
-        ("c.jpg c.png e.hdr e.raw e_RGB.png f_preview.jpg f.jpg", "c.png e.hdr f.jpg"),
+        ("c.jpg c.jpeg e.hdr e.raw e_RGB.png f_preview.jpg f.jpg", "c.jpeg c.jpg e.hdr f.jpg"),
         ("dark_current.h5 white_10ms.h5 WR_0900.h5 white_panel.h5 wrap.h5", "wrap.h5"),
         ("a.h5 out/crops/.made-by-hsi-lab out/crops/S2/a.png", "a.h5"),
         ("orphan.raw lonely.hdr", "lonely.hdr orphan.raw"),
@@ -81,20 +81,6 @@ def test_a_file_named_alone_is_kept_whatever_it_is():
 def test_references_given_by_option_are_left_out():
     make("a.h5 panel.hdr panel.raw")
     assert found(["."], exclude=["panel.raw"]) == "a.h5"
-
-
-def test_files_that_only_look_like_photos_are_one_failure():
-    make("x_PAN.tiff " + " ".join(f"y_{band:03}_{450 + 4 * band}.tiff" for band in range(125)))
-    assert [shot.problem.split(" is ")[1][:16] for shot in find_shots(["."])] == [
-        "a pan image with",
-        "one of 125 files",
-    ]
-
-
-@pytest.mark.parametrize("pattern", ["t_band{:03}.tif", "t_4{:02}.3nm.tif"])
-def test_other_names_of_one_file_per_band(pattern):
-    make(" ".join(map(pattern.format, range(20))))
-    assert ["one of 20 files" in shot.problem for shot in find_shots(["."])] == [True]
 
 
 def test_a_tiff_cube_is_not_another_cubes_preview():
