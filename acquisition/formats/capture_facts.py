@@ -10,6 +10,7 @@ from acquisition.cube import Capture
 from acquisition.errors import HsiLabError
 from acquisition.formats import fields as names
 from acquisition.formats.fields import Fields
+from acquisition.numbers import parse_number
 
 _CAMERA_FIELDS = (names.CAMERA_FIELD, "sensorid", "serial number", "sensor type")
 _SPECIM_TIME = re.compile(r"(\d{4}-\d\d-\d\d) utc time: (\d\d:\d\d:\d\d)")
@@ -57,7 +58,7 @@ def exposure_ms(fields: Fields) -> float | None:
     ):
         if match is None:
             continue
-        amount = float(match["amount"].replace(",", ".")) / int(match["divisor"] or 1)
+        amount = parse_number(match["amount"]) / int(match["divisor"] or 1)
         unit = match["unit"] or match.groupdict().get("unit_before")
         if unit is None and match["divisor"]:
             unit = "s"

@@ -10,6 +10,7 @@ from acquisition.cube import Cube
 from acquisition.errors import UsageError
 from acquisition.notebooks import composite
 from acquisition.outputs import replacing_own
+from hsi_lab.documents import palette
 from hsi_lab.pipeline.frame import shown_bands
 
 _SIDE_PX = 1000
@@ -46,9 +47,9 @@ def write_preview(cube: Cube, stored: Cube, path: Path, *, overwrite: bool = Fal
     by_brightness = spectra[np.argsort(np.nan_to_num(spectra).mean(axis=1))]
     few = max(len(spectra) // 100, 1)
     for label, part, colour in (
-        ("Brightest 1%", by_brightness[-few:], "#e69f00"),
-        ("All", by_brightness, "#0072b2"),
-        ("Darkest 1%", by_brightness[:few], "#22272e"),
+        ("Brightest 1%", by_brightness[-few:], palette.ORANGE),
+        ("All", by_brightness, palette.BLUE),
+        ("Darkest 1%", by_brightness[:few], palette.INK),
     ):
         spectra_axes.plot(
             along,
@@ -58,7 +59,7 @@ def write_preview(cube: Cube, stored: Cube, path: Path, *, overwrite: bool = Fal
             label=label,
         )
     for band in shown_bands(cube) if not cube.is_photo else ():
-        spectra_axes.axvline(along[band], color="#009e73", linestyle=":", linewidth=1)
+        spectra_axes.axvline(along[band], color=palette.GREEN, linestyle=":", linewidth=1)
     spectra_axes.set(
         title="Mean spectra of sampled pixels",
         xlabel="Wavelength (nm)" if cube.wavelengths_nm.size else "Band",
