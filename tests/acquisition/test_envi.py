@@ -131,7 +131,8 @@ def test_a_wavelength_is_the_nearest_good_band_within_one_spacing():
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory with setrlimit")
 def test_a_header_that_claims_terabytes_is_refused_under_a_memory_cap():
     write_envi("a.hdr", VALUES, lines=2_000_000, samples=2_000_000)
-    capped = "from resource import *; setrlimit(RLIMIT_DATA, (2**30,) * 2); from hsi_lab.cli.app import main; main()"
+    capped = "from resource import *; setrlimit(RLIMIT_DATA, (2**30,) * 2); "
+    capped += "from hsi_lab.cli.app import main; main()"
     done = subprocess.run([sys.executable, "-c", capped, "info", "a.hdr"], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "past the limit of 250 megapixels" in done.stderr
