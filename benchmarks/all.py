@@ -1,4 +1,4 @@
-"""Print every table of docs/performance.md, in its order. It takes about two hours on 2 cores.
+"""Print every table of docs/methods/performance.md, in its order. It takes about two hours on 2 cores.
 
     python benchmarks/all.py PEERS.py [PHOTOS]
 

@@ -2,7 +2,7 @@
 
     python benchmarks/plans.py PHOTOS [PLAN...] [--out DIR] [--estimate]
 
-PHOTOS holds the public Oxythyrea photos, a folder per species. docs/experiments.md states the sizes.
+PHOTOS holds the public Oxythyrea photos, a folder per species. The manual states the sizes.
 """
 
 import argparse

@@ -118,7 +118,7 @@ def test_the_calibration_page(follow, cli):
         ("scoring.md", "hsi-workspace/pictures"),
         ("formats.md", "tray.h5"),
         ("models.md", "why/explanation.html"),
-        ("simulator.md", "unseen/tray004.cue"),
+        ("docs/methods/simulator.md", "unseen/tray004.cue"),
     ],
 )
 def test_a_page_on_the_sample_cubes(page, written, follow):
@@ -135,7 +135,7 @@ def test_the_workspace_page(follow, cli, table):
 
 def test_the_cropping_page():
     names = {"find_larvae": find_larvae, "planes": draw_tray().transpose(2, 0, 1).copy()}
-    exec(blocks("cropping.md", "python")[0], names)
+    exec(blocks("docs/methods/finding.md", "python")[0], names)
     assert len(names["found"].specimens) == 4
 
 
@@ -153,8 +153,8 @@ def test_every_link_leads_to_a_file_and_a_heading():
     ]
     assert len(links) > 15
     for page, file, anchor in links:
-        path = ROOT / ("" if page == "README.md" else "docs") / (file or page)
+        path = ((ROOT / page).parent / file).resolve() if file else ROOT / page
         assert path.exists(), (page, file)
-        headings = re.findall(r"^#+ (.+)", PAGES.get(path.name, ""), re.MULTILINE)
+        headings = re.findall(r"^#+ (.+)", PAGES.get(path.relative_to(ROOT).as_posix(), ""), re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         assert anchor in ("", *anchors), (page, file)

@@ -149,7 +149,7 @@ def test_the_report_never_replaces_its_register(cli):
 
 def test_the_manuals_commands(cli):
     shutil.copytree(ROOT / "sample_cubes", "sample_cubes")
-    page = (ROOT / "docs" / "census.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "census.md").read_text(encoding="utf-8")
     for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
         words = shlex.split(line, comments=True)[1:]
         cli(*(next(Path().glob(word)) if "*" in word else word for word in words))
