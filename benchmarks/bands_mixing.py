@@ -11,7 +11,7 @@ from acquisition.simulator.camera import WAVELENGTHS_NM, expose
 from acquisition.simulator.materials import Material, reflectance
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.spectra import outline_means, read_spectra
 
 TRAYS_PER_STAGE = 4
@@ -24,16 +24,16 @@ def readings(stage, rng):
     tray.materials[..., Material.BROWN] = tray.materials[..., Material.BROWN :].sum(axis=-1)
     tray.materials[..., Material.BROWN + 1 :] = 0
     exposure, paper = expose(tray, Rig(), rng), spectra[Material.PAPER]
-    developer = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32))
-    planes = developer.cube.read(range(len(paper)), ALL_ROWS)
-    sharpened = replace(developer.cube, read=lambda bands, rows: planes[list(bands), rows])
+    processor = CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32))
+    planes = processor.cube.read(range(len(paper)), ALL_ROWS)
+    sharpened = replace(processor.cube, read=lambda bands, rows: planes[list(bands), rows])
     outlines = [np.array(larva.outline_px, np.int32) for larva in tray.larvae]
     smooth = cv2.blur(tray.materials, (7, 7))
     centres = [smooth[round(larva.y_px), round(larva.x_px)] for larva in tray.larvae]
     return {
         "Truth": centres @ spectra / paper,
-        "Mean inside the outline": outline_means(developer, outlines)[1:] / paper,
-        "Unmixed, from cube and pan": read_spectra(developer, outlines).relative,
+        "Mean inside the outline": outline_means(processor, outlines)[1:] / paper,
+        "Unmixed, from cube and pan": read_spectra(processor, outlines).relative,
         "Unmixed, from a sharpened cube": read_spectra(sharpened, outlines).relative,
     }
 

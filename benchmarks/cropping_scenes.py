@@ -16,7 +16,7 @@ from acquisition.simulator.sketches import FORMS, against, in_a_grid, sketch
 from acquisition.simulator.tray import lay_tray
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 
 _OUTLYING_SHARE = 0.1
 
@@ -46,7 +46,7 @@ def simulated(
     ]
     tray = lay_tray(drawn, rig, rng, frass=300 if hard else 40, touching=touching, hard=hard)
     exposure = expose(tray, rig, rng)
-    cube = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
+    cube = CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
     return Scene(
         cube.bands(PUBLISHED_BANDS_NM),
         [np.array(larva.outline_px, np.int32) for larva in tray.larvae],

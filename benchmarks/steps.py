@@ -47,16 +47,16 @@ def int8_products_per_s():
 
 def time_shot(path, model, note):
     reader, card = Reader(Settings()), model.card
-    developer = note("open", lambda: reader.open(path))
+    processor = note("open", lambda: reader.open(path))
     note("open floor", path.read_bytes)
-    frame = note("read", lambda: read_frame(developer, card.bands_nm))
+    frame = note("read", lambda: read_frame(processor, card.bands_nm))
 
     def bare_read():
         cube = np.memmap(path.with_suffix(".img"), "<u2", "r", shape=(125, 1000, 1000))
         return [(xxhash.xxh3_128(cube[band]), cube[band].astype(np.float32))[1] for band in BANDS]
 
     planes = note("read floor", bare_read)
-    shot = note("find", lambda: examine(reader, developer, frame))
+    shot = note("find", lambda: examine(reader, processor, frame))
 
     def threshold():
         grey = cv2.convertScaleAbs(planes[1], alpha=255 / 10_000)

@@ -47,7 +47,7 @@ def files_written(path: Path) -> list[Path]:
 
 
 def write_cube(cube: Cube, path: Path, on_tile: Callable[[int, int], None] | None = None) -> None:
-    """Write a cube with its metadata. Stored values are kept exactly; developed ones become float32."""
+    """Write a cube with its metadata. Stored values are kept exactly; processed ones become float32."""
     main_file, *data_files = files_written(path)
     stored_type = np.dtype(cube.storage.dtype if cube.storage else np.float32).newbyteorder("<")
     if data_files and stored_type.name in ("int8", "float16"):  # ENVI has no code for these

@@ -121,7 +121,7 @@ def _read(seen: Seen, whole: bool) -> _Read:
     if whole:
         specimens = _on_paper(seen.frame)
     if specimens:
-        spectra = read_spectra(seen.developer, [each.outline for each in specimens], with_colours=False)
+        spectra = read_spectra(seen.processor, [each.outline for each in specimens], with_colours=False)
         is_dead = np.isnan(spectra.paper)
         values = np.where(is_dead, np.nan, spectra.values if whole else spectra.relative).astype(np.float64)
         was_mixed = spectra.was_mixed

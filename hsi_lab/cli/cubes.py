@@ -34,8 +34,8 @@ def info(
     from hsi_lab.tools.info import cube_facts
 
     with progress_display("Reading"):
-        developer = Reader(Settings.of(**options)).open(path)
-        facts = cube_facts(developer)
+        processor = Reader(Settings.of(**options)).open(path)
+        facts = cube_facts(processor)
     if as_json:
         print(json.dumps(facts))
     else:
@@ -44,7 +44,7 @@ def info(
         with progress_display("Drawing"):
             from hsi_lab.tools.preview import write_preview
 
-            write_preview(developer.cube, developer.stored, preview, overwrite=overwrite)
+            write_preview(processor.cube, processor.stored, preview, overwrite=overwrite)
         tell(f"Preview: {preview}")
 
 

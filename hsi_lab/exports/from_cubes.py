@@ -20,7 +20,7 @@ from hsi_lab.crops import cut_crops
 from hsi_lab.documents.cells import as_text
 from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.overlay import backdrop_of, draw_picture
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import Failure, ScoredShot
 from hsi_lab.pipeline.spectra import read_spectra
@@ -40,7 +40,7 @@ def write_spectra(
     with replacing(folder / "spectra.csv") as staged:
         made = _each(
             workspace,
-            lambda shot, developer, _: read_spectra(developer, [larva.outline for larva in shot.larvae]),
+            lambda shot, processor, _: read_spectra(processor, [larva.outline for larva in shot.larvae]),
             progress,
             failures,
         )
@@ -104,7 +104,7 @@ def write_pictures(
 
 def _each(
     workspace: Workspace,
-    make: Callable[[ScoredShot, Developer, Frame], Made],
+    make: Callable[[ScoredShot, CubeProcessor, Frame], Made],
     progress: Progress,
     failures: list[Failure],
 ) -> Iterator[tuple[ScoredShot, Made]]:

@@ -17,7 +17,7 @@ from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.detect import entire, examine, take_whole
 from hsi_lab.pipeline.frame import Frame, read_frame
 from hsi_lab.pipeline.options import Settings
-from hsi_lab.pipeline.reading import Developer, Reader, shots_under
+from hsi_lab.pipeline.reading import CubeProcessor, Reader, shots_under
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.pipeline.shot_columns import RESERVED_CLASS_NAMES
@@ -31,7 +31,7 @@ _TRAYS_FOR_AN_OUTER_STAGE = 3
 class Seen:
     """A labelled shot, read."""
 
-    developer: Developer
+    processor: CubeProcessor
     frame: Frame
     scale: Scale | None
     labels: dict[Specimen, str]
@@ -127,14 +127,14 @@ class LabelledSource:
     def _of_one_class(self, reader: Reader, files: ShotFiles, label: str, bands_nm: Sequence[float]) -> Seen:
         if files.problem:
             raise HsiLabError(files.problem)
-        developer = reader.open(files.path)
-        frame = read_frame(developer, bands_nm, whole=self.whole)
-        shot = take_whole(frame) if self.whole else examine(reader, developer, frame)
+        processor = reader.open(files.path)
+        frame = read_frame(processor, bands_nm, whole=self.whole)
+        shot = take_whole(frame) if self.whole else examine(reader, processor, frame)
         if poor := [fault for fault in shot.faults if fault.prevents_staging]:
             raise HsiLabError(f"{files.path} is too poor to use ({poor[0].flag}). Retake it.")
         labels = {specimen: label for specimen in shot.specimens if specimen.can_be_staged}
         left_out = sum(specimen.count for specimen in shot.specimens) - len(labels)
-        return Seen(developer, shot.frame, shot.scale, labels, left_out, shot.frame.fingerprint)
+        return Seen(processor, shot.frame, shot.scale, labels, left_out, shot.frame.fingerprint)
 
     def _corrected(
         self,
@@ -144,13 +144,13 @@ class LabelledSource:
         mm_per_px: float | None,
         bands_nm: Sequence[float],
     ) -> Seen:
-        developer, frame = reopen(shot, calibrations, bands_nm)
+        processor, frame = reopen(shot, calibrations, bands_nm)
         if self.whole:
-            return Seen(developer, frame, None, {entire(frame): _picture_label(shot)[0]}, 0, shot.tray)
+            return Seen(processor, frame, None, {entire(frame): _picture_label(shot)[0]}, 0, shot.tray)
         labels = {specimen: label for specimen, label in _peoples_labels(shot).items() if label in classes}
         left_out = sum(larva.count for larva in shot.larvae if larva.label not in ("", UNKNOWN)) - len(labels)
         scale = Scale(mm_per_px, "option") if mm_per_px else shot.scale
-        return Seen(developer, frame, scale, labels, left_out, shot.tray)
+        return Seen(processor, frame, scale, labels, left_out, shot.tray)
 
 
 def class_name(text: str) -> str:

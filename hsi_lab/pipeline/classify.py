@@ -24,7 +24,7 @@ from hsi_lab.crops import cut_crops, resize_whole
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.detect import NO_SCALE_REMEDY, Shot, examine, shows_a_tray, take_whole
 from hsi_lab.pipeline.frame import Frame, read_frame
-from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot, now
 
 _LEAST_FAMILIAR_SHARE = 0.2
@@ -79,22 +79,22 @@ class Measured:
 
 
 def measure_shot(
-    reader: Reader, developer: Developer, models: ModelChoice, earlier_scale: Scale | None = None
+    reader: Reader, processor: CubeProcessor, models: ModelChoice, earlier_scale: Scale | None = None
 ) -> tuple[Frame, Measured]:
     """All of a shot's work but the network, which runs best on the crops of several shots at once."""
-    stored = developer.stored
+    stored = processor.stored
     model = models.choose_for(stored)
     check_takes(model.card, stored)
-    frame = read_frame(developer, model.card.crop_bands_nm, whole=model.card.whole)
+    frame = read_frame(processor, model.card.crop_bands_nm, whole=model.card.whole)
     if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
-        return measure_shot(reader, developer, replace(models, current=None), earlier_scale)
+        return measure_shot(reader, processor, replace(models, current=None), earlier_scale)
     with _TURNS_AT_MEASURING:
-        shot = take_whole(frame) if model.card.whole else examine(reader, developer, frame, earlier_scale)
-        return frame, _measured(shot, reader, developer, model)
+        shot = take_whole(frame) if model.card.whole else examine(reader, processor, frame, earlier_scale)
+        return frame, _measured(shot, reader, processor, model)
 
 
-def _measured(shot: Shot, reader: Reader, developer: Developer, model: Model) -> Measured:
-    stored = developer.stored
+def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model) -> Measured:
+    stored = processor.stored
     larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
     result = ScoredShot(
         path=stored.path,
@@ -105,7 +105,7 @@ def _measured(shot: Shot, reader: Reader, developer: Developer, model: Model) ->
         is_photo=stored.is_photo,
         model=model.card,
         scale=shot.scale,
-        references=_references(developer),
+        references=_references(processor),
         settings=reader.settings.given(),
         scored_at=now(),
         product_version=__version__,
@@ -181,10 +181,10 @@ def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:
         larva.flags += (flag,) if flag else ()
 
 
-def _references(developer: Developer) -> str:
-    if developer.calibration is not None:
-        return f"calibration {developer.calibration}"
-    return "; ".join(str(frame.path) for frame in developer.references.frames) if developer.references else ""
+def _references(processor: CubeProcessor) -> str:
+    if processor.calibration is not None:
+        return f"calibration {processor.calibration}"
+    return "; ".join(str(frame.path) for frame in processor.references.frames) if processor.references else ""
 
 
 def _notes(shot: Shot, model: Model) -> list[str]:

@@ -14,7 +14,7 @@ from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Outline, Specimen
 from hsi_lab.pipeline import quality
 from hsi_lab.pipeline.frame import MIN_SIDE_PX, Frame
-from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reading import CubeProcessor, Reader
 
 NO_SCALE_REMEDY = (
     "Give it with --mm-per-px, or lay the larvae on the printed target ('hsi-lab calibrate target')."
@@ -43,10 +43,12 @@ class Shot:
         return [specimen for specimen in self.specimens if specimen.can_be_staged]
 
 
-def examine(reader: Reader, developer: Developer, frame: Frame, earlier_scale: Scale | None = None) -> Shot:
+def examine(
+    reader: Reader, processor: CubeProcessor, frame: Frame, earlier_scale: Scale | None = None
+) -> Shot:
     """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
     target = find_target(frame.planes[len(frame.planes) // 2])
-    scale = _scale(reader, developer, target) or earlier_scale
+    scale = _scale(reader, processor, target) or earlier_scale
     found = find_larvae(
         frame.planes,
         mm_per_px=scale.mm_per_px if scale else None,
@@ -54,7 +56,7 @@ def examine(reader: Reader, developer: Developer, frame: Frame, earlier_scale: S
         ignore=target.print_px if target else (),
     )
     specimens = quality.check_tray_seen(frame, found).specimens
-    faults = quality.faults_of(frame, developer, specimens, scale)
+    faults = quality.faults_of(frame, processor, specimens, scale)
     if target and not target.scale and not reader.settings.mm_per_px:
         faults.append(quality.UNREADABLE_TARGET)
     return Shot(frame=frame, scale=scale, specimens=specimens, faults=faults)
@@ -97,13 +99,13 @@ def entire(frame: Frame) -> Specimen:
     )
 
 
-def _scale(reader: Reader, developer: Developer, target: Target | None) -> Scale | None:
+def _scale(reader: Reader, processor: CubeProcessor, target: Target | None) -> Scale | None:
     """From the option, else a target in the frame, else the file, else a stored calibration."""
     if reader.settings.mm_per_px is not None:
         return Scale(reader.settings.mm_per_px, "option")
     if target is not None and target.scale is not None:
         return target.scale
-    cube = developer.cube
+    cube = processor.cube
     if cube.mm_per_px is not None:
         if not MM_PER_PX_RANGE[0] <= cube.mm_per_px <= MM_PER_PX_RANGE[1]:
             raise HsiLabError(
@@ -111,7 +113,7 @@ def _scale(reader: Reader, developer: Developer, target: Target | None) -> Scale
                 "Give --mm-per-px."
             )
         return Scale(round(cube.mm_per_px, 9), "file")
-    kept = calibration_for(Setup.of(developer.stored), "scale", reader.calibrations)
+    kept = calibration_for(Setup.of(processor.stored), "scale", reader.calibrations)
     return Scale(kept.mm_per_px, f"calibration {kept.number}") if kept and kept.mm_per_px else None
 
 

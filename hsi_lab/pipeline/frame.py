@@ -14,7 +14,7 @@ from acquisition.storage import Shape
 from calibration.quality import ends_blank, fill_gaps
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.base.wording import bands_listed
-from hsi_lab.pipeline.reading import Developer, substitute_bands
+from hsi_lab.pipeline.reading import CubeProcessor, substitute_bands
 
 _LINEAGE_FIELD = "hsi lab fingerprint"
 MIN_SIDE_PX = 64
@@ -25,7 +25,7 @@ _MAX_ZERO_PADDING_SHARE = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    """Developed, finite `(bands, rows, columns)` planes."""
+    """Processed, finite `(bands, rows, columns)` planes."""
 
     cube: Cube
     fingerprint: str
@@ -39,9 +39,11 @@ class Frame:
     """Pixels without data in some plane, which were filled from their neighbours."""
 
 
-def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, whole: bool = False) -> Frame:
+def read_frame(
+    processor: CubeProcessor, model_bands_nm: Sequence[float] = (), *, whole: bool = False
+) -> Frame:
     """Read all that scoring needs of a cube, in one pass over its file. A `whole` one may be small."""
-    stored, cube = developer.stored, developer.cube
+    stored, cube = processor.stored, processor.cube
     _check_usable(cube, 1 if whole else MIN_SIDE_PX)
     finding = finding_bands(stored)
     for_model = _model_bands(stored, model_bands_nm) if model_bands_nm else []
@@ -51,8 +53,8 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, wh
     padding_share = 0.0 if stored.is_photo or whole else _padding_share(stored, counts)
     fingerprint = _fingerprint(stored, counts[: len(finding)])
     stored_planes = stored.decode(indices, counts)
-    saturated_share = developer.saturated_share(stored_planes)
-    planes = developer.develop(indices, stored_planes)
+    saturated_share = processor.saturated_share(stored_planes)
+    planes = processor.process(indices, stored_planes)
     masked_px, unseen_share = fill_gaps(planes)
     if unseen_share - padding_share > _MAX_UNSEEN_SHARE:
         raise HsiLabError(
@@ -72,9 +74,9 @@ def read_frame(developer: Developer, model_bands_nm: Sequence[float] = (), *, wh
     )
 
 
-def with_lineage(developer: Developer) -> Cube:
-    """Return the developed cube, with a field by which a copy of it is known as the same shot."""
-    stored, cube = developer.stored, developer.cube
+def with_lineage(processor: CubeProcessor) -> Cube:
+    """Return the processed cube, with a field by which a copy of it is known as the same shot."""
+    stored, cube = processor.stored, processor.cube
     if cube is stored or stored.storage is None:
         return cube
     try:
@@ -87,7 +89,7 @@ def with_lineage(developer: Developer) -> Cube:
 
 
 def _fingerprint(stored: Cube, counts: Iterable[Floats]) -> str:
-    """Digest unscaled values, so that mending a header keeps it. A developed copy has its source's."""
+    """Digest unscaled values, so that mending a header keeps it. A processed copy has its source's."""
     own = _digest(stored, counts)
     copy, _, source = str(stored.metadata.get(_LINEAGE_FIELD, "")).partition(" from ")
     return source if copy == own and source.isalnum() else own

@@ -12,7 +12,7 @@ from calibration.scale import Scale
 from hsi_lab.finding import Finding
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.frame import Frame
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 
 # Each pair is the level at which a shot is flagged, and the one at which it fails or is not staged.
 _SATURATED_SHARE = (0.005, 0.25)
@@ -75,7 +75,7 @@ def check_not_blank(frame: Frame) -> None:
 
 
 def faults_of(
-    frame: Frame, developer: Developer, specimens: Sequence[Specimen], scale: Scale | None
+    frame: Frame, processor: CubeProcessor, specimens: Sequence[Specimen], scale: Scale | None
 ) -> list[Fault]:
     """What makes a shot less trustworthy. Noise is judged against the larvae's contrast, in any bit depth."""
     faults = []
@@ -87,8 +87,8 @@ def faults_of(
                 "masked", f"{frame.masked_px:,} pixels have no data, and were filled from their neighbours."
             )
         )
-    if developer.references is not None:
-        taken, references_taken = frame.cube.capture.time, developer.references.frames[0].capture.time
+    if processor.references is not None:
+        taken, references_taken = frame.cube.capture.time, processor.references.frames[0].capture.time
         if taken and references_taken and abs(taken - references_taken) > STALE_AFTER:
             faults.append(
                 Fault("stale_references", "The references are over 4 hours from the shot; record new ones.")

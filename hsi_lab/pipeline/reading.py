@@ -50,13 +50,13 @@ def read_cube(path: AnyPath, **options: Unpack[CubeOptions]) -> Cube:
     return checked_cube(Reader(Settings.of(**options)).open(path))
 
 
-def checked_cube(developer: "Developer") -> Cube:
-    """Return the developed cube, with notes on an assumed unit and on an impossible reflectance."""
-    cube = developer.cube
+def checked_cube(processor: "CubeProcessor") -> Cube:
+    """Return the processed cube, with notes on an assumed unit and on an impossible reflectance."""
+    cube = processor.cube
     notes = list(cube.notes)
     if cube.assumes_nm:
         notes.append("The file does not say that its wavelengths are in nm, so that is assumed.")
-    if cube.is_reflectance and (fault := impossible_reflectance(developer.calibrated_sample())):
+    if cube.is_reflectance and (fault := impossible_reflectance(processor.calibrated_sample())):
         notes.append(fault)
     return replace(cube, notes=tuple(notes))
 
@@ -73,13 +73,13 @@ def substitute_bands(cube: Cube) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _DevelopedCube(Cube):
+class _ProcessedCube(Cube):
     """A cube that remembers how it was made, so that scoring it is scoring its file."""
 
-    developer: "Developer" = field(repr=False)
+    processor: "CubeProcessor" = field(repr=False)
 
 
-class Developer:
+class CubeProcessor:
     """Applies white and dark references, band alignment and pan-sharpening to a stored cube.
 
     Parameters
@@ -113,7 +113,7 @@ class Developer:
 
     @cached_property
     def cube(self) -> Cube:
-        """The developed cube."""
+        """The processed cube."""
         cube = self.stored
         if self.references is None and self.pan is None and not cube.needs_alignment:
             return cube
@@ -128,10 +128,10 @@ class Developer:
         # The copy holds no cube, so no cycle keeps the pan image alive until the next garbage collection.
         twin = copy.copy(self)
         cube = replace(cube, read=twin._read, storage=None, pan=None, needs_alignment=False)
-        return _DevelopedCube(**vars(cube), developer=twin)
+        return _ProcessedCube(**vars(cube), processor=twin)
 
-    def develop(self, indices: Sequence[int], stored_planes: Floats, rows: slice = ALL_ROWS) -> Floats:
-        """Develop the stored `(bands, rows, columns)` planes at `indices`.
+    def process(self, indices: Sequence[int], stored_planes: Floats, rows: slice = ALL_ROWS) -> Floats:
+        """Process the stored `(bands, rows, columns)` planes at `indices`.
 
         A cube that is aligned or sharpened needs all its rows.
         """
@@ -167,9 +167,9 @@ class Developer:
             return self.registered_pan.sharpen(coarse, rows)
         if self.stored.needs_alignment:
             return np.stack(
-                [self.develop([band], self.stored.read([band], ALL_ROWS))[0, rows] for band in indices]
+                [self.process([band], self.stored.read([band], ALL_ROWS))[0, rows] for band in indices]
             )
-        return self.develop(indices, self.stored.read(indices, rows), rows)
+        return self.process(indices, self.stored.read(indices, rows), rows)
 
     def _calibrate(self, indices: Sequence[int], planes: Floats, rows: slice) -> Floats:
         return (
@@ -211,15 +211,15 @@ class Reader:
         ]
         self._stored: dict[int, References] = {}
 
-    def open(self, path: AnyPath | Cube, time: datetime | None = None) -> Developer:
+    def open(self, path: AnyPath | Cube, time: datetime | None = None) -> CubeProcessor:
         """Open a file, the folder of one capture, or a cube that is in memory.
 
         `time` is the shot's time as first recorded, since copying a file may have changed its own.
         """
-        if isinstance(path, _DevelopedCube):
-            if path.developer.references is not None:
-                return copy.copy(path.developer)
-            stored = path.developer.stored
+        if isinstance(path, _ProcessedCube):
+            if path.processor.references is not None:
+                return copy.copy(path.processor)
+            stored = path.processor.stored
         elif isinstance(path, Cube):
             stored = path
         elif isinstance(path, str | os.PathLike):
@@ -231,9 +231,9 @@ class Reader:
             )
         if time is not None:
             stored = replace(stored, capture=replace(stored.capture, time=time))
-        return self.developer(stored)
+        return self.processor(stored)
 
-    def developer(self, stored: Cube, pan: Floats | None = None) -> Developer:
+    def processor(self, stored: Cube, pan: Floats | None = None) -> CubeProcessor:
         """Choose the references for a cube that is open already, or that a camera has just taken."""
         references, number = self.named, None
         if references is None and not stored.is_reflectance:
@@ -244,8 +244,8 @@ class Reader:
                 references, number = self._kept(kept), kept.number
         if references is not None and not references.are_needed_by(stored):
             note = "The cube is reflectance already, so the references were not applied."
-            return Developer(replace(stored, notes=(*stored.notes, note)), pan=pan)
-        return Developer(stored, references, pan=pan, calibration=number)
+            return CubeProcessor(replace(stored, notes=(*stored.notes, note)), pan=pan)
+        return CubeProcessor(stored, references, pan=pan, calibration=number)
 
     def for_other_machines(self, wavelengths_nm: Sequence[float]) -> Self:
         """Make a copy that needs no file but the shots, as long as only these wavelengths are read."""

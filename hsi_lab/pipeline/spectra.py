@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from calibration.quality import sample
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.regions import mean_spectra, outline_mask, without_rim
 from hsi_lab.pipeline.unmixing import Unmixed, unmix
 
@@ -41,7 +41,7 @@ class Spectra:
 
 
 def read_spectra(
-    source: Cube | Developer, outlines: Sequence[Outline], *, with_colours: bool = True
+    source: Cube | CubeProcessor, outlines: Sequence[Outline], *, with_colours: bool = True
 ) -> Spectra:
     """Measure each larva's own spectrum, free of the paper that shares its spectral pixels.
 
@@ -51,20 +51,20 @@ def read_spectra(
     Parameters
     ----------
     source
-        The shot. A cube's pan image, which only its developer has, makes the unmixing more exact.
+        The shot. A cube's pan image, which only its processor has, makes the unmixing more exact.
     outlines
         Of all the shot's larvae, as `(x, y)` pixels, since neighbours are unmixed from each other.
     with_colours
         Whether to fill in `colours`.
     """
-    developer = source if isinstance(source, Developer) else Developer(replace(source, pan_path=None))
-    cube = developer.cube
+    processor = source if isinstance(source, CubeProcessor) else CubeProcessor(replace(source, pan_path=None))
+    cube = processor.cube
     unmixed = Unmixed.unknown(len(outlines), cube.shape[2])
     if outlines and cube.wavelengths_nm.size and not cube.is_photo:
-        unmixed = unmix(developer, outlines)
+        unmixed = unmix(processor, outlines)
     values, paper = unmixed.values, unmixed.paper
     if (is_missing := np.isnan(values).all(axis=1)).any():
-        ground, *means = outline_means(developer, outlines)
+        ground, *means = outline_means(processor, outlines)
         values[is_missing] = np.array(means)[is_missing]
         paper[is_missing] = ground
     colours = _colours(cube, values, paper) if with_colours else []
@@ -73,23 +73,23 @@ def read_spectra(
     )
 
 
-def unsharpened(developer: Developer) -> Cube:
+def unsharpened(processor: CubeProcessor) -> Cube:
     """Return the calibrated cube at its spectral pixels' own resolution."""
-    return Developer(replace(developer.stored, pan_path=None), developer.references).cube
+    return CubeProcessor(replace(processor.stored, pan_path=None), processor.references).cube
 
 
-def outline_means(developer: Developer, outlines: Sequence[Outline]) -> np.ndarray:
+def outline_means(processor: CubeProcessor, outlines: Sequence[Outline]) -> np.ndarray:
     """Return the mean spectrum of an even sample of the ground, then that inside each outline."""
-    cube = developer.cube
+    cube = processor.cube
     regions = np.full(cube.shape[:2], -1, np.int32)
     sample(regions)[:] = 0
     for number, outline in enumerate(outlines, start=1):
         box, mask = outline_mask(outline, regions.shape)
         regions[box][without_rim(mask) > 0] = number
-    if developer.pan is None:
+    if processor.pan is None:
         return mean_spectra(cube, regions, len(outlines) + 1)[0]
-    coarse = unsharpened(developer).read(range(cube.shape[2]), ALL_ROWS)
-    means = developer.registered_pan.sharpened_means(coarse, regions, len(outlines) + 1)
+    coarse = unsharpened(processor).read(range(cube.shape[2]), ALL_ROWS)
+    means = processor.registered_pan.sharpened_means(coarse, regions, len(outlines) + 1)
     means[:, list(cube.bad_bands)] = np.nan
     return means
 

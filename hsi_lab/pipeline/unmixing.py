@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from hsi_lab.finding.specimen import Outline
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.regions import mean_spectra, outline_mask
 
 _SPECTRAL_PX = 20
@@ -61,21 +61,21 @@ class _Larva:
         return float(plane[self.box][self.core].mean())
 
 
-def unmix(developer: Developer, outlines: Sequence[Outline]) -> Unmixed:
+def unmix(processor: CubeProcessor, outlines: Sequence[Outline]) -> Unmixed:
     """Separate each outlined larva's spectrum from the paper's.
 
     A cube with its pan image is solved by least squares. Any other is measured in each larva's core, and
     corrected if it shows signs of having been sharpened.
     """
     with np.errstate(divide="ignore", invalid="ignore"):  # a dead band has no paper to divide by
-        if developer.pan is not None:
-            return _from_spectral_pixels(developer, outlines)
-        return _from_full_cube(developer.cube, outlines)
+        if processor.pan is not None:
+            return _from_spectral_pixels(processor, outlines)
+        return _from_full_cube(processor.cube, outlines)
 
 
-def _from_spectral_pixels(developer: Developer, outlines: Sequence[Outline]) -> Unmixed:
+def _from_spectral_pixels(processor: CubeProcessor, outlines: Sequence[Outline]) -> Unmixed:
     """Unmix by least squares over the pixels that larvae touch, in which the purest weigh most."""
-    registered, stored = developer.registered_pan, developer.stored
+    registered, stored = processor.registered_pan, processor.stored
     pan, coarse_pan = registered.pan, registered.coarse_pan.ravel()
     larvae = [_Larva(outline, pan) for outline in outlines]
     if any(np.isnan(larva.paper_level) for larva in larvae):
@@ -83,8 +83,8 @@ def _from_spectral_pixels(developer: Developer, outlines: Sequence[Outline]) -> 
     planes = stored.read(range(stored.shape[2]), ALL_ROWS)
     is_dead = ~(np.fmax.reduce(planes, axis=(1, 2)) > np.fmin.reduce(planes, axis=(1, 2)))
     is_dead[list(stored.bad_bands)] = True
-    if developer.references is not None:
-        planes = developer.references.apply(stored, range(len(planes)), ALL_ROWS, planes)
+    if processor.references is not None:
+        planes = processor.references.apply(stored, range(len(planes)), ALL_ROWS, planes)
     spectra = planes.reshape(len(planes), -1).T.astype(np.float64)
 
     cover = np.stack([registered.coarse(_larva_mask([larva], pan)) for larva in larvae], axis=-1)

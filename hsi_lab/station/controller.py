@@ -211,7 +211,7 @@ class Station:
         self.feed.look, scene = look, self.scene
 
         def redrawn(new: Scene) -> None:
-            if self.scene.developer is scene.developer:
+            if self.scene.processor is scene.processor:
                 self.scene = replace(self.scene, picture=new.picture)
 
         if not self.is_live:
@@ -219,12 +219,12 @@ class Station:
 
     def probe(self, x_px: float, y_px: float, larva: Larva | None) -> bool:
         """Ask for the spectrum under the cursor. False while the last one is still being read."""
-        if (developer := self.scene.developer) is None or not self._viewer.is_idle:
+        if (processor := self.scene.processor) is None or not self._viewer.is_idle:
             return False
 
         def read() -> None:
             name = f"Larva {larva.number}" if larva else f"Pixel {x_px:.0f}, {y_px:.0f}"
-            self.spectrum = name, spectrum_at(developer, x_px, y_px, larva)
+            self.spectrum = name, spectrum_at(processor, x_px, y_px, larva)
 
         return self._viewer.submit(read)
 

@@ -29,9 +29,9 @@ class Explainer:
     def answer_for(self, selected: list[Larva]) -> Explanation | str | None:
         """The explanation, or why there is none; None until it is ready. A whole picture is selected."""
         station = self._station
-        shot, developer = station.scene.shot, station.scene.developer
+        shot, processor = station.scene.shot, station.scene.processor
         larvae = shot.larvae if shot and shot.model.whole else selected
-        if shot is None or developer is None or not larvae:
+        if shot is None or processor is None or not larvae:
             return None
         larva, (asked, asked_s) = larvae[-1], self._asked
         subject = (station.is_live or shot.fingerprint, shot.model.digest, larva.number)
@@ -39,7 +39,7 @@ class Explainer:
 
         def work() -> None:
             try:
-                frame = read_frame(developer, shot.model.crop_bands_nm, whole=shot.model.whole)
+                frame = read_frame(processor, shot.model.crop_bands_nm, whole=shot.model.whole)
                 self._answer = explain_specimen(self._model_of(shot), frame, shot.scale, larva)
             except Exception as error:  # noqa: BLE001 (shown in the panel)
                 self._answer = explain(error)

@@ -135,9 +135,9 @@ class Recorder:
         """A stored shot as drawn. If its file has gone, its outlines are shown alone."""
         scene = Scene(shot=shot)
         try:
-            developer, frame = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
+            processor, frame = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
             return drawn(
-                replace(scene, developer=developer, sharpness=sharpness(frame.planes[-1])), look, frame
+                replace(scene, processor=processor, sharpness=sharpness(frame.planes[-1])), look, frame
             )
         except HsiLabError as error:
             return replace(scene, problem=str(error))

@@ -16,7 +16,7 @@ from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
 from hsi_lab.pipeline.classify import measure_shot, stage
 from hsi_lab.pipeline.frame import COMPOSITE_NM, Frame, finding_bands, shown_bands
-from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.pipeline.spectra import read_spectra, unsharpened
 
@@ -45,7 +45,7 @@ class Look:
 class Scene:
     """A frame as drawn, with its larvae or else the reason why it has none."""
 
-    developer: Developer | None = field(default=None, repr=False)
+    processor: CubeProcessor | None = field(default=None, repr=False)
     picture: Picture | None = field(default=None, repr=False)
     shot: ScoredShot | None = None
     problem: str = ""
@@ -54,9 +54,9 @@ class Scene:
     """The camera's frame; None for a stored shot."""
 
 
-def open_frame(reader: Reader, frame: CameraFrame) -> Developer:
+def open_frame(reader: Reader, frame: CameraFrame) -> CubeProcessor:
     if frame.cube is not None:
-        return reader.developer(frame.cube, None if frame.pan is None else frame.pan.astype(np.float32))
+        return reader.processor(frame.cube, None if frame.pan is None else frame.pan.astype(np.float32))
     assert frame.files is not None
     return reader.open(frame.files.path)
 
@@ -65,9 +65,9 @@ def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
     """Score a camera's frame. One that cannot be scored is still drawn, so that the operator sees why."""
     scene = Scene(source=frame)
     try:
-        developer = open_frame(job.reader, frame)
-        scene = replace(scene, developer=developer)
-        planes, measured = measure_shot(job.reader, developer, job.models)
+        processor = open_frame(job.reader, frame)
+        scene = replace(scene, processor=processor)
+        planes, measured = measure_shot(job.reader, processor, job.models)
         stage([measured])
     except HsiLabError as error:
         scene = replace(scene, problem=str(error))
@@ -79,18 +79,18 @@ def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
 
 def drawn(scene: Scene, look: Look, frame: Frame | None = None) -> Scene:
     """The scene with its picture made afresh: from its `frame` if that will do, and else from the file."""
-    if scene.developer is None:
+    if scene.processor is None:
         return scene
-    developer, cube = scene.developer, scene.developer.cube
-    indices = _bands_for(developer, look)
+    processor, cube = scene.processor, scene.processor.cube
+    indices = _bands_for(processor, look)
     at_hand: dict[int, Floats] = {}
     if frame is not None and not (frame.saturated_share or frame.masked_px):  # a frame hides both
         at_hand = dict(zip(finding_bands(cube), frame.planes, strict=True))
     clipped = None
     if not at_hand.keys() >= set(indices):
-        stored_planes = developer.stored.read(indices, ALL_ROWS)
-        clipped = _saturation(developer, stored_planes) if look.show_saturation else None
-        at_hand = dict(zip(indices, developer.develop(indices, stored_planes), strict=True))
+        stored_planes = processor.stored.read(indices, ALL_ROWS)
+        clipped = _saturation(processor, stored_planes) if look.show_saturation else None
+        at_hand = dict(zip(indices, processor.process(indices, stored_planes), strict=True))
     step = math.ceil(max(cube.shape[:2]) / _MAX_SIDE_PX)
     planes = [at_hand[index][::step, ::step] for index in indices]
     picture: np.ndarray
@@ -123,19 +123,19 @@ def thumbnail(scene: Scene, larva: Larva, longest_px: float) -> Picture:
     )
 
 
-def spectrum_at(developer: Developer, x_px: float, y_px: float, larva: Larva | None) -> Floats:
+def spectrum_at(processor: CubeProcessor, x_px: float, y_px: float, larva: Larva | None) -> Floats:
     """The mean over a larva, or else one pixel's. A sharpened cube's comes from its spectral pixels."""
-    cube, outline = developer.cube, np.array([[x_px, y_px]]) if larva is None else larva.outline
-    if developer.pan is not None:
-        cube = unsharpened(developer)
-        outline = (outline - developer.registered_pan.offset_px) * cube.shape[1] / developer.cube.shape[1]
+    cube, outline = processor.cube, np.array([[x_px, y_px]]) if larva is None else larva.outline
+    if processor.pan is not None:
+        cube = unsharpened(processor)
+        outline = (outline - processor.registered_pan.offset_px) * cube.shape[1] / processor.cube.shape[1]
     inside = outline.clip(0, (cube.shape[1] - 1, cube.shape[0] - 1)).astype(np.int32)
     values: Floats = read_spectra(cube, [inside], with_colours=False).values[0]
     return values
 
 
-def _bands_for(developer: Developer, look: Look) -> list[int]:
-    cube = developer.cube
+def _bands_for(processor: CubeProcessor, look: Look) -> list[int]:
+    cube = processor.cube
     if cube.is_photo:
         return shown_bands(cube)[::-1]
     try:
@@ -146,11 +146,11 @@ def _bands_for(developer: Developer, look: Look) -> list[int]:
     return shown_bands(cube)
 
 
-def _saturation(developer: Developer, stored_planes: Floats) -> Picture | None:
-    if not developer.saturated_share(stored_planes):
+def _saturation(processor: CubeProcessor, stored_planes: Floats) -> Picture | None:
+    if not processor.saturated_share(stored_planes):
         return None
-    mask = None if developer.pan is None else saturated(developer.pan[None], 1)
-    mask = saturated(stored_planes, developer.stored.value_per_count) if mask is None else mask
+    mask = None if processor.pan is None else saturated(processor.pan[None], 1)
+    mask = saturated(stored_planes, processor.stored.value_per_count) if mask is None else mask
     return None if mask is None else np.asarray(mask.any(axis=0), np.uint8)
 
 

@@ -23,13 +23,13 @@ class Calibrating:
         self._station = station
         self._guide = GuidedCalibration(station.folder / ".partial-calibration")
         self.is_waiting = False
-        developer = station.scene.developer
-        if developer is not None and (developer.stored.is_reflectance or developer.stored.is_photo):
+        processor = station.scene.processor
+        if processor is not None and (processor.stored.is_reflectance or processor.stored.is_photo):
             self._guide.steps = ["scale"]
         # In the dark, automatic exposure would run to its limit.
         self._exposure_ms = station.feed.exposure_ms
         station.feed.exposure_ms = self._exposure_ms or (
-            developer.stored.capture.exposure_ms if developer else None
+            processor.stored.capture.exposure_ms if processor else None
         )
         station.go_live()
         station.captures.divert = self._take

@@ -17,7 +17,7 @@ from hsi_lab.base.paths import AnyPath
 from hsi_lab.finding import find_larvae
 from hsi_lab.pipeline.frame import MIN_SIDE_PX, finding_bands, read_frame
 from hsi_lab.pipeline.options import CubeOptions, Settings
-from hsi_lab.pipeline.reading import Developer, Reader
+from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
 
 _MAX_SATURATED_SHARE = 0.02
@@ -36,7 +36,7 @@ def store_references(
         planes = white.read(bands, ALL_ROWS)
         if saturated_share(planes, white.value_per_count) > _MAX_SATURATED_SHARE:
             raise HsiLabError(f"{white.path} is saturated. Record the white with a shorter exposure.")
-        seen = planes if white.pan_path is None else Developer(white).cube.read(bands, ALL_ROWS)
+        seen = planes if white.pan_path is None else CubeProcessor(white).cube.read(bands, ALL_ROWS)
         if (
             min(seen.shape[1:]) >= MIN_SIDE_PX
             and (found := find_larvae(np.nan_to_num(seen)))
@@ -73,8 +73,8 @@ def store_scale(
         raise UsageError(
             "Give --from, --to and --length-mm together; or --mm-per-px; or none, to use the target."
         )
-    developer = Reader(Settings.of(**options)).open(shot)
-    cube = developer.cube
+    processor = Reader(Settings.of(**options)).open(shot)
+    cube = processor.cube
     if points is not None and length_mm is not None:
         if not all(0 <= x <= cube.shape[1] and 0 <= y <= cube.shape[0] for x, y in points):
             raise HsiLabError(
@@ -82,7 +82,7 @@ def store_scale(
             )
         mm_per_px = mm_per_px_between(points[0], points[1], length_mm)
     elif mm_per_px is None:
-        planes = read_frame(developer).planes
+        planes = read_frame(processor).planes
         target = find_target(planes[len(planes) // 2])
         if target is None or target.scale is None:
             raise HsiLabError(
@@ -98,7 +98,7 @@ def store_scale(
     days = (0.5 if cube.is_photo else 7) if valid_days is None else valid_days
     with Workspace(workspace, create=True) as opened:
         return opened.calibrations.add_scale(
-            developer.stored, round(check_mm_per_px(mm_per_px), 6), 24 * days
+            processor.stored, round(check_mm_per_px(mm_per_px), 6), 24 * days
         )
 
 

@@ -31,15 +31,15 @@ def convert(
     With `must_calibrate`, a cube that has no white reference or is reflectance already is an error.
     """
     outputs = files_written(Path(target))
-    developer = Reader(Settings.of(**options)).open(source)
-    stored = developer.stored
-    if must_calibrate and not (developer.references and developer.references.whites):
+    processor = Reader(Settings.of(**options)).open(source)
+    stored = processor.stored
+    if must_calibrate and not (processor.references and processor.references.whites):
         if stored.is_reflectance or options.get("white"):
             raise HsiLabError(
                 f"{stored.path} is reflectance already. To change its format, use 'hsi-lab convert'."
             )
         raise HsiLabError(f"{stored.path} has no white reference. Give one with --white.")
-    read = [stored, *(developer.references.frames if developer.references else ())]
+    read = [stored, *(processor.references.frames if processor.references else ())]
     inputs = {os.path.realpath(file) for cube in read for file in find_shots([cube.path])[0].member_paths}
     for output in outputs:
         if os.path.realpath(output) in inputs:
@@ -57,5 +57,5 @@ def convert(
         raise HsiLabError(
             f"{outputs[0]} would also describe {min(others)}. Give the copy another name or folder."
         )
-    write_cube(with_lineage(developer), Path(target), partial(progress, "Writing"))
-    return developer.cube
+    write_cube(with_lineage(processor), Path(target), partial(progress, "Writing"))
+    return processor.cube

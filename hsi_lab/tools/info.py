@@ -6,19 +6,19 @@ import numpy as np
 
 from acquisition.cube import ALL_ROWS, Cube
 from hsi_lab.pipeline.frame import shown_bands
-from hsi_lab.pipeline.reading import Developer, checked_cube
+from hsi_lab.pipeline.reading import CubeProcessor, checked_cube
 
 
-def cube_facts(developer: Developer) -> dict[str, Any]:
-    """Gather the facts about a developed cube, as plain JSON values."""
-    stored, cube = developer.stored, checked_cube(developer)
+def cube_facts(processor: CubeProcessor) -> dict[str, Any]:
+    """Gather the facts about a processed cube, as plain JSON values."""
+    stored, cube = processor.stored, checked_cube(processor)
     indices = shown_bands(cube)
     stored_planes = stored.read(indices, ALL_ROWS)
-    planes = developer.develop(indices, stored_planes)
+    planes = processor.process(indices, stored_planes)
     wavelengths_nm = cube.wavelengths_nm.tolist()
     pan = None
     if stored.pan_path is not None:
-        registered = developer.registered_pan
+        registered = processor.registered_pan
         pan = {
             "path": str(stored.pan_path),
             "offset_px": registered.offset_px,
@@ -38,13 +38,13 @@ def cube_facts(developer: Developer) -> dict[str, Any]:
         "camera": cube.capture.camera,
         "time": cube.capture.time and cube.capture.time.isoformat(),
         "exposure_ms": cube.capture.exposure_ms,
-        "references": [str(frame.path) for frame in developer.references.frames]
-        if developer.references
+        "references": [str(frame.path) for frame in processor.references.frames]
+        if processor.references
         else [],
         "notes": cube.notes,
         "pan": pan,
         "pan_missing": cube.needs_pan,
-        "saturated_share": developer.saturated_share(stored_planes),
+        "saturated_share": processor.saturated_share(stored_planes),
         "bands": [
             {"index": index, "wavelength_nm": wavelengths_nm[index] if wavelengths_nm else None}
             | _levels(plane)

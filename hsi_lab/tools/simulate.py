@@ -16,7 +16,7 @@ from acquisition.simulator.rig import Rig, numbered_rig
 from acquisition.simulator.tray import Tray, lay_tray
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
 from hsi_lab.base.paths import AnyPath
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 
 LAYOUTS = {"cue": ".cue", "envi": ".hdr", "hdf5": ".h5"}
 TRUTH_SUFFIX = ".truth.json"
@@ -102,7 +102,7 @@ def write_shot(path: Path, tray: Tray, rig: Rig, exposure: Exposure) -> None:
     if path.suffix == ".cue":
         write_with_pan(as_counts(exposure.spectra), exposure.pan, path)
     else:
-        write_cube(as_counts(Developer(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube), path)
+        write_cube(as_counts(CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube), path)
 
 
 def _check_not_real(path: Path) -> None:

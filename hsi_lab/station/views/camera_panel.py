@@ -73,11 +73,11 @@ class CameraPanel(QWidget):
         self.exposure.setEnabled(is_settable and not self.automatic.isChecked())
         self._best_sharpness = max(_PEAK_KEPT * self._best_sharpness, scene.sharpness)
         self.focus.setValue(round(90 * scene.sharpness / self._best_sharpness))
-        if scene.developer is None or job is None:
+        if scene.processor is None or job is None:
             return
-        if not self.exposure.isEnabled() and (exposure_ms := scene.developer.stored.capture.exposure_ms):
+        if not self.exposure.isEnabled() and (exposure_ms := scene.processor.stored.capture.exposure_ms):
             self.exposure.setValue(exposure_ms)
-        statuses = {self.references: reference_status(scene.developer.stored, job.reader.calibrations)}
+        statuses = {self.references: reference_status(scene.processor.stored, job.reader.calibrations)}
         if scene.shot is not None:
             statuses[self.scale] = scale_status(scene.shot)
         for label, status in statuses.items():
@@ -124,9 +124,9 @@ class LookBar(QToolBar):
         self._changed()
 
     def refresh(self) -> None:
-        developer = self._station.scene.developer
+        processor = self._station.scene.processor
         self.view.setEnabled(
-            developer is None or not developer.stored.is_photo
+            processor is None or not processor.stored.is_photo
         )  # a photo has only its colours
 
     def _changed(self) -> None:

@@ -50,8 +50,8 @@ class FrameView(pg.GraphicsView):
         size_px = (
             scene.shot.size_px
             if scene.shot
-            else scene.developer.cube.shape[:2]
-            if scene.developer
+            else scene.processor.cube.shape[:2]
+            if scene.processor
             else self._size_px
         )
         if scene.picture is not self._scene.picture:

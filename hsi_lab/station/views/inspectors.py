@@ -56,9 +56,9 @@ class SpectrumPanel(QWidget):
                 bands_nm,
                 [self.plot.addLine(x=band_nm, pen=pen) for band_nm in bands_nm],
             )
-        if spectrum is None or spectrum is self._shown or scene.developer is None:
+        if spectrum is None or spectrum is self._shown or scene.processor is None:
             return
-        self._shown, (name, values), cube = spectrum, spectrum, scene.developer.cube
+        self._shown, (name, values), cube = spectrum, spectrum, scene.processor.cube
         if len(values) == len(cube.wavelengths_nm):
             self.title.set(f"{name}: {'reflectance' if cube.is_reflectance else 'counts'} by wavelength (nm)")
             self.curve.setData(cube.wavelengths_nm, values)

@@ -258,15 +258,15 @@ class StationWindow(QMainWindow):
     def _probe(self) -> None:
         """The spectrum under the cursor; else the selected or least sure larva's; else the centre's."""
         review, scene = self.review, self.station.scene
-        if scene.developer is None:
+        if scene.processor is None:
             return
         larvae, (rows, columns, _) = (
             review.selected or least_sure_first(scene.shot),
-            scene.developer.cube.shape,
+            scene.processor.cube.shape,
         )
         place = self.frame_view.cursor_px or (inner_point(larvae[0]) if larvae else (columns / 2, rows / 2))
-        if (place, scene.developer) != self._probed and self.station.probe(*place, review.larva_at(*place)):
-            self._probed = place, scene.developer
+        if (place, scene.processor) != self._probed and self.station.probe(*place, review.larva_at(*place)):
+            self._probed = place, scene.processor
 
 
 def summary(shot: ScoredShot, *, stored: bool) -> str:

@@ -19,7 +19,7 @@ from hsi_lab.band_study.spectra import cleaned
 from hsi_lab.base.parallel import no_progress
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.spectra import outline_means, read_spectra
 from hsi_lab.pipeline.unmixing import unmix
 from tests.support.makers import MM_PER_PX, draw_tray, write_envi
@@ -75,7 +75,7 @@ def test_paper_is_unmixed_from_small_and_large_larvae():
     tray = lay_tray(["S2"] * 6 + ["S5"] * 6, Rig(), rng)
     tray.materials[..., 1], tray.materials[..., 2:] = tray.materials[..., 1:].sum(axis=-1), 0
     exposure = expose(tray, Rig(), rng)
-    developer = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32))
+    processor = CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32))
     outlines = [np.array(larva.outline_px, np.int32) for larva in tray.larvae]
 
     def rise(spectra):
@@ -88,9 +88,9 @@ def test_paper_is_unmixed_from_small_and_large_larvae():
         @ materials
         / paper
     )
-    assert rise(outline_means(developer, outlines)[1:] / paper)[0] < 0.3 * truth[0]
-    assert rise(read_spectra(developer, outlines).relative) == pytest.approx(truth, rel=0.2)
-    assert rise(read_spectra(developer.cube, outlines).relative) == pytest.approx(truth, rel=0.25)
+    assert rise(outline_means(processor, outlines)[1:] / paper)[0] < 0.3 * truth[0]
+    assert rise(read_spectra(processor, outlines).relative) == pytest.approx(truth, rel=0.2)
+    assert rise(read_spectra(processor.cube, outlines).relative) == pytest.approx(truth, rel=0.25)
 
 
 def test_only_new_or_damaged_entries_are_read_again(trays, monkeypatch):

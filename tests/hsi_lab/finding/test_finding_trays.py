@@ -9,7 +9,7 @@ from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab import read_cube
 from hsi_lab.finding import find_larvae
-from hsi_lab.pipeline.reading import Developer
+from hsi_lab.pipeline.reading import CubeProcessor
 from tests.support.paths import REAL
 
 STAGES = ["S2", "S3", "S4", "S5"]
@@ -21,7 +21,7 @@ def shoot(stages, rig_number, rng=None, **options):
     rig, rng = numbered_rig(rig_number), rng or np.random.default_rng(rig_number)
     tray = lay_tray(stages, rig, rng, **options)
     exposure = expose(tray, rig, rng)
-    cube = Developer(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
+    cube = CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
     return cube.bands([506, 538]), tray.larvae, rig.mm_per_px
 
 

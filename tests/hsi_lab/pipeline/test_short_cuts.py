@@ -27,8 +27,8 @@ def test_means_without_sharpening_are_those_of_the_sharpened_planes(offset_px):
 
 @pytest.mark.parametrize("look", [Look(), Look(band_nm=506), Look(kind="ratio"), Look(kind="colour")])
 def test_a_scene_drawn_from_its_frame_is_the_one_drawn_from_its_file(look):
-    developer = Reader(Settings()).open(write_tray("a.hdr"))
-    scene, frame = Scene(developer=developer), read_frame(developer)
+    processor = Reader(Settings()).open(write_tray("a.hdr"))
+    scene, frame = Scene(processor=processor), read_frame(processor)
     from_file = drawn(scene, look).picture
     assert np.array_equal(drawn(scene, look, frame).picture, from_file)
     mended = replace(frame, planes=frame.planes[:, ::-1], masked_px=1)

@@ -39,13 +39,13 @@ def test_the_workspace_the_export_and_a_band_study_give_the_same_spectrum(shot):
 
 @pytest.mark.parametrize("sharpened", [False, True])
 def test_a_point_and_the_whole_frame_get_their_plain_means(shot, sharpened):
-    developer = reopen(shot, [])[0]
-    source = developer.cube if sharpened else developer
-    plane = developer.cube.band(506)
-    band = developer.cube.band_indices([506])[0]
+    processor = reopen(shot, [])[0]
+    source = processor.cube if sharpened else processor
+    plane = processor.cube.band(506)
+    band = processor.cube.band_indices([506])[0]
     bottom, right = np.subtract(plane.shape, 1)
     frame = np.array([[0, 0], [right, 0], [right, bottom], [0, bottom]], np.int32)
     point = np.array([[500, 20]], np.int32)
     assert read_spectra(source, [frame]).values[0, band] == pytest.approx(plane.mean(), rel=0.01)
     assert read_spectra(source, [point]).values[0, band] == pytest.approx(plane[20, 500], rel=0.02)
-    assert read_spectra(source, []).values.shape == (0, developer.cube.shape[2])
+    assert read_spectra(source, []).values.shape == (0, processor.cube.shape[2])

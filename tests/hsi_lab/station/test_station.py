@@ -76,7 +76,7 @@ def test_a_full_shift(start, table):
         again.press(Qt.Key_PageUp)
     assert [larva.label for larva in again.shot.larvae][:2] == ["S1", ""]
 
-    stored, calibrations = again.station.scene.developer.stored, again.station.feed.job.reader.calibrations
+    stored, calibrations = again.station.scene.processor.stored, again.station.feed.job.reader.calibrations
     later = replace(stored, capture=replace(stored.capture, time=stored.capture.time + timedelta(hours=5)))
     assert [reference_status(cube, calibrations).needs_attention for cube in (stored, later)] == [False, True]
 
