@@ -1,6 +1,6 @@
 """Train on 20 simulated trays of 10 larvae, then score 100 clean and 30 littered ones; on several rigs.
 
-    python benchmarks/accuracy.py [RIG...]
+    python -m benchmarks.accuracy [RIG...]
 
 Every figure rests on simulated larvae, and says nothing about real ones.
 """
@@ -11,11 +11,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import HSI_LAB, heading, machine, row, run
-from strangers import aucs, predictions_for
 
 import hsi_lab
 from acquisition.simulator.rig import numbered_rig
+from benchmarks.harness import HSI_LAB, heading, machine, row, run
+from benchmarks.strangers import aucs, predictions_for
 from classifiers.confidence import calibration_error
 from hsi_lab.workspace.edits import contains
 

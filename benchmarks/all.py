@@ -1,13 +1,12 @@
 """Print every table of docs/methods/performance.md, in its order. It takes about two hours on 2 cores.
 
-    python benchmarks/all.py PEERS.py [PHOTOS]
+    python -m benchmarks.all PEERS.py [PHOTOS]
 
 PHOTOS is the folder for photos.py, which is left out without it. Needs the `benchmark` extra and a display.
 """
 
 import subprocess
 import sys
-from pathlib import Path
 
 
 def main(peers, photos=None):
@@ -26,7 +25,7 @@ def main(peers, photos=None):
     failed = []
     for name, *arguments in parts:
         print(f"\n## {name}\n", flush=True)
-        if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py"), *arguments]):
+        if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments]):
             failed.append(name)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 

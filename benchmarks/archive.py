@@ -1,6 +1,6 @@
 """Large runs: 10,000 shots, a million larvae, and 100 kills. The shots are simulated.
 
-    python benchmarks/archive.py [growth] [million] [kills]
+    python -m benchmarks.archive [growth] [million] [kills]
 
 `growth` needs 7 GB of scratch space.
 """
@@ -16,10 +16,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import HSI_LAB, heading, machine, row, run
 
 import hsi_lab
 from acquisition.scan import ShotFiles
+from benchmarks.harness import HSI_LAB, heading, machine, row, run
 
 
 def archive(scratch, count):

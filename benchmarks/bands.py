@@ -1,4 +1,4 @@
-"""Band selection: python benchmarks/bands.py [speed] [planted] [mixing] [verdicts] [--wheat DIR]
+"""Band selection: python -m benchmarks.bands [speed] [planted] [mixing] [verdicts] [--wheat DIR]
 
 With no arguments it runs the first four. DIR holds the public wheat patches (dataset/train/HS).
 """
@@ -9,13 +9,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from bands_mixing import mixing
-from harness import HSI_LAB, best_seconds, heading, machine, row, run
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import StratifiedKFold
 
 import hsi_lab
+from benchmarks.bands_mixing import mixing
+from benchmarks.harness import HSI_LAB, best_seconds, heading, machine, row, run
 from classifiers.bands.plan import METHODS
 
 GRID_NM = 450 + 4 * np.arange(125)

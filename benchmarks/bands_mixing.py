@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from harness import heading, row
 
 from acquisition.cube import ALL_ROWS
 from acquisition.simulator.camera import WAVELENGTHS_NM, expose
 from acquisition.simulator.materials import Material, reflectance
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
+from benchmarks.harness import heading, row
 from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.pipeline.spectra import outline_means, read_spectra
 

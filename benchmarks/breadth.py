@@ -1,6 +1,6 @@
 """Every command, its Python call and the station's actions, at the usual size and at ten times it.
 
-    python benchmarks/breadth.py [formats] [cubes] [trays] [photos] [workspace] [station]
+    python -m benchmarks.breadth [formats] [cubes] [trays] [photos] [workspace] [station]
 
 The inputs are simulated afresh each time, in 5 GB of scratch space. `census`, `bands`, `train` and
 `experiment` have benchmarks of their own.
@@ -10,11 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from breadth_files import cubes, formats, photos
-from breadth_station import station
-from breadth_trays import trays
-from breadth_workspace import workspace
-from harness import machine
+from benchmarks.breadth_files import cubes, formats, photos
+from benchmarks.breadth_station import station
+from benchmarks.breadth_trays import trays
+from benchmarks.breadth_workspace import workspace
+from benchmarks.harness import machine
 
 PARTS = {part.__name__: part for part in (formats, cubes, trays, photos, workspace, station)}
 

@@ -8,10 +8,10 @@ import h5py
 import numpy as np
 import scipy.io
 import tifffile
-from breadth_timing import SEED, Job, compare, compare_all, scoring, table
-from reading import INTERLEAVES, NM, write_header
 
 import hsi_lab
+from benchmarks.breadth_timing import SEED, Job, compare, compare_all, scoring, table
+from benchmarks.reading import INTERLEAVES, NM, write_header
 
 MM_PER_PX = 0.14
 

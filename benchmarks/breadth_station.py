@@ -6,12 +6,11 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from breadth_timing import SEED, growth
-from breadth_workspace import filled
-from harness import best_seconds, heading, row
-
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
+from benchmarks.breadth_timing import SEED, growth
+from benchmarks.breadth_workspace import filled
+from benchmarks.harness import best_seconds, heading, row
 from hsi_lab.station.controller import Station
 from hsi_lab.station.scene import live_scene
 

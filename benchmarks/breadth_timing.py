@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from harness import HSI_LAB, best_seconds, heading, row, run
-
 import hsi_lab
+from benchmarks.harness import HSI_LAB, best_seconds, heading, row, run
 
 SEED = int(time.time())
 _REPEATED_UNDER_S = 0.1

@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from breadth_timing import SEED, Job, compare_all, scoring, table
-
 import hsi_lab
+from benchmarks.breadth_timing import SEED, Job, compare_all, scoring, table
 
 
 def trays(scratch):

@@ -4,10 +4,9 @@ import csv
 import sqlite3
 from contextlib import closing
 
-from archive import fill
-from breadth_timing import SEED, Job, compare, compare_all, scoring, table
-
 import hsi_lab
+from benchmarks.archive import fill
+from benchmarks.breadth_timing import SEED, Job, compare, compare_all, scoring, table
 
 
 def filled(scratch, count):

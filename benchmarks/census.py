@@ -1,6 +1,6 @@
 """How long a census takes, from the command's start to its four files.
 
-python benchmarks/census.py [usual] [large]
+python -m benchmarks.census [usual] [large]
 """
 
 import csv
@@ -13,9 +13,9 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from harness import HSI_LAB, heading, machine, row, run
 
 import hsi_lab
+from benchmarks.harness import HSI_LAB, heading, machine, row, run
 
 SAMPLES = Path(__file__).parents[1] / "sample_cubes"
 ESTATES = {"usual": (50, 1, 5), "large": (500, 26, 60)}  # blocks, rounds, and the target in seconds

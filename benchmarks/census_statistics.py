@@ -1,15 +1,15 @@
 """The census's intervals, verdicts and corrected shares on simulated counts.
 
-python benchmarks/census_statistics.py [intervals] [stopping] [palms] [shares]
+python -m benchmarks.census_statistics [intervals] [stopping] [palms] [shares]
 """
 
 import sys
 from itertools import product
 
 import numpy as np
-from harness import heading, row
 from scipy import stats
 
+from benchmarks.harness import heading, row
 from hsi_lab.field_census.statistics.density import STOP_TAIL, Evidence
 from hsi_lab.field_census.statistics.instars import corrected
 from hsi_lab.field_census.tally import MIN_PALMS_TO_STOP

@@ -1,6 +1,6 @@
 """`train --whole` on a folder per class of photos, in five folds; then with each class left out.
 
-    python benchmarks/photos.py FOLDER [folds] [strangers]
+    python -m benchmarks.photos FOLDER [folds] [strangers]
 
 The docs' figures are for the 339 *Oxythyrea* photos of Valan et al. 2019, which are `datasets/D3/images`
 in the GitHub repository valanm/off-the-shelf-insect-identification. Each training takes some minutes.
@@ -12,11 +12,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import heading, machine, row
 from sklearn.model_selection import StratifiedKFold
-from strangers import aucs, predictions_for
 
 import hsi_lab
+from benchmarks.harness import heading, machine, row
+from benchmarks.strangers import aucs, predictions_for
 
 
 def linked(files, folder):

@@ -1,6 +1,6 @@
 """Run each shipped plan at a reduced size, deploy its winner and score with it.
 
-    python benchmarks/plans.py PHOTOS [PLAN...] [--out DIR] [--estimate]
+    python -m benchmarks.plans PHOTOS [PLAN...] [--out DIR] [--estimate]
 
 PHOTOS holds the public Oxythyrea photos, a folder per species. The manual states the sizes.
 """
@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import HSI_LAB, heading, machine, row, run
 from PIL import Image
 
 import hsi_lab
+from benchmarks.harness import HSI_LAB, heading, machine, row, run
 from classifiers.recipe import PRESETS
 from hsi_lab.learning.dataset import read_training_set
 from hsi_lab.pipeline.options import Settings

@@ -1,6 +1,6 @@
 """Reading, converting and refusing cubes.
 
-    python benchmarks/reading.py [FOLDER_OF_S185_TIFFS]
+    python -m benchmarks.reading [FOLDER_OF_S185_TIFFS]
 
 Needs 15 GB of scratch space.
 """
@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 import scipy.io
 import tifffile
-from harness import HSI_LAB, best_seconds, heading, machine, row, run
 
 import hsi_lab
+from benchmarks.harness import HSI_LAB, best_seconds, heading, machine, row, run
 
 NM = np.arange(450, 950, 4.0)
 BANDS = (14, 22)

@@ -1,6 +1,6 @@
 """`hsi-lab score` against the yardstick scripts, on distinct simulated 1000×1000×125 cubes of 10 larvae.
 
-    python benchmarks/scoring.py PEERS.py [SHOTS]
+    python -m benchmarks.scoring PEERS.py [SHOTS]
 
 Needs the `benchmark` extra, and 330 MB of scratch space and of memory for each shot (48 by default).
 """
@@ -14,10 +14,10 @@ import time
 from pathlib import Path
 
 import spectral
-from harness import HSI_LAB, heading, machine, row, run
-from steps import print_steps
 
 import hsi_lab
+from benchmarks.harness import HSI_LAB, heading, machine, row, run
+from benchmarks.steps import print_steps
 
 ROUNDS = 5
 

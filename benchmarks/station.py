@@ -1,6 +1,6 @@
 """The real window on replayed, simulated 1000×1000×125 cubes, a different one in each frame.
 
-    python benchmarks/station.py [FRAMES]
+    python -m benchmarks.station [FRAMES]
 
 Needs a display (Xvfb will do) and 3 GB of scratch space. The default 10,000 frames take about 7 minutes.
 """
@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import heading, machine, row
 from PyQt5.QtCore import QTimer
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
+from benchmarks.harness import heading, machine, row
 from hsi_lab.station.controller import Station
 from hsi_lab.station.views.application import start_qt
 from hsi_lab.station.views.image import FrameView

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 import onnx
 import xxhash
-from harness import best_seconds, heading, row
 
 import hsi_lab
 from acquisition.scan import ShotFiles
+from benchmarks.harness import best_seconds, heading, row
 from classifiers.runtime import open_session
 from hsi_lab.exports.tables import update_tables
 from hsi_lab.pipeline.classify import crop

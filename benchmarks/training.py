@@ -1,6 +1,6 @@
 """The default training against `--preset paper`, which is also the 224×224 float reference.
 
-    python benchmarks/training.py [PAPER_EPOCHS]
+    python -m benchmarks.training [PAPER_EPOCHS]
 
 Both learn from the same 20 simulated trays, and are scored as they go on 60 unseen ones. Times are
 processor time on one thread, without that scoring. The paper's recipe is cut off after 3 of its epochs
@@ -14,9 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from harness import heading, machine, row
 
 import hsi_lab
+from benchmarks.harness import heading, machine, row
 from classifiers.recipe import PRESETS
 from classifiers.training.loop import fit, predict
 from classifiers.training.network import pretrained_network

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
 from tests.support.makers import write_tray
-from tests.support.paths import REAL
+from tests.support.real_data import real_data
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
@@ -34,10 +34,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def real():
     """Public files that are not part of the project."""
-    folder = REAL
-    if not folder.is_dir():
-        pytest.skip("the public files are not beside the checkout")
-    return folder
+    return real_data()
 
 
 @pytest.fixture(scope="session")

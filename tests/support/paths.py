@@ -1,6 +1,5 @@
-"""Where the project and the public files lie."""
+"""Where the project lies."""
 
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-REAL = ROOT.parent / "shared" / "real"

@@ -10,11 +10,9 @@ from acquisition.simulator.tray import lay_tray
 from hsi_lab import read_cube
 from hsi_lab.finding import find_larvae
 from hsi_lab.pipeline.reading import CubeProcessor
-from tests.support.paths import REAL
+from tests.support.real_data import real_data
 
 STAGES = ["S2", "S3", "S4", "S5"]
-
-needs_real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the shared real files are absent")
 
 
 def shoot(stages, rig_number, rng=None, **options):
@@ -76,7 +74,6 @@ def test_the_asked_share_of_simulated_larvae_is_really_in_contact(touching, in_c
     assert group_sizes[group_sizes > 1].sum() == in_contact
 
 
-@needs_real_files
 @pytest.mark.parametrize(("name", "count"), [("isopods", 20), ("beans", 10)])
 @pytest.mark.parametrize(
     "change",
@@ -89,12 +86,11 @@ def test_the_asked_share_of_simulated_larvae_is_really_in_contact(touching, in_c
     ids=["as taken", "turned", "darkened", "halved"],
 )
 def test_real_photos_are_counted_exactly(name, count, change):
-    photo = change(cv2.imread(str(REAL / "photos" / f"{name}.jpg")))
+    photo = change(cv2.imread(str(real_data("photos") / f"{name}.jpg")))
     specimens = find_larvae(np.ascontiguousarray(photo.transpose(2, 0, 1), np.float32) / 255).specimens
     assert [specimen.can_be_staged for specimen in specimens] == [True] * count
 
 
-@needs_real_files
 @pytest.mark.parametrize(("suffix", "bands_nm"), [("hdr", [506, 538]), ("jpg", [540])])
 def test_a_field_plot_is_no_tray(suffix, bands_nm):
-    assert find_larvae(read_cube(REAL / "cubert-uhd285" / f"Auto017.{suffix}").bands(bands_nm)) is None
+    assert find_larvae(read_cube(real_data("cubert-uhd285") / f"Auto017.{suffix}").bands(bands_nm)) is None

@@ -1,0 +1,1 @@
+"""Scripts that measure the figures in docs/methods. Run each as `python -m benchmarks.NAME`."""
