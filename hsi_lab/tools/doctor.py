@@ -19,7 +19,7 @@ from hsi_lab.base.defaults import WORKSPACE_FOLDER
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import counted
-from hsi_lab.tools.display import check_display, has_display
+from hsi_lab.tools.display import NO_QT, check_display, has_display, has_qt
 
 Status: TypeAlias = Literal["ok", "absent", "fault"]
 _Outcome: TypeAlias = tuple[Status, str]
@@ -87,6 +87,8 @@ def _scoring() -> _Outcome:
 
 
 def _display() -> _Outcome:
+    if not has_qt():
+        return "absent", NO_QT
     if not has_display():
         return "absent", "Only the station needs one."
     check_display()

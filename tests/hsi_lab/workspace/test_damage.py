@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import hsi_lab
 from acquisition.errors import HsiLabError
+from acquisition.extras import install_line
 from hsi_lab.tools import doctor
 from tests.support.make_stored import PRESENT
 from tests.support.makers import write_tray
@@ -112,7 +113,7 @@ def test_doctor_passes_a_sound_bench_and_gives_the_line_for_each_missing_extra(c
     lines = cli("doctor").stdout.splitlines()
     assert [line[15:].split()[0] for line in lines] == ["ok", "ok", *["absent"] * 3, "ok", "ok"]
     for line, extra in zip(lines[2:5], ("train", "cuvis", "cluster"), strict=True):
-        assert line.endswith(f'-m pip install "hsi-lab[{extra}]"')
+        assert line.endswith(install_line(extra))
     assert lines[-1].endswith("is whole, with 1 shot.")
 
 
@@ -155,4 +156,4 @@ def test_doctor_finds_damage_inside_a_value(without_extras):
 def test_a_command_whose_extra_is_missing_gives_the_line_that_installs_it(
     cli, without_extras, command, extra
 ):
-    assert f'-m pip install "hsi-lab[{extra}]"' in cli(*command.split(), status=1).stderr
+    assert install_line(extra) in cli(*command.split(), status=1).stderr
