@@ -1,4 +1,4 @@
-"""Scoring and experiments on the workers of a Dask cluster."""
+"""Run one function on many items with the workers of a Dask cluster, for scoring and experiments."""
 
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -19,7 +19,7 @@ _REMEDY = "Start 'dask scheduler' and 'dask worker ADDRESS' with this version of
 
 
 class _WorkPlugin(distributed.WorkerPlugin):  # type: ignore[misc]
-    """Gives the work to every worker, also to one that joins or restarts later."""
+    """Send the function to every worker, also to one that joins or restarts later."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self.packed = cloudpickle.dumps(work)
@@ -29,25 +29,29 @@ class _WorkPlugin(distributed.WorkerPlugin):  # type: ignore[misc]
 
 
 class Cluster:
-    """Workers that all hold the same function."""
+    """A connection to Dask workers that all hold the same function. `connected` makes one."""
 
     def __init__(self, address: str, client: Any) -> None:
-        self._address, self._client, self.plugin_name = address, client, f"hsi-lab-{client.id}"
+        self._address = address
+        self._client = client
+        self.plugin_name = f"hsi-lab-{client.id}"
 
     @property
     def workers(self) -> int:
-        with _explained(self._address):
+        """The number of workers connected now, and at least 1."""
+        with _reporting_failures(self._address):
             return max(len(self._client.nthreads()), 1)
 
     def in_order(self, items: Iterable[Any]) -> Generator[Any, None, None]:
-        """For many short items: every thread of every worker is kept busy."""
-        with _explained(self._address):
+        """Yield each item's result in order, keeping every worker's threads busy. It suits short items."""
+        with _reporting_failures(self._address):
             yield from in_order(self._submit, items, 4 * max(sum(self._client.nthreads().values()), 1))
 
     def as_finished(self, items: Iterable[Item]) -> Iterator[tuple[Item, Any]]:
-        """For long items: a worker has one at a time, and no result waits for another."""
-        waiting, running = iter(items), dict[Any, Item]()
-        with _explained(self._address):
+        """Yield each item with its result as it finishes, one to a worker at a time. It suits long items."""
+        waiting = iter(items)
+        running: dict[Any, Item] = {}
+        with _reporting_failures(self._address):
             finished = distributed.as_completed(loop=self._client.loop)
             while True:
                 for item in islice(waiting, max(self.workers - len(running), 0)):
@@ -60,18 +64,31 @@ class Cluster:
                 yield running.pop(future), future.result()
 
     def _submit(self, item: Any) -> Any:
-        return self._client.submit(partial(_work, self.plugin_name, item), pure=False)
+        return self._client.submit(partial(_run_on_worker, self.plugin_name, item), pure=False)
 
 
 @contextmanager
 def connected(address: str, work: Callable[[Any], Any]) -> Iterator[Cluster]:
-    """Connect to a scheduler, and send its workers `work` with all that it holds."""
+    """Connect to a Dask scheduler for a ``with`` block, and send its workers the function to run.
+
+    Parameters
+    ----------
+    address
+        The scheduler's, such as ``tcp://host:8786``.
+    work
+        Called on each item. It is pickled once, with all that it refers to, such as a model.
+
+    Raises
+    ------
+    HsiLabError
+        If no worker answers in time, or one has another version of hsi-lab.
+    """
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    with _explained(address):
+    with _reporting_failures(address):
         client: Any = distributed.Client(address, timeout=_TIMEOUT_S, set_as_default=False)
     cluster = Cluster(address, client)
     with client:
-        with _explained(address):
+        with _reporting_failures(address):
             client.wait_for_workers(1, timeout=_TIMEOUT_S)
             if set(client.run(_version).values()) != {__version__}:
                 raise HsiLabError(f"A worker of {address} has another version of hsi-lab. {_REMEDY}")
@@ -84,7 +101,8 @@ def connected(address: str, work: Callable[[Any], Any]) -> Iterator[Cluster]:
 
 
 @contextmanager
-def _explained(address: str) -> Iterator[None]:
+def _reporting_failures(address: str) -> Iterator[None]:
+    """Turn any failure of Dask into an `HsiLabError` that names the scheduler."""
     try:
         yield
     except HsiLabError:
@@ -93,7 +111,7 @@ def _explained(address: str) -> Iterator[None]:
         raise HsiLabError(f"The cluster at {address} failed ({str(error)[:200]}). {_REMEDY}") from error
 
 
-def _work(plugin_name: str, item: Any) -> Any:
+def _run_on_worker(plugin_name: str, item: Any) -> Any:
     plugin: Any = distributed.get_worker().plugins[plugin_name]
     return plugin.work(item)
 

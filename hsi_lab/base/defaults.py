@@ -1,4 +1,4 @@
-"""What the commands, the API and `doctor` agree on. It imports nothing, so commands start quickly."""
+"""Default names of a workspace's folders and files. It imports nothing, so commands start quickly."""
 
 WORKSPACE_FOLDER = "hsi-workspace"
 DATABASE_FILE = "workspace.sqlite"

@@ -1,4 +1,4 @@
-"""The errors that users catch. They are defined in the lowest package, so that every one can raise them."""
+"""Export `HsiLabError`, which is defined in the lowest package so that all packages can raise it."""
 
 from acquisition.errors import HsiLabError
 
