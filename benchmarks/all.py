@@ -1,34 +1,28 @@
-"""Print every table of docs/methods/performance.md, in its order. It takes about two hours on 2 cores.
+"""Print every table of docs/methods/performance.md and benchmarks/timings.md.
 
-    python -m benchmarks.all PEERS.py [PHOTOS]
+    python -m benchmarks.all
 
-PHOTOS is the folder for photos.py, which is left out without it. Needs the `benchmark` extra and a display.
+It takes about an hour on 2 cores, and needs the `benchmark` extra and a display. The other pages of
+docs/methods name the script behind each of their figures.
 """
 
+import argparse
 import subprocess
 import sys
 
+COMMANDS = ("scoring headline steps reading", "reading", "archive", "station", "census", "breadth")
 
-def main(peers, photos=None):
-    parts = [
-        ("scoring", peers),
-        ("accuracy",),
-        ("training",),
-        *([("photos", photos)] if photos else []),
-        ("breadth",),
-        ("reading",),
-        ("archive",),
-        ("station",),
-        ("census",),
-        ("bands", "speed"),
-    ]
+
+def main():
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
     failed = []
-    for name, *arguments in parts:
+    for name, *arguments in map(str.split, COMMANDS):
         print(f"\n## {name}\n", flush=True)
         if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments]):
             failed.append(name)
-    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

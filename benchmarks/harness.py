@@ -1,4 +1,4 @@
-"""What the benchmarks share: timing a command, and printing figures beside their targets. Linux only."""
+"""What the benchmarks share: timing a command, and printing Markdown tables. Linux only."""
 
 import json
 import platform
@@ -20,7 +20,7 @@ print(json.dumps([seconds, peak_mb, done.stdout, done.stderr, done.returncode]))
 
 
 @dataclass(frozen=True)
-class Ran:
+class FinishedCommand:
     seconds: float
     peak_mb: float
     stdout: str
@@ -28,16 +28,18 @@ class Ran:
 
 
 def run(*command, status=0):
+    """Run a command, and return its wall time, peak memory and output. Another exit status is fatal."""
     launched = subprocess.run(
         [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, check=True
     )
     *measured, returned = json.loads(launched.stdout)
     if returned != status:
         sys.exit(f"{command[:5]} ended with {returned}:\n{measured[3]}")
-    return Ran(*measured)
+    return FinishedCommand(*measured)
 
 
 def best_seconds(work, repeats=7):
+    """Return the shortest wall time of several calls of `work`."""
     times = []
     for _ in range(repeats):
         started = time.perf_counter()
@@ -47,14 +49,17 @@ def best_seconds(work, repeats=7):
 
 
 def heading(*columns):
+    """Start a Markdown table."""
     print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
 
 
 def row(*cells):
+    """Print a row of a Markdown table."""
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def machine():
+    """Print what the figures are measured on."""
     from hsi_lab.base.parallel import core_count
 
     print(f"{core_count()} cores, {platform.machine()}, Python {platform.python_version()}")

@@ -1,129 +1,161 @@
 """`hsi-lab score` against the yardstick scripts, on distinct simulated 1000×1000×125 cubes of 10 larvae.
 
-    python -m benchmarks.scoring PEERS.py [SHOTS]
+    python -m benchmarks.scoring [headline] [steps] [reading] [--shots N] [--rounds N]
 
-Needs the `benchmark` extra, and 330 MB of scratch space and of memory for each shot (48 by default).
+By default it prints the headline table, in about two minutes on 2 cores. The first run takes a minute more
+to export the yardsticks' networks. It needs the `benchmark` extra, and 330 MB of scratch space and of memory
+for each shot.
 """
 
+import argparse
 import json
 import os
 import statistics
 import sys
 import tempfile
 import time
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
 import spectral
 
 import hsi_lab
 from benchmarks.harness import HSI_LAB, heading, machine, row, run
-from benchmarks.steps import print_steps
+from benchmarks.yardsticks.common import NETWORK_FOLDER
 
-ROUNDS = 5
+YARDSTICKS = {
+    "int8 script": ["benchmarks.yardsticks.expert", "int8"],
+    "expert script": ["benchmarks.yardsticks.expert", "default"],
+    "plain script": ["benchmarks.yardsticks.plain"],
+}
 
 
-def evict(shots):
+@dataclass(frozen=True)
+class Timing:
+    shot_ms: float
+    first_result_s: float = 0.0
+    peak_mb: float = 0.0
+
+
+def drop_from_disk_cache(shots):
     for shot in shots:
         with shot.with_suffix(".img").open("rb") as file:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def ours(shots, scratch, *options, cold=False):
-    """Time per shot is the slope between one shot and all: the database and tables are in it."""
-
-    def timed(paths):
-        evict(shots if cold else ())
-        return run(*HSI_LAB, "score", *paths, "-w", tempfile.mkdtemp(dir=scratch), *options)
-
-    one, every = timed(shots[:1]), timed(shots)
-    shot_ms = 1000 * (every.seconds - one.seconds) / (len(shots) - 1)
-    return {"shot_ms": shot_ms, "first_result_s": one.seconds, "peak_mb": every.peak_mb}
+def run_on(command, shots, cold):
+    if cold:
+        drop_from_disk_cache(shots)
+    return run(*command, *shots)
 
 
-def through_the_api(shots, scratch, model):
-    started = time.perf_counter()
-    hsi_lab.score(shots, workspace=tempfile.mkdtemp(dir=scratch), model=model)
-    return {"shot_ms": 1000 * (time.perf_counter() - started) / len(shots)}
-
-
-def peer(peers, name, shots, cold=False):
-    evict(shots if cold else ())
-    ran = run(sys.executable, peers, name, *shots)
-    return json.loads(ran.stdout) | {"peak_mb": ran.peak_mb}
-
-
-def interleaved(shot, folder):
-    cube, path = spectral.open_image(shot), folder / shot.name
-    folder.mkdir(exist_ok=True)
-    spectral.envi.save_image(path, cube.open_memmap(), metadata=cube.metadata, interleave="bip")
-    return path
-
-
-def race(contenders, rounds=ROUNDS):
-    """Medians, of runs taken in turns so that a noisy spell hits all alike."""
-    runs = [{name: contender() for name, contender in contenders.items()} for _ in range(rounds)]
-    return {
-        name: {key: statistics.median(each[name][key] for each in runs) for key in runs[0][name]}
-        for name in contenders
-    }
-
-
-def print_headline(peers, shots, scratch):
-    cue_shots = hsi_lab.simulate(Path(scratch, "cue"), trays=len(shots), mixed=True, seed=int(time.time()))
-    model = hsi_lab.load_model("starter")
-    medians = race(
-        {
-            "`hsi-lab score`": lambda: ours(shots, scratch),
-            "`hsi_lab.score`, model loaded": lambda: through_the_api(shots, scratch, model),
-            "`hsi-lab score --pictures`": lambda: ours(shots, scratch, "--pictures"),
-            "`hsi-lab score`, `.cue` + pan": lambda: ours(cue_shots, scratch),
-            "int8 script": lambda: peer(peers, "int8", shots),
-            "expert script": lambda: peer(peers, "expert", shots),
-        }
-    ) | race({"plain script": lambda: peer(peers, "plain", shots[:3])}, 1)
-    fastest_ms = min(figures["shot_ms"] for name, figures in medians.items() if "script" in name)
-    heading("", "Per shot", "Against the fastest script", "First result", "Peak memory")
-    for name, figures in medians.items():
-        start = (
-            (f"{figures['first_result_s']:.2f} s", f"{figures['peak_mb']:.0f} MB")
-            if "peak_mb" in figures
-            else ("", "")
-        )
-        row(name, f"{figures['shot_ms']:.1f} ms", f"{fastest_ms / figures['shot_ms']:.2f}×", *start)
-    help_s = statistics.median(run(*HSI_LAB, "--help").seconds for _ in range(ROUNDS))
-    row("`--help`", "", "", f"{help_s:.2f} s", "")
-    print("\nTargets: 4×; the expert script's first result, and half its memory; `--help` in 0.2 s.")
-
-
-def print_hard_reading(peers, shots, scratch):
-    bip_shots = [interleaved(shot, Path(scratch, "bip")) for shot in shots[: len(shots) // 3]]
-    heading("Cubes", "Disk cache", "`hsi-lab score`", "Fastest script", "Ratio")
-    for name, cubes, cold in (("BIP", bip_shots, False), ("BSQ", shots, True), ("BIP", bip_shots, True)):
-        medians = race(
-            {
-                "ours": lambda cubes=cubes, cold=cold: ours(cubes, scratch, cold=cold),
-                "int8": lambda cubes=cubes, cold=cold: peer(peers, "int8", cubes, cold),
-            },
-            3,
-        )
-        ours_ms, theirs_ms = (figures["shot_ms"] for figures in medians.values())
-        times = f"{ours_ms:.1f} ms", f"{theirs_ms:.1f} ms"
-        row(name, "cold" if cold else "warm", *times, f"{theirs_ms / ours_ms:.2f}×")
-    print("\nTarget: 2×.")
-
-
-def main(peers, count="48"):
-    machine()
-    run(sys.executable, peers, "prepare")
+def time_command(shots, *options, cold=False):
+    """Time per shot is the slope between one shot and all, so it includes the database and the tables."""
     with tempfile.TemporaryDirectory() as scratch:
-        full = Path(scratch, "full")
-        shots = hsi_lab.simulate(full, trays=int(count), mixed=True, layout="envi", seed=int(time.time()))
+        one = run_on([*HSI_LAB, "score", *options, "-w", Path(scratch, "one")], shots[:1], cold)
+        every = run_on([*HSI_LAB, "score", *options, "-w", Path(scratch, "every")], shots, cold)
+    return Timing(1000 * (every.seconds - one.seconds) / (len(shots) - 1), one.seconds, every.peak_mb)
+
+
+def time_api(shots, model):
+    with tempfile.TemporaryDirectory() as workspace:
+        started = time.perf_counter()
+        hsi_lab.score(shots, workspace=workspace, model=model)
+        return Timing(1000 * (time.perf_counter() - started) / len(shots))
+
+
+def time_yardstick(name, shots, cold=False):
+    """Time per shot is the median after the first, which favours the script."""
+    finished = run_on([sys.executable, "-m", *YARDSTICKS[name]], shots, cold)
+    later_s = [json.loads(line)["seconds"] for line in finished.stdout.splitlines()[1:]]
+    return Timing(1000 * statistics.median(later_s), finished.seconds - sum(later_s), finished.peak_mb)
+
+
+def race(contenders, rounds):
+    """Return each contender's medians. They run in turns, so that a noisy spell hits all alike."""
+    timings = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            timings[name].append(astuple(contender()))
+    return {name: Timing(*map(statistics.median, zip(*each, strict=True))) for name, each in timings.items()}
+
+
+def print_headline(shots, scratch, rounds):
+    cue_shots = simulate_afresh(scratch / "cue", len(shots), "cue")
+    contenders = {
+        "`hsi-lab score`": partial(time_command, shots),
+        "`hsi_lab.score`, model loaded": partial(time_api, shots, hsi_lab.load_model("starter")),
+        "`hsi-lab score --pictures`": partial(time_command, shots, "--pictures"),
+        "`hsi-lab score`, `.cue` + pan": partial(time_command, cue_shots),
+        "int8 script": partial(time_yardstick, "int8 script", shots),
+        "expert script": partial(time_yardstick, "expert script", shots),
+    }
+    timings = race(contenders, rounds)
+    timings["plain script"] = time_yardstick("plain script", shots[:3])
+    fastest_ms = min(timings[name].shot_ms for name in YARDSTICKS)
+    heading("", "Per shot", "Against the fastest script", "First result", "Peak memory")
+    for name, timing in timings.items():
+        process = (
+            [f"{timing.first_result_s:.2f} s", f"{timing.peak_mb:.0f} MB"] if timing.peak_mb else ["", ""]
+        )
+        row(name, f"{timing.shot_ms:,.1f} ms", f"{fastest_ms / timing.shot_ms:.2f}×", *process)
+    help_s = statistics.median(run(*HSI_LAB, "--help").seconds for _ in range(rounds))
+    row("`--help`", "", "", f"{help_s:.2f} s", "")
+
+
+def print_steps(shots, scratch, _rounds):
+    from benchmarks import steps
+
+    steps.print_steps(shots, scratch)
+
+
+def interleaved_by_pixel(shot, folder):
+    cube = spectral.open_image(shot)
+    folder.mkdir(exist_ok=True)
+    spectral.envi.save_image(folder / shot.name, cube.open_memmap(), metadata=cube.metadata, interleave="bip")
+    return folder / shot.name
+
+
+def print_slow_reading(shots, scratch, rounds):
+    bip_shots = [interleaved_by_pixel(shot, scratch / "bip") for shot in shots[: max(len(shots) // 3, 2)]]
+    heading("Cubes", "Disk cache", "`hsi-lab score`", "Fastest script", "Ratio")
+    for layout, cubes, cold in (("BIP", bip_shots, False), ("BSQ", shots, True), ("BIP", bip_shots, True)):
+        contenders = {
+            "ours": partial(time_command, cubes, cold=cold),
+            "script": partial(time_yardstick, "int8 script", cubes, cold),
+        }
+        ours_ms, script_ms = (timing.shot_ms for timing in race(contenders, rounds).values())
+        cache = "cold" if cold else "warm"
+        row(layout, cache, f"{ours_ms:.1f} ms", f"{script_ms:.1f} ms", f"{script_ms / ours_ms:.2f}×")
+
+
+def simulate_afresh(folder, count, layout):
+    """Simulate trays with a new seed, so that nothing can have been tuned to them."""
+    return hsi_lab.simulate(folder, trays=count, mixed=True, layout=layout, seed=int(time.time()))
+
+
+PARTS = {"headline": print_headline, "steps": print_steps, "reading": print_slow_reading}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=["headline"], metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--shots", type=int, default=32)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if not set(arguments.parts) <= set(PARTS) or arguments.shots < 3 or arguments.rounds < 1:
+        parser.error(f"Give parts among {', '.join(PARTS)}, at least 3 shots and at least 1 round.")
+    machine()
+    if not (NETWORK_FOLDER / "int8.xml").exists():
+        run(sys.executable, "-m", "benchmarks.yardsticks.networks")
+    with tempfile.TemporaryDirectory() as scratch:
+        shots = simulate_afresh(Path(scratch, "full"), arguments.shots, "envi")
         os.sync()
-        print_headline(peers, shots, scratch)
-        print_steps(shots, Path(scratch))
-        print_hard_reading(peers, shots, scratch)
+        for part in arguments.parts:
+            PARTS[part](shots, Path(scratch), arguments.rounds)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
