@@ -14,22 +14,40 @@ from .band_study.estimators import (
     VipSelector,
     WeightedKNN,
 )
-from .base.errors import HsiLabError
+from .band_study.study import BandStudy
+from .base.errors import HsiLabError, UsageError
 from .base.version import __version__
 from .batch.api import score, watch
+from .batch.runner import ScoreRun
 from .experiments.api import experiment
-from .explanations.api import explain
-from .exports.api import export
+from .experiments.findings import Findings
+from .explanations.api import Explained, explain
+from .exports.api import Export, export
 from .field_census.api import census
+from .field_census.blocks import Block
+from .field_census.issuing import Census
+from .learning.accuracy import Assessment
 from .learning.evaluate import evaluate
 from .learning.train import train
-from .pipeline.inputs import Cube, Model, Species, load_model, load_species
+from .pipeline.inputs import (
+    Calibration,
+    Cube,
+    Metrics,
+    Model,
+    ModelCard,
+    Scale,
+    Species,
+    load_model,
+    load_species,
+)
+from .pipeline.options import CubeOptions, ShotOptions
 from .pipeline.reading import read_cube
 from .pipeline.results import Failure, Larva, Sample, ScoredShot
+from .pipeline.spectra import Spectra
 from .tools.calibrate import store_references, store_scale, write_target
-from .tools.compare_models import compare_models
+from .tools.compare_models import Comparison, compare_models
 from .tools.convert import convert
-from .tools.doctor import doctor
+from .tools.doctor import Check, doctor
 from .tools.simulate import simulate
 from .workspace.workspace import Workspace
 
@@ -37,22 +55,40 @@ __all__ = [
     "LDA",
     "SVM",
     "AnovaSelector",
+    "Assessment",
+    "BandStudy",
+    "Block",
+    "Calibration",
     "CarsSelector",
+    "Census",
+    "Check",
+    "Comparison",
     "Cube",
+    "CubeOptions",
+    "Explained",
+    "Export",
     "Failure",
+    "Findings",
     "FloatingSelector",
     "ForwardSelector",
     "HsiLabError",
     "Larva",
+    "Metrics",
     "Model",
+    "ModelCard",
     "MutualInformationSelector",
     "PairSelector",
     "ProjectionSelector",
     "RatioSelector",
     "Sample",
+    "Scale",
+    "ScoreRun",
     "ScoredShot",
+    "ShotOptions",
     "Species",
+    "Spectra",
     "SpectralPreprocessor",
+    "UsageError",
     "VipSelector",
     "WeightedKNN",
     "Workspace",

@@ -1,5 +1,5 @@
-"""Export `HsiLabError`, which is defined in the lowest package so that all packages can raise it."""
+"""The errors that users catch. They are defined in the lowest package, so that all can raise them."""
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import HsiLabError, UsageError
 
-__all__ = ["HsiLabError"]
+__all__ = ["HsiLabError", "UsageError"]
