@@ -1,53 +1,111 @@
-"""What an exported network looks at in one crop, without torch."""
+"""Find what an exported network relies on in one crop, by hiding parts of it. It needs no torch."""
 
+import math
 from dataclasses import dataclass
+from itertools import product
 
-import cv2
 import numpy as np
 
 from acquisition.cube import Floats
-from acquisition.errors import HsiLabError
-from classifiers.runtime import FEATURES, INNER_MAPS, INPUT, LOGITS, OFFSETS, Network
+from classifiers.runtime import FEATURES, INNER_MAPS, INPUT, PROBABILITIES, Network, run_in_batches
 
-_STEP_SHARE_OF_PEAK = 0.01
-_VALUES_AT_ONCE = 16_000_000
+_PATCH_COUNT_RANGE = (49, 160)
+_PIXELS_SCORED = 1_000_000  # over all the hidden copies, which bounds the time for a large picture
+_COPIES_AT_ONCE = 16
+_SAME_AS_GROUND = 0.04  # of the crop's range; hiding a patch that differs by less hides only noise
+_MARKED_HEAT = 0.2
+_LEAST_PROBABILITY = 1e-30
 
 
 @dataclass(frozen=True)
-class Activation:
+class Occlusion:
+    """What hiding parts of a crop does to one class's probability."""
+
     heat: Floats
-    """Grad-CAM at the crop's size, from 0 to 1."""
-    maps: tuple[Floats, ...]
-    """`(channels, height, width)` of the first layer, one a fifth of the way in, and the last.
+    """`(rows, columns)`, from 0 to 1: how much hiding each pixel's surroundings lowers the class's odds."""
+    probability: float
+    """With nothing hidden."""
+    probability_when_hidden: float
+    """With all that is at least a fifth as hot as the peak hidden together. It is the check of the map."""
 
-    The last are in order of their part in the class, and the others in order of contrast.
+
+def occlusion_map(network: Network, crop: Floats, label: int) -> Occlusion:
+    """Map the evidence for a class by painting overlapping patches with the ground (Zeiler and Fergus 2014).
+
+    Parameters
+    ----------
+    crop
+        `(bands, rows, columns)`, as the network takes it. Its border gives the ground's colour.
+    label
+        The class's place in the network's classes.
     """
+    session = network.start(exact=True)  # int8's rounding would speckle the map
+
+    def probabilities(crops: Floats) -> Floats:
+        return run_in_batches(session, crops, [PROBABILITIES])[0]
+
+    ground = _ground_of(crop)
+    contrast = np.abs(crop - ground).max(axis=0)
+    patches = _patches(*contrast.shape)
+    tried = [patch for patch in patches if contrast[patch].max() > _SAME_AS_GROUND * np.ptp(crop)]
+    intact = probabilities(crop[None])
+
+    drops = np.zeros(contrast.shape, np.float32)
+    for start in range(0, len(tried), _COPIES_AT_ONCE):
+        batch = tried[start : start + _COPIES_AT_ONCE]
+        copies = np.repeat(crop[None], len(batch), axis=0)
+        for copy, (rows, columns) in zip(copies, batch, strict=True):
+            copy[:, rows, columns] = ground
+        losses = _log_odds(intact, label) - _log_odds(probabilities(copies), label)
+        for patch, loss in zip(batch, losses, strict=True):
+            # Only what painting changed can have mattered, so bare ground beside a specimen gets no share.
+            drops[patch] += loss * contrast[patch] / contrast[patch].max()
+    coverage = np.zeros_like(drops)
+    for patch in patches:
+        coverage[patch] += 1
+    heat = (drops / coverage).clip(0)
+    heat /= heat.max() or 1
+
+    hidden = probabilities(np.where(heat >= _MARKED_HEAT, ground, crop)[None])
+    return Occlusion(heat, float(intact[0, label]), float(hidden[0, label]))
 
 
-def activation_of(network: Network, crop: Floats, label: int) -> Activation:
-    """Grad-CAM (Selvaraju et al. 2017) for one class of a `(bands, height, width)` crop.
+def feature_maps(network: Network, crop: Floats) -> list[Floats]:
+    """Return the channels of an early layer, a middle one and the last, each in order of contrast.
 
-    A channel's weight is the class's slope as the whole channel rises, so it takes no backward pass. It is
-    taken against the other classes' slopes, since what raises them all decides nothing.
+    Returns
+    -------
+    list of numpy.ndarray
+        `(channels, rows, columns)` for each of those layers that the network gives out.
     """
     session = network.start(exact=True)
-    if not {LOGITS, *INNER_MAPS} <= {output.name for output in session.get_outputs()}:
-        raise HsiLabError(f"The network in {network.folder} does not give its inner maps. Train it again.")
-    logits, features, *inner = session.run([LOGITS, FEATURES, *INNER_MAPS], {INPUT: crop[None]})
-    step = _STEP_SHARE_OF_PEAK * float(np.abs(features).max()) or 1.0
-    offsets = step * np.eye(features.shape[1], dtype=np.float32)
-    at_once = max(_VALUES_AT_ONCE // features.size, 1)
-    raised = [
-        session.run([LOGITS], {INPUT: crop[None], OFFSETS: offsets[start : start + at_once]})[0]
-        for start in range(0, len(offsets), at_once)
-    ]
-    slopes = (np.concatenate(raised) - logits) / step
-    parts = (slopes[:, label] - slopes.mean(axis=1))[:, None, None] * features[0]
-    heat = cv2.resize(parts.sum(axis=0).clip(0), crop.shape[:0:-1], interpolation=cv2.INTER_CUBIC).clip(0)
-    return Activation(
-        heat / np.float32(heat.max() or 1),
-        (
-            *(each[0][np.argsort(-each[0].std(axis=(1, 2)))] for each in inner),
-            features[0][np.argsort(-parts.sum(axis=(1, 2)))],
-        ),
-    )
+    given = {output.name for output in session.get_outputs()}
+    names = [name for name in (*INNER_MAPS, FEATURES) if name in given]
+    layers = [maps[0] for maps in session.run(names, {INPUT: crop[None]}) if maps.ndim == 4]
+    return [maps[np.argsort(-maps.std(axis=(1, 2)))] for maps in layers]
+
+
+def _ground_of(crop: Floats) -> Floats:
+    """Return each band's median along the crop's border, as `(bands, 1, 1)`."""
+    border = np.concatenate([crop[:, 0], crop[:, -1], crop[:, :, 0], crop[:, :, -1]], axis=1)
+    return np.asarray(np.median(border, axis=1)[:, None, None], np.float32)
+
+
+def _patches(height_px: int, width_px: int) -> list[tuple[slice, slice]]:
+    """Cover a picture with nearly square patches, each of which overlaps its neighbours by half."""
+    area_px = height_px * width_px
+    count = np.clip(_PIXELS_SCORED / area_px, *_PATCH_COUNT_RANGE)
+    step_px = math.sqrt(area_px / count)
+
+    def spans(side_px: int) -> list[slice]:
+        edges = np.linspace(0, side_px, max(round(side_px / step_px), 1) + 2).round().astype(int).tolist()
+        return [slice(first, last) for first, last in zip(edges, edges[2:], strict=False)]
+
+    return list(product(spans(height_px), spans(width_px)))
+
+
+def _log_odds(probabilities: Floats, label: int) -> Floats:
+    """Return a class's log odds in each row, which still move where its probability rounds to 1."""
+    others = np.delete(probabilities, label, axis=1).sum(axis=1)
+    own = probabilities[:, label]
+    return np.asarray(np.log(own.clip(_LEAST_PROBABILITY)) - np.log(others.clip(_LEAST_PROBABILITY)))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from acquisition.errors import UsageError
 from classifiers.bands.arrays import Values
 from classifiers.bands.estimators import CLASSIFIERS, BandClassifier
-from classifiers.bands.plan import METHODS, Plan, Samples
+from classifiers.bands.plan import METHODS, BandPlan, BandSamples
 from classifiers.bands.selector import Bands
 from classifiers.splits import Indices, RowSplit, tuning_folds
 
@@ -21,7 +21,7 @@ _EXHAUSTIVE = ("pairs", "ratios")  # never shrunk: they are there to find the fa
 _MAX_SCORED = 1000  # enough to rank sets, so that beyond it a search costs only its covariances
 
 
-class Way(NamedTuple):
+class Strategy(NamedTuple):
     """A way to choose bands."""
 
     method: str
@@ -29,59 +29,61 @@ class Way(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class BandChoice:
     """What one training set makes of a plan."""
 
-    ranking: list[Way]
+    ranking: list[Strategy]
     """The chosen way, then the others that the plan allows, best first."""
-    sets: dict[Way, Bands]
+    sets: dict[Strategy, Bands]
 
     @property
-    def way(self) -> Way:
+    def strategy(self) -> Strategy:
         return self.ranking[0]
 
     @property
     def bands(self) -> Bands:
-        return self.sets[self.way]
+        return self.sets[self.strategy]
 
-    def features(self, way: Way, values: Values) -> Values:
-        return METHODS[way.method].features(values, self.sets[way])
+    def features(self, strategy: Strategy, values: Values) -> Values:
+        return METHODS[strategy.method].features(values, self.sets[strategy])
 
 
-def choose(samples: Samples, plan: Plan, rng: np.random.Generator) -> Choice:
+def choose_bands(samples: BandSamples, plan: BandPlan, rng: np.random.Generator) -> BandChoice:
     """The simplest way that is within a standard error of the most accurate."""
-    sets = propose(samples, plan, plan.methods, plan.largest_count, rng)
-    allowed = [way for way in sets if plan.count in (None, way.bands)]
+    sets = propose_sets(samples, plan, plan.methods, plan.largest_count, rng)
+    allowed = [strategy for strategy in sets if plan.count in (None, strategy.bands)]
     if not allowed:
         raise UsageError(
             f"No {plan.count or 2} of the {len(samples.wavelengths_nm)} bands were found that lie "
             f"{plan.min_spacing_nm:g} nm apart. Lower --count or --min-spacing, or widen --range."
         )
     if len(allowed) == 1:
-        return Choice(allowed, sets)
-    methods = tuple(dict.fromkeys(way.method for way in allowed))
-    right: Counter[Way] = Counter()
+        return BandChoice(allowed, sets)
+    methods = tuple(dict.fromkeys(strategy.method for strategy in allowed))
+    correct: Counter[Strategy] = Counter()
     for split in tuning_folds(samples.labels, samples.shots, _INNER_FOLDS, rng):
-        proposed = propose(samples.take(split[0]), plan, methods, plan.count or plan.max_count, rng)
-        for way in set(allowed) & set(proposed):
-            features = METHODS[way.method].features(samples.values, proposed[way])
-            right[way] += int(held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split).sum())
-    ranking = sorted(allowed, key=lambda way: (-right[way], way.bands))
-    best = right[ranking[0]]
+        proposed = propose_sets(samples.take(split[0]), plan, methods, plan.count or plan.max_count, rng)
+        for strategy in set(allowed) & set(proposed):
+            features = METHODS[strategy.method].features(samples.values, proposed[strategy])
+            correct[strategy] += int(
+                correct_on_held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split).sum()
+            )
+    ranking = sorted(allowed, key=lambda strategy: (-correct[strategy], strategy.bands))
+    best = correct[ranking[0]]
     share = (best + 2) / (len(samples) + 4)  # Agresti–Coull, so that a perfect score has an error too
     error = math.sqrt(len(samples) * share * (1 - share))
-    chosen = min((way for way in ranking if right[way] >= best - error), key=_complexity)
-    return Choice([chosen, *(way for way in ranking if way != chosen)], sets)
+    chosen = min((strategy for strategy in ranking if correct[strategy] >= best - error), key=_complexity)
+    return BandChoice([chosen, *(strategy for strategy in ranking if strategy != chosen)], sets)
 
 
-def _complexity(way: Way) -> tuple[int, bool]:
+def _complexity(strategy: Strategy) -> tuple[int, bool]:
     """The inner folds are noisy, so the plainest search stands unless another clearly beats it."""
-    return way.bands, way.method != ("pairs" if way.bands <= 2 else "forward")
+    return strategy.bands, strategy.method != ("pairs" if strategy.bands <= 2 else "forward")
 
 
-def propose(
-    samples: Samples, plan: Plan, methods: tuple[str, ...], count: int, rng: np.random.Generator
-) -> dict[Way, Bands]:
+def propose_sets(
+    samples: BandSamples, plan: BandPlan, methods: tuple[str, ...], count: int, rng: np.random.Generator
+) -> dict[Strategy, Bands]:
     """Each method's set of each size up to `count`."""
     seed = int(rng.integers(2**31))
     sets = {}
@@ -96,11 +98,11 @@ def propose(
             random_state=seed,
         )
         for size, bands in selector.find(samples.values, samples.labels, samples.shots).items():
-            sets[Way(method, size)] = sorted(bands)
+            sets[Strategy(method, size)] = sorted(bands)
     return sets
 
 
-def held_out(
+def correct_on_held_out(
     classifier: BandClassifier, features: Values, labels: Indices, split: RowSplit
 ) -> NDArray[np.bool_]:
     """Whether each test row is classed correctly."""

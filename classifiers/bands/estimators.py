@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import ledoit_wolf_shrinkage
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from classifiers.bands.arrays import Values
-from classifiers.bands.lda import Moments
+from classifiers.bands.lda import ClassMoments
 from classifiers.splits import Indices
 
 
@@ -77,10 +77,10 @@ class LDA(_WithProbabilities):
     def _learn(self, standard: Values, labels: Indices) -> None:
         share = self.shrinkage
         if isinstance(share, str):
-            plain = Moments.of(standard, labels, len(self.classes_))
+            plain = ClassMoments.of(standard, labels, len(self.classes_))
             residuals = (standard - plain.means[labels]) / np.sqrt(plain.covariance.diagonal())
             share = float(ledoit_wolf_shrinkage(residuals, assume_centered=True))
-        moments = Moments.of(standard, labels, len(self.classes_), share)
+        moments = ClassMoments.of(standard, labels, len(self.classes_), share)
         self.slopes_ = np.linalg.solve(moments.covariance, moments.means.T)
         self.intercepts_ = moments.log_priors - (self.slopes_.T * moments.means).sum(axis=1) / 2
 
@@ -95,14 +95,15 @@ class WeightedKNN(_WithProbabilities):
         self.neighbours = neighbours
 
     def _learn(self, standard: Values, labels: Indices) -> None:
-        self.index_ = NearestNeighbors(n_neighbors=min(self.neighbours, len(labels))).fit(standard)
-        self.labels_ = labels
+        count = min(self.neighbours, len(labels))
+        self.voters_ = KNeighborsClassifier(count, weights=_inverse_square).fit(standard, labels)
 
     def _probabilities(self, standard: Values) -> Values:
-        distances, nearest = self.index_.kneighbors(standard)
-        votes = np.zeros((len(standard), len(self.classes_)))
-        np.add.at(votes, (np.arange(len(votes))[:, None], self.labels_[nearest]), distances.clip(1e-9) ** -2)
-        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+        return np.asarray(self.voters_.predict_proba(standard))
+
+
+def _inverse_square(distances: Values) -> Values:
+    return distances.clip(1e-9) ** -2
 
 
 class SVM(BandClassifier):

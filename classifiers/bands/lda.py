@@ -22,7 +22,7 @@ _LOG_OF_NEVER = -1e30
 
 
 @dataclass(frozen=True)
-class Moments:
+class ClassMoments:
     """All that LDA needs of its training data."""
 
     log_priors: Values
@@ -71,7 +71,11 @@ class SetScorer:
             # The row of ones carries each class's intercept through the same product as its weights.
             tested = np.vstack([values[test].T, np.ones(len(test))])
             self._folds.append(
-                (Moments.of(values[train], labels[train], self._classes, shrinkage), tested, labels[test])
+                (
+                    ClassMoments.of(values[train], labels[train], self._classes, shrinkage),
+                    tested,
+                    labels[test],
+                )
             )
 
     def __call__(self, sets: Indices, *, as_difference: bool = False) -> Values:
@@ -109,7 +113,7 @@ class SetScorer:
         return np.asarray(0.5 + ((own - 0.5 * squares / total) / total).mean(axis=1))
 
 
-def _weights(moments: Moments, bands: Indices, as_difference: bool) -> Values:
+def _weights(moments: ClassMoments, bands: Indices, as_difference: bool) -> Values:
     """`(sets, classes, bands in a set + 1)`, ending in the intercept, from `(bands in a set, sets)`."""
     means = moments.means[:, bands].transpose(1, 0, 2)
     covariance = moments.covariance[bands[:, None], bands]
@@ -122,9 +126,9 @@ def _weights(moments: Moments, bands: Indices, as_difference: bool) -> Values:
     return np.ascontiguousarray(np.concatenate([slopes, intercepts[None]]).T)
 
 
-def _solve(matrices: Values, right: Values) -> Values:
+def _solve(matrices: Values, right_sides: Values) -> Values:
     """Gauss–Jordan along the last axis: LAPACK's call per system costs more than a pair's whole solution."""
-    system = np.concatenate([matrices, right], axis=1)
+    system = np.concatenate([matrices, right_sides], axis=1)
     for pivot in range(len(system)):
         scaled = system[pivot, pivot + 1 :] / system[pivot, pivot]
         system[:, pivot + 1 :] -= system[:, pivot, None] * scaled

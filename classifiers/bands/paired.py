@@ -13,7 +13,7 @@ SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedDifference:
     """Of two accuracies, with its 95% interval and two-sided p."""
 
     mean: float
@@ -29,9 +29,9 @@ class Difference:
         return self.mean < 0 and self.p < SIGNIFICANCE
 
 
-def paired_difference(right: Values, rival: Values, shots: Indices) -> Difference:
+def paired_difference(correct: Values, rival: Values, shots: Indices) -> PairedDifference:
     """A paired t test whose units are shots, since the larvae of one tray tend to err together."""
-    gains = right - rival
+    gains = correct - rival
     mean = float(gains.mean())
     by_shot = np.bincount(shots, gains - mean)
     freedom = len(by_shot) - 1
@@ -40,4 +40,4 @@ def paired_difference(right: Values, rival: Values, shots: Indices) -> Differenc
     error = math.sqrt(max(squares, 1)) / len(gains)
     margin = float(stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(mean) / error))
-    return Difference(mean, (max(mean - margin, -1), min(mean + margin, 1)), p)
+    return PairedDifference(mean, (max(mean - margin, -1), min(mean + margin, 1)), p)

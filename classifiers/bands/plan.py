@@ -34,7 +34,7 @@ MAX_COUNT = 40
 
 
 @dataclass(frozen=True, kw_only=True)
-class Samples:
+class BandSamples:
     """A row for each specimen in each array but `wavelengths_nm`."""
 
     wavelengths_nm: Values
@@ -60,7 +60,7 @@ class Samples:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class BandPlan:
     """Without a `count`, the inner loop chooses one up to `max_count`."""
 
     methods: tuple[str, ...] = DEFAULT_METHODS

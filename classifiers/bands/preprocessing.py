@@ -54,7 +54,7 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check()
-        grid_nm = grid_of(self.wavelengths_nm, validate_data(self, X).shape[1])
+        grid_nm = wavelength_grid(self.wavelengths_nm, validate_data(self, X).shape[1])
         self.weights_ = np.eye(len(grid_nm))
         if self.filter_width_nm:
             passed = 0.5 ** ((2 * np.subtract.outer(grid_nm, grid_nm) / self.filter_width_nm) ** 2)
@@ -74,7 +74,7 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         return values
 
 
-def grid_of(wavelengths_nm: ArrayLike | None, bands: int) -> Values:
+def wavelength_grid(wavelengths_nm: ArrayLike | None, bands: int) -> Values:
     grid_nm = np.asarray(range(bands) if wavelengths_nm is None else wavelengths_nm, np.float64)
     if grid_nm.shape != (bands,):
         raise UsageError(f"There are {grid_nm.size} wavelengths for {bands} bands. Give one for each.")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import xlogy
 from scipy.stats import rankdata
+from sklearn.feature_selection import f_classif
 
 from classifiers.bands.arrays import Values
-from classifiers.bands.lda import Moments
-from classifiers.bands.selector import Bands, BandSelector, Search, spaced
+from classifiers.bands.selector import Bands, BandSelector, SearchTask, first_spaced
 from classifiers.splits import Indices
 
 _PLS_COMPONENTS = 6
@@ -19,32 +19,32 @@ _CARS_MAX_ROWS = 1000
 
 
 class _RankingSelector(BandSelector):
-    def _search(self, search: Search) -> Iterator[Bands]:
-        chosen = spaced(np.argsort(-self._scores(search), kind="stable"), search.apart, search.count)
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
+        chosen = first_spaced(np.argsort(-self._scores(search), kind="stable"), search.apart, search.count)
         return (chosen[:count] for count in range(1, len(chosen) + 1))
 
-    def _scores(self, search: Search) -> Values:
+    def _scores(self, search: SearchTask) -> Values:
         raise NotImplementedError
 
 
 class AnovaSelector(_RankingSelector):
     """The highest ANOVA F, which ranks bands as Fisher's ratio does. It tends to pick neighbours."""
 
-    def _scores(self, search: Search) -> Values:
+    def _scores(self, search: SearchTask) -> Values:
         return anova_f(search.values, search.labels)
 
 
 class MutualInformationSelector(_RankingSelector):
     """The bands that say most about the class, whatever the shape of the link."""
 
-    def _scores(self, search: Search) -> Values:
+    def _scores(self, search: SearchTask) -> Values:
         return mutual_information_bits(search.values, search.labels)
 
 
 class VipSelector(_RankingSelector):
     """The bands of most importance (VIP) in a partial least squares model of the classes."""
 
-    def _scores(self, search: Search) -> Values:
+    def _scores(self, search: SearchTask) -> Values:
         return importance_in_projection(search.values, search.labels)
 
 
@@ -54,7 +54,7 @@ class CarsSelector(_RankingSelector):
     Bands rank by how many fits they survive, over several seeded repeats.
     """
 
-    def _scores(self, search: Search) -> Values:
+    def _scores(self, search: SearchTask) -> Values:
         rows, bands = search.values.shape
         values, members = _standard(search.values, search.labels)
         quotas = np.geomspace(bands, min(2, bands), _CARS_RUNS).round().astype(int)
@@ -75,10 +75,14 @@ class CarsSelector(_RankingSelector):
 
 
 def anova_f(values: Values, labels: Indices) -> Values:
-    classes = len(np.unique(labels))
-    moments = Moments.of(values - values.mean(axis=0), labels, int(labels.max()) + 1)
-    fisher = np.exp(moments.log_priors) @ moments.means**2 / moments.covariance.diagonal()
-    return np.asarray(fisher * (len(labels) - classes) / max(classes - 1, 1))
+    scores = np.zeros(values.shape[1])
+    varies = np.ptp(values, axis=0) > 0
+    if varies.any() and np.ptp(labels):
+        # Centred, since scikit-learn's sums of squares lose their digits on raw counts.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores[varies] = f_classif(values[:, varies] - values[:, varies].mean(axis=0), labels)[0]
+    # With no spread inside the classes, rounding decides the sign of an infinite F.
+    return np.abs(np.nan_to_num(scores))
 
 
 def mutual_information_bits(values: Values, labels: Indices) -> Values:

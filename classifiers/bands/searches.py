@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
 from classifiers.bands.arrays import Values
-from classifiers.bands.selector import Bands, BandSelector, Search
+from classifiers.bands.selector import Bands, BandSelector, SearchTask
 from classifiers.splits import Indices
 
 _DARKEST_SHARE = 1e-3
@@ -17,14 +17,14 @@ _PROJECTION_STARTS = 125
 class ForwardSelector(BandSelector):
     """Adds the band that helps most, one at a time, as scikit-learn's `SequentialFeatureSelector` does."""
 
-    def _search(self, search: Search) -> Iterator[Bands]:
-        return _grown(search, [])
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
+        return _grow_forward(search, [])
 
 
 class FloatingSelector(BandSelector):
     """Forward selection that drops an earlier band whenever that beats the best smaller set so far."""
 
-    def _search(self, search: Search) -> Iterator[Bands]:
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
         best = np.full(search.count + 2, -np.inf)
         chosen: Bands = []
         # One band past the count, so that the last set can be bettered from above too.
@@ -43,12 +43,12 @@ class FloatingSelector(BandSelector):
 class PairSelector(BandSelector):
     """Tries every pair, and so finds bands that are useless apart. Larger sets grow from the best pair."""
 
-    def _search(self, search: Search) -> Iterator[Bands]:
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
         yield _best(search, _with_one_more(search, []))[0]
         if search.count > 1 and len(pairs := _pairs(search)):
             pair = _best(search, pairs)[0]
             yield pair
-            yield from _grown(search, pair)
+            yield from _grow_forward(search, pair)
 
 
 class RatioSelector(BandSelector):
@@ -65,7 +65,7 @@ class RatioSelector(BandSelector):
     def features(values: Values, bands: Bands) -> Values:
         return np.asarray(-np.diff(logarithms(values[:, bands])))
 
-    def _search(self, search: Search) -> Iterator[Bands]:
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
         if search.count > 1 and len(pairs := _pairs(search)):
             scores = search.scorer_of(logarithms(search.values))(pairs, as_difference=True)
             yield pairs[scores.argmax()].tolist()
@@ -77,7 +77,7 @@ class ProjectionSelector(BandSelector):
     The chains ignore the labels; LDA then chooses among them.
     """
 
-    def _search(self, search: Search) -> Iterator[Bands]:
+    def _search(self, search: SearchTask) -> Iterator[Bands]:
         covariance = np.atleast_2d(np.cov(search.values, rowvar=False, bias=True))
         bands = len(covariance)
         chains = np.arange(0, bands, -(-bands // _PROJECTION_STARTS))[:, None]
@@ -105,22 +105,22 @@ def logarithms(values: Values) -> Values:
     return np.log(np.maximum(values, np.where(floor, floor, 1)))
 
 
-def _pairs(search: Search) -> Indices:
+def _pairs(search: SearchTask) -> Indices:
     return np.argwhere(np.triu(search.apart))
 
 
-def _grown(search: Search, chosen: Bands) -> Iterator[Bands]:
+def _grow_forward(search: SearchTask, chosen: Bands) -> Iterator[Bands]:
     while len(chosen) < search.count and len(larger := _with_one_more(search, chosen)):
         chosen = _best(search, larger)[0]
         yield chosen
 
 
-def _with_one_more(search: Search, chosen: Bands) -> Indices:
+def _with_one_more(search: SearchTask, chosen: Bands) -> Indices:
     added = search.open_to(chosen)
     return np.column_stack([np.tile(np.array(chosen, np.intp), (len(added), 1)), added])
 
 
-def _best(search: Search, sets: ArrayLike) -> tuple[Bands, float]:
+def _best(search: SearchTask, sets: ArrayLike) -> tuple[Bands, float]:
     # In one order, so that rounding cannot make a set beat itself.
     candidates = np.asarray(sets)
     scores = search.score(np.sort(candidates, axis=1))

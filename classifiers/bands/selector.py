@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from acquisition.errors import UsageError
 from classifiers.bands.arrays import Values
 from classifiers.bands.lda import Scoring, SetScorer
-from classifiers.bands.preprocessing import grid_of
+from classifiers.bands.preprocessing import wavelength_grid
 from classifiers.splits import Indices, numbered, tuning_folds
 
 Bands: TypeAlias = list[int]
@@ -27,7 +27,7 @@ class SelectionError(UsageError, ValueError):
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchTask:
     """One selector's task on one training set."""
 
     values: Values
@@ -107,7 +107,7 @@ class BandSelector(SelectorMixin, BaseEstimator):
     def find(self, values: Values, labels: Indices, shots: Indices) -> dict[int, Bands]:
         """A set for each count that can be reached, up to `count`."""
         rng = np.random.default_rng(self.random_state)
-        apart = far_enough(grid_of(self.wavelengths_nm, values.shape[1]), self.min_spacing_nm)
+        apart = allowed_pairs(wavelength_grid(self.wavelengths_nm, values.shape[1]), self.min_spacing_nm)
         if isinstance(self.cv, int):
             splits = tuning_folds(labels, shots, self.cv, rng)
         else:
@@ -121,7 +121,7 @@ class BandSelector(SelectorMixin, BaseEstimator):
             max_scored=self.max_scored,
             shrinkage=self.shrinkage,
         )
-        search = Search(values, labels, self.count, apart, scorer_of, rng)
+        search = SearchTask(values, labels, self.count, apart, scorer_of, rng)
         return {len(bands): bands for bands in self._search(search) if 0 < len(bands) <= self.count}
 
     @staticmethod
@@ -129,7 +129,7 @@ class BandSelector(SelectorMixin, BaseEstimator):
         """What a classifier is shown of a set."""
         return values[:, bands]
 
-    def _search(self, search: Search) -> Iterable[Bands]:
+    def _search(self, search: SearchTask) -> Iterable[Bands]:
         """Sets of any sizes. A later one replaces an earlier one of its size."""
         raise NotImplementedError
 
@@ -143,12 +143,12 @@ class BandSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def far_enough(grid_nm: Values, min_spacing_nm: float) -> NDArray[np.bool_]:
+def allowed_pairs(grid_nm: Values, min_spacing_nm: float) -> NDArray[np.bool_]:
     gaps_nm = np.abs(np.subtract.outer(grid_nm, grid_nm))
     return (gaps_nm > 0) & (gaps_nm >= min_spacing_nm - 1e-6)
 
 
-def spaced(ranking: Iterable[int], apart: NDArray[np.bool_], count: int) -> Bands:
+def first_spaced(ranking: Iterable[int], apart: NDArray[np.bool_], count: int) -> Bands:
     """The first `count` bands of a ranking that are not too near an earlier one."""
     chosen: Bands = []
     for band in ranking:

@@ -30,7 +30,7 @@ def published_lengths(training: CropSet) -> Classifier:
 BASELINES = {"knn": weighted_knn, "length": fitted_lengths, "length.published": published_lengths}
 
 
-def why_not(baseline: str, data: CropSet) -> str:
+def reason_unusable(baseline: str, data: CropSet) -> str:
     """Empty if the baseline can be used on these specimens."""
     if baseline.startswith("length") and np.isnan(data.lengths_mm).any():
         return "whole pictures have no lengths"

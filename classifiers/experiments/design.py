@@ -6,8 +6,8 @@ from typing import Any
 
 from acquisition.errors import UsageError
 from classifiers.dataset import CropSet
-from classifiers.experiments.baselines import why_not
-from classifiers.experiments.plan import Plan, Study, require_known
+from classifiers.experiments.baselines import reason_unusable
+from classifiers.experiments.plan import ExperimentPlan, Study, require_known
 from classifiers.experiments.trials import Trial
 from classifiers.experiments.variants import Variant, combinations, name_of
 from classifiers.recipe import Augmentation, Recipe
@@ -17,7 +17,7 @@ HONEST_SPLIT, LEAKY_SPLIT = "Split by shot, then augment", "Augment, then split 
 
 
 class Design:
-    def __init__(self, plan: Plan, data: CropSet, levels: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(self, plan: ExperimentPlan, data: CropSet, levels: Mapping[str, tuple[str, ...]]) -> None:
         """`levels` gives each of the data's classes a name at each taxonomic level."""
         self.plan, self.data = plan, data
         self.levels = {FINEST_LEVEL: data.classes, **levels}
@@ -33,7 +33,7 @@ class Design:
             settings = {**self.plan.recipe, **inherited, **study.recipe, **factors}
             recipe, level = self.plan.recipe_of(settings), settings.get("level", FINEST_LEVEL)
             names = self.levels.get(level, ())
-            if note := self._why_not(study, recipe, settings, level):
+            if note := self._reason_unusable(study, recipe, settings, level):
                 self.notes[note] = None
                 continue
             left_out: Sequence[str | None] = [*dict.fromkeys(names)] if study.leave_one_class_out else [None]
@@ -44,19 +44,19 @@ class Design:
 
     def title(self, variant: Variant) -> str:
         """Its network, marked if that is altered, and then whatever else its study varies."""
-        network = self.plan.marked(variant.settings.get("network", variant.recipe.architecture))
+        network = self.plan.display_name(variant.settings.get("network", variant.recipe.architecture))
         return name_of(
             {"network": network} | {key: value for key, value in variant.factors.items() if key != "network"}
         )
 
-    def _why_not(self, study: Study, recipe: Recipe, settings: Mapping[str, Any], level: str) -> str:
+    def _reason_unusable(self, study: Study, recipe: Recipe, settings: Mapping[str, Any], level: str) -> str:
         if level not in self.levels:
             return f"The level {level} is left out: it needs a table given with --taxonomy."
         if (count := len(set(self.levels[level]))) < 2:
             return f"The level {level} is left out: all these specimens are {self.levels[level][0]}."
         if study.leave_one_class_out and count < 3:
             return "No class is left out to test the unknown class: that needs three classes or more."
-        if reason := why_not(recipe.architecture, self.data):
+        if reason := reason_unusable(recipe.architecture, self.data):
             return f"{settings['network']} is left out: {reason}."
         return ""
 
@@ -68,7 +68,7 @@ def with_and_without_leak(variant: Variant) -> list[Variant]:
     ]
 
 
-def selected(plan: Plan, names: Sequence[str]) -> dict[str, Study]:
+def select_studies(plan: ExperimentPlan, names: Sequence[str]) -> dict[str, Study]:
     """The named studies and those that they start from; with no names, all."""
     wanted = set(names or plan.study)
     for name in names:
@@ -84,7 +84,7 @@ def selected(plan: Plan, names: Sequence[str]) -> dict[str, Study]:
     return studies
 
 
-def reading_recipe(plan: Plan) -> Recipe:
+def reading_recipe(plan: ExperimentPlan) -> Recipe:
     """A recipe whose crops have margin enough for every augmentation of the plan."""
     recipe = plan.recipe_of({})
     every = [recipe.augmentation, *plan.augmentations.values()]

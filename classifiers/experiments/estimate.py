@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from classifiers.experiments.trials import Cost, Material, Trial
+from classifiers.experiments.trials import NetworkCost, Trial, TrialInputs
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TimeEstimate:
     """The shortest time is with the earliest stop and the quickest winners, the longest with neither."""
 
     trainings: int = 0
@@ -27,11 +27,11 @@ class Estimate:
         return f"about {most} {unit}" if least == most else f"{least} to {most} {unit}"
 
 
-def estimate(trial: Trial, cost: Cost, material: Material) -> Estimate:
-    recipe, fold = trial.recipe, material.folds[trial.fold]
-    taught = trial.relabelled(material.data).labels >= 0
+def estimate(trial: Trial, cost: NetworkCost, inputs: TrialInputs) -> TimeEstimate:
+    recipe, fold = trial.recipe, inputs.folds[trial.fold]
+    taught = trial.relabelled(inputs.data).labels >= 0
     training, validation = (int((side & taught).sum()) for side in (fold.training, fold.validation))
-    copies = material.split.leak_copies if trial.leaky else 1
+    copies = inputs.split.leak_copies if trial.leaky else 1
     epochs = recipe.epochs_for(training * copies)
     crops_per_epoch = training * (copies if trial.leaky else recipe.copies_per_epoch)
 
@@ -43,7 +43,7 @@ def estimate(trial: Trial, cost: Cost, material: Material) -> Estimate:
         return float(cost.setup_s + steps_s + copies * scoring_s)
 
     earliest = epochs if recipe.patience is None else min(recipe.patience + 1, epochs)
-    return Estimate(1, seconds(earliest), seconds(epochs))
+    return TimeEstimate(1, seconds(earliest), seconds(epochs))
 
 
 def _duration(seconds: float) -> tuple[int, str]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from acquisition.errors import HsiLabError
 from classifiers.dataset import CropSet
-from classifiers.experiments.plan import Split
+from classifiers.experiments.plan import SplitSettings
 from classifiers.splits import assign_folds, hold_out_shots
 
 
@@ -20,7 +20,7 @@ class Fold:
     test: NDArray[np.bool_]
 
 
-def folds_of(data: CropSet, split: Split, seed: int) -> list[Fold]:
+def folds_of(data: CropSet, split: SplitSettings, seed: int) -> list[Fold]:
     """Set the test shots aside, and split the rest into training and validation for each fold.
 
     Raises

@@ -63,7 +63,7 @@ def _augmentation(given: Any) -> Any:
     return given
 
 
-Settings = Annotated[
+RecipeSettings = Annotated[
     dict[str, Any], AfterValidator(lambda given: {name: _setting(name, given[name]) for name in given})
 ]
 Choices = Annotated[
@@ -77,7 +77,7 @@ Choices = Annotated[
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-class _Table(BaseModel):
+class _PlanTable(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
@@ -88,7 +88,7 @@ class _Table(BaseModel):
         return given
 
 
-class Split(_Table):
+class SplitSettings(_PlanTable):
     """Test shots are set aside; the rest are dealt into folds, or with one fold split once."""
 
     test_share: Share = 0.15
@@ -99,7 +99,7 @@ class Split(_Table):
     """Augmented copies of each specimen, in the split that leaks."""
 
 
-class Search(_Table):
+class BayesianSearch(_PlanTable):
     """Bayesian search for the lowest validation loss."""
 
     trials: int = Field(ge=1, le=MAX_VARIANTS)
@@ -117,7 +117,7 @@ class Search(_Table):
         return self
 
 
-class Show(_Table):
+class ExhibitRequest(_PlanTable):
     """A table or figure. Where several variants fall on one place in a figure, the best is drawn."""
 
     kind: Literal["table", "classes", "bars", "heatmap", "curves", "costs", "lookalikes", "unknown", "counts"]
@@ -140,15 +140,15 @@ class Show(_Table):
         return self
 
 
-class Study(_Table):
+class Study(_PlanTable):
     title: str = ""
     start_from: str | None = None
     """An earlier study, whose best settings this one takes over."""
-    recipe: Settings = {}
+    recipe: RecipeSettings = {}
     vary: Choices = {}
-    search: Search | None = None
+    search: BayesianSearch | None = None
     leave_one_class_out: bool = False
-    show: list[Show] = []
+    show: list[ExhibitRequest] = []
 
     @property
     def factors(self) -> dict[str, list[Any]]:
@@ -172,7 +172,7 @@ class Study(_Table):
         return self
 
 
-class Plan(_Table):
+class ExperimentPlan(_PlanTable):
     title: str = "Experiment"
     source: str = ""
     data: Path | None = None
@@ -182,8 +182,8 @@ class Plan(_Table):
     show_leak: bool = False
     winner: str | None = None
     """The variant to deploy, as the tables name it; by default the best in validation."""
-    split: Split = Split()
-    recipe: Settings = {}
+    split: SplitSettings = SplitSettings()
+    recipe: RecipeSettings = {}
     networks: dict[str, str | Annotated[list[str], Field(min_length=1)]] = {}
     """An architecture for each name, or the names of an ensemble's members."""
     instead: dict[str, str] = {}
@@ -215,7 +215,7 @@ class Plan(_Table):
             return f"{network} starts from random weights, not pretrained ones."
         return "" if given == self.networks[network] else f"{network} starts from the weights {given}."
 
-    def marked(self, network: str) -> str:
+    def display_name(self, network: str) -> str:
         """With a dagger, if it or one of its members is altered."""
         is_altered = network in self.networks and any(map(self.alteration, self.members(network)))
         return f"{network}†" if is_altered else network

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from acquisition.errors import HsiLabError, UsageError, reading
 
 if TYPE_CHECKING:
-    from classifiers.experiments.plan import Plan
+    from classifiers.experiments.plan import ExperimentPlan
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("plans").glob("*.toml"))}
 _MAX_PLAN_BYTES = 1_000_000
@@ -25,12 +25,12 @@ def plan_path(plan: str | PathLike[str]) -> Path:
     raise UsageError(f"{plan} is not a plan. Give a .toml file, or one of {', '.join(SHIPPED)}.")
 
 
-def read_plan(path: Path, changes: Mapping[str, Any]) -> "Plan":
+def read_plan(path: Path, changes: Mapping[str, Any]) -> "ExperimentPlan":
     """`changes` has dotted keys, such as ``recipe.epochs``. The file's paths start from its own folder."""
     # Here, since copying a shipped plan must work without the libraries for training.
     from pydantic import ValidationError
 
-    from classifiers.experiments.plan import Plan
+    from classifiers.experiments.plan import ExperimentPlan
 
     with reading(path):
         if path.stat().st_size > _MAX_PLAN_BYTES:
@@ -49,7 +49,7 @@ def read_plan(path: Path, changes: Mapping[str, Any]) -> "Plan":
     for dotted, value in changes.items():
         _change(given, dotted, value)
     try:
-        return Plan.model_validate(given)
+        return ExperimentPlan.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

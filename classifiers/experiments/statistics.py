@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
-from sklearn.metrics import roc_curve
+from sklearn.metrics import auc, roc_curve
 
 Values: TypeAlias = NDArray[np.float64]
 ALPHA = 0.05
@@ -40,15 +40,9 @@ def anova(groups: Sequence[Values]) -> Anova | None:
     between_df, within_df = len(groups) - 1, len(together) - len(groups)
     if between_df < 1 or not any(np.ptp(group) for group in groups):
         return None
-    within = sum(float(((group - group.mean()) ** 2).sum()) for group in groups) / within_df
-    between = sum(len(group) * float(group.mean() - together.mean()) ** 2 for group in groups) / between_df
-    return Anova(
-        between / within,
-        float(stats.f.sf(between / within, between_df, within_df)),
-        between_df,
-        within_df,
-        within,
-    )
+    test = stats.f_oneway(*groups)
+    within_variance = sum(len(group) * float(group.var()) for group in groups) / within_df
+    return Anova(float(test.statistic), float(test.pvalue), between_df, within_df, within_variance)
 
 
 def tukey_letters(groups: Sequence[Values]) -> list[str]:
@@ -74,9 +68,7 @@ def tukey_letters(groups: Sequence[Values]) -> list[str]:
 def roc(is_positive: NDArray[np.bool_], scores: Values) -> tuple[float, Values]:
     """The area under the curve, and the true positive rates at `FALSE_POSITIVE_RATES`."""
     false_rates, true_rates, _ = roc_curve(is_positive, scores)
-    return float(np.trapezoid(true_rates, false_rates)), np.interp(
-        FALSE_POSITIVE_RATES, false_rates, true_rates
-    )
+    return float(auc(false_rates, true_rates)), np.interp(FALSE_POSITIVE_RATES, false_rates, true_rates)
 
 
 def corner_threshold(is_positive: NDArray[np.bool_], scores: Values) -> float:

@@ -11,7 +11,7 @@ from acquisition.cube import Floats
 from classifiers.card import Window
 from classifiers.dataset import CropSet
 from classifiers.experiments.folds import Fold
-from classifiers.experiments.plan import Split
+from classifiers.experiments.plan import SplitSettings
 from classifiers.history import Epoch
 from classifiers.recipe import Recipe
 
@@ -40,45 +40,51 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrialInputs:
     """What all of an experiment's trials share."""
 
     data: CropSet
     window: Window
-    split: Split
+    split: SplitSettings
     folds: Sequence[Fold]
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predictions:
     """A method's answers on one side of a fold, with an entry per specimen."""
 
     shots: NDArray[np.str_]
     labels: NDArray[np.int64]
     predicted: NDArray[np.int64]
-    of_truth: NDArray[np.float64]
+    true_class_probability: NDArray[np.float64]
     """The probability given to the label."""
-    strangeness: Mapping[str, NDArray[np.float64]]
+    novelty_scores: Mapping[str, NDArray[np.float64]]
     """By each rule for the unknown class; only where a class was left out."""
 
     @classmethod
-    def of(cls, data: CropSet, probabilities: Floats, strangeness: Mapping[str, Floats]) -> Self:
-        of_truth = probabilities[np.arange(len(data)), data.labels] * (data.labels != LEFT_OUT)
-        scores = {rule: values.astype(np.float64) for rule, values in strangeness.items()}
-        return cls(data.shots, data.labels, probabilities.argmax(1), of_truth.astype(np.float64), scores)
+    def of(cls, data: CropSet, probabilities: Floats, novelty_scores: Mapping[str, Floats]) -> Self:
+        true_class_probability = probabilities[np.arange(len(data)), data.labels] * (data.labels != LEFT_OUT)
+        scores = {rule: values.astype(np.float64) for rule, values in novelty_scores.items()}
+        return cls(
+            data.shots,
+            data.labels,
+            probabilities.argmax(1),
+            true_class_probability.astype(np.float64),
+            scores,
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        scores = {rule: np.array(values) for rule, values in stored.pop("strangeness").items()}
-        return cls(**{name: np.array(values) for name, values in stored.items()}, strangeness=scores)
+        scores = {rule: np.array(values) for rule, values in stored.pop("novelty_scores").items()}
+        return cls(**{name: np.array(values) for name, values in stored.items()}, novelty_scores=scores)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class TrialOutcome:
     """A trial that diverged has no answers."""
 
-    validation: Answers | None = None
-    test: Answers | None = None
+    validation: Predictions | None = None
+    test: Predictions | None = None
     history: list[Epoch] = field(default_factory=list)
     epochs: int = 0
     trained_parameters: int = 0
@@ -88,20 +94,20 @@ class Outcome:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         for side in ("validation", "test"):
-            stored[side] = stored[side] and Answers.from_json(stored[side])
+            stored[side] = stored[side] and Predictions.from_json(stored[side])
         stored["history"] = [Epoch(**each) for each in stored["history"]]
         return cls(**stored)
 
 
 @dataclass(frozen=True)
-class Probe:
+class TimingProbe:
     """A request to load a network and time it, before any training."""
 
     recipe: Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost:
+class NetworkCost:
     """What a probe found. Times and operations are for one picture."""
 
     parameters: int

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from classifiers.experiments.baselines import BASELINES
-from classifiers.experiments.plan import Search
+from classifiers.experiments.plan import BayesianSearch
 from classifiers.experiments.statistics import Values
-from classifiers.experiments.trials import Answers, Outcome, Trial
+from classifiers.experiments.trials import Predictions, Trial, TrialOutcome
 from classifiers.metrics import Metrics, measure_labels
 from classifiers.recipe import Recipe
 
@@ -45,11 +45,11 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Result:
+class VariantResult:
     """A variant with the outcome of each of its trials."""
 
     variant: Variant
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[TrialOutcome]
 
     @property
     def diverged(self) -> bool:
@@ -78,7 +78,7 @@ class Result:
                 "class_accuracy": test.class_means["accuracy"],
                 "accuracy": test.accuracy,
                 "validation_accuracy": validation.accuracy,
-                "validation_loss": -np.log(outcome.validation.of_truth.clip(1e-7)).mean(),
+                "validation_loss": -np.log(outcome.validation.true_class_probability.clip(1e-7)).mean(),
                 "validation_f1": validation.class_means["f1"],
                 "testing_s": outcome.testing_s,
                 "training_s": outcome.training_s,
@@ -90,14 +90,14 @@ class Result:
             rows.append(row)
         return rows
 
-    def _measured(self, answers: Answers) -> Metrics:
+    def _measured(self, answers: Predictions) -> Metrics:
         return measure_labels(self.variant.classes, answers.labels, answers.predicted, answers.shots)
 
 
-def best(results: Iterable[Result], *, by_loss: bool = False) -> Result | None:
+def best(results: Iterable[VariantResult], *, by_loss: bool = False) -> VariantResult | None:
     """By validation alone. Networks come first, then the finest level, then those that ran every fold."""
 
-    def merit(result: Result) -> tuple[float, ...]:
+    def merit(result: VariantResult) -> tuple[float, ...]:
         variant, loss = result.variant, result.mean("validation_loss")
         accuracy = 0 if by_loss else round(result.mean("validation_accuracy"), 9)
         return variant.is_network, len(variant.classes), len(variant.trials), accuracy, -loss
@@ -109,7 +109,9 @@ def combinations(factors: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(factors, values, strict=True)) for values in product(*factors.values())]
 
 
-def searched(search: Search, seed: int, run: Callable[[list[dict[str, Any]]], list[Result]]) -> list[Result]:
+def run_search(
+    search: BayesianSearch, seed: int, run: Callable[[list[dict[str, Any]]], list[VariantResult]]
+) -> list[VariantResult]:
     """Optuna's TPE, in rounds that a cluster runs side by side. The same outcomes bring the same trials."""
     import optuna
 
@@ -129,7 +131,7 @@ def searched(search: Search, seed: int, run: Callable[[list[dict[str, Any]]], li
                 chosen[name] = float(f"{trial.suggest_float(name, low, high, log=0 < 10 * low <= high):.3g}")
         return chosen
 
-    results: list[Result] = []
+    results: list[VariantResult] = []
     while left := search.trials - len(results):
         asked = [study.ask() for _ in range(min(max(search.trials // _SEARCH_ROUNDS, 1), left))]
         for trial, result in zip(asked, run(list(map(suggestion, asked))), strict=True):

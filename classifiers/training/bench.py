@@ -20,12 +20,12 @@ from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.folds import folds_of
 from classifiers.experiments.trials import (
     LEFT_OUT,
-    Answers,
-    Cost,
-    Material,
-    Outcome,
-    Probe,
+    NetworkCost,
+    Predictions,
+    TimingProbe,
     Trial,
+    TrialInputs,
+    TrialOutcome,
     network_of,
 )
 from classifiers.novelty import FeatureDistance, paper_unknown
@@ -38,56 +38,60 @@ _PROBED_PIXELS = 8 * 224 * 224
 _ONE_AT_A_TIME = threading.Lock()  # torch's seed is the whole process's
 
 
-class Bench:
-    def __init__(self, material: Material, device_name: str | None) -> None:
-        self.material, self.device_name = material, device_name
+class TrialTrainer:
+    def __init__(self, inputs: TrialInputs, device_name: str | None) -> None:
+        self.inputs, self.device_name = inputs, device_name
         self._last: dict[Any, CropNetwork] = {}
 
     def __call__(
         self,
-        task: Trial | Probe,
+        task: Trial | TimingProbe,
         on_step: Callable[[int, int], None] = lambda _step, _steps: None,
         checkpoint: Path | None = None,
-    ) -> Outcome | Cost:
+    ) -> TrialOutcome | NetworkCost:
         with _ONE_AT_A_TIME:
-            if isinstance(task, Probe):
+            if isinstance(task, TimingProbe):
                 return self._probe(task.recipe)
             if task.recipe.architecture in BASELINES:
                 return self._baseline(task)
             try:
                 return self._train(task, on_step, checkpoint)
             except DivergedError:
-                return Outcome()
+                return TrialOutcome()
 
     def _sides(self, trial: Trial) -> tuple[CropSet, CropSet, CropSet]:
-        data, fold = trial.relabelled(self.material.data), self.material.folds[trial.fold]
+        data, fold = trial.relabelled(self.inputs.data), self.inputs.folds[trial.fold]
         if trial.leaky:
             data = self._augmented_copies(data, trial.recipe)
-            fold = folds_of(data, self.material.split, trial.recipe.seed)[trial.fold]
+            fold = folds_of(data, self.inputs.split, trial.recipe.seed)[trial.fold]
         training = data.subset(fold.training & (data.labels != LEFT_OUT))
         return training, data.subset(fold.validation), data.subset(fold.test)
 
-    def _baseline(self, trial: Trial) -> Outcome:
+    def _baseline(self, trial: Trial) -> TrialOutcome:
         training, validation, test = self._sides(trial)
         classify, training_s = _timed(BASELINES[trial.recipe.architecture], training)
-        watched = Answers.of(validation, classify(validation), {})
+        validation_set = Predictions.of(validation, classify(validation), {})
         probabilities, testing_s = _timed(classify, test)
-        tested = Answers.of(test, probabilities, {})
-        return Outcome(validation=watched, test=tested, training_s=training_s, testing_s=testing_s)
+        tested = Predictions.of(test, probabilities, {})
+        return TrialOutcome(
+            validation=validation_set, test=tested, training_s=training_s, testing_s=testing_s
+        )
 
-    def _train(self, trial: Trial, on_step: Callable[[int, int], None], checkpoint: Path | None) -> Outcome:
+    def _train(
+        self, trial: Trial, on_step: Callable[[int, int], None], checkpoint: Path | None
+    ) -> TrialOutcome:
         training, validation, test = self._sides(trial)
         start = self._start(trial.recipe, len(trial.classes))
         recipe = replace(trial.recipe, seed=trial.recipe.seed + trial.fold)
-        watched = validation.subset(validation.labels != LEFT_OUT)
+        validation_set = validation.subset(validation.labels != LEFT_OUT)
         if trial.leaky:
             # The bagworm paper also stops by its test images.
-            recipe, watched = replace(recipe, augmentation=Augmentation(), copies_per_epoch=1), test
+            recipe, validation_set = replace(recipe, augmentation=Augmentation(), copies_per_epoch=1), test
         epochs = recipe.epochs_for(len(training))
         fitted = self._fit(
             start,
             training,
-            watched or None,
+            validation_set or None,
             recipe=recipe,
             epochs=epochs,
             on_step=on_step,
@@ -98,22 +102,22 @@ class Bench:
             features = predict_with_features(fitted.network, self._centres(training))[1]
             distance = FeatureDistance.fit(features, training.labels)
 
-        def answer(data: CropSet) -> Answers:
+        def answer(data: CropSet) -> Predictions:
             probabilities, features = predict_with_features(fitted.network, self._centres(data))
             if not np.isfinite(probabilities).all():
                 raise DivergedError
             if distance is None:
-                return Answers.of(data, probabilities, {})
+                return Predictions.of(data, probabilities, {})
             rules = {
                 "Paper's rule": paper_unknown(probabilities),
                 "Plain threshold": 1 - probabilities.max(axis=1),
                 "Feature distance": distance.scores(features),
             }
-            return Answers.of(data, probabilities, rules)
+            return Predictions.of(data, probabilities, rules)
 
         validated = answer(validation)  # first, so that the timed pass finds the network warm
         tested, testing_s = _timed(answer, test)
-        return Outcome(
+        return TrialOutcome(
             validation=validated,
             test=tested,
             history=fitted.history,
@@ -125,8 +129,8 @@ class Bench:
             testing_s=testing_s,
         )
 
-    def _probe(self, recipe: Recipe) -> Cost:
-        data, window, device = self.material.data, self.material.window, choose_device(self.device_name)
+    def _probe(self, recipe: Recipe) -> NetworkCost:
+        data, window, device = self.inputs.data, self.inputs.window, choose_device(self.device_name)
         start = self._start(recipe, len(data.classes))
         count = recipe.batch_size
         if device.type == "cpu":
@@ -154,7 +158,7 @@ class Bench:
         for name in dict.fromkeys(("cpu", device.type)):
             network.to(name, memory_format=torch.channels_last)  # type: ignore[call-overload]
             latency_ms[name] = 1000 * min(_timed(predict, network, crops[:1])[1] for _ in range(4))
-        return Cost(
+        return NetworkCost(
             parameters=sum(each.numel() for each in start.parameters()),
             layers=max(member.layer_count for member in start.members),
             multiply_adds=counter.get_total_flops() // 2,
@@ -167,10 +171,10 @@ class Bench:
             predicting_s=_timed(predict, network, crops)[1] / len(batch),
         )
 
-    def _fit(self, start: CropNetwork, data: CropSet, watched: CropSet | None, **options: Any) -> Fit:
+    def _fit(self, start: CropNetwork, data: CropSet, validation_set: CropSet | None, **options: Any) -> Fit:
         device = choose_device(self.device_name)
         try:
-            return fit(start, data, watched, window=self.material.window, device=device, **options)
+            return fit(start, data, validation_set, window=self.inputs.window, device=device, **options)
         except torch.OutOfMemoryError as error:
             recipe = options["recipe"]
             raise HsiLabError(
@@ -182,15 +186,15 @@ class Bench:
         """Trials come network by network, so keeping the last saves most of the loading."""
         key = (*network_of(recipe).values(), class_count)
         if key not in self._last:
-            self._last = {key: pretrained_network(recipe, self.material.data.crops.shape[1], class_count)}
+            self._last = {key: pretrained_network(recipe, self.inputs.data.crops.shape[1], class_count)}
         return self._last[key]
 
     def _centres(self, data: CropSet) -> Floats:
-        return data.centres(self.material.window.height_px, self.material.window.width_px)
+        return data.centres(self.inputs.window.height_px, self.inputs.window.width_px)
 
     def _augmented_copies(self, data: CropSet, recipe: Recipe) -> CropSet:
         """Each copy passes for a shot of its own, so that a split scatters a specimen's copies."""
-        window, copies = self.material.window, self.material.split.leak_copies
+        window, copies = self.inputs.window, self.inputs.split.leak_copies
         generator = torch.Generator().manual_seed(recipe.seed)
         crops = np.empty((copies, *data.crops.shape[:2], window.height_px, window.width_px), np.float32)
         for each, start in product(crops, range(0, len(data), recipe.batch_size)):

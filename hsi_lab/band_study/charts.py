@@ -5,16 +5,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from classifiers.bands.choice import Way
+from classifiers.bands.choice import Strategy
 from classifiers.bands.lda import SetScorer
-from classifiers.bands.nested import Validation
-from classifiers.bands.plan import Samples
+from classifiers.bands.nested import NestedValidation
+from classifiers.bands.plan import BandSamples
 from classifiers.bands.rankings import anova_f, importance_in_projection, mutual_information_bits
 from classifiers.bands.searches import logarithms
 from classifiers.splits import grouped_folds
-from hsi_lab.band_study.study import NEAR_NM, BandStudy, Result, chosen_shares, result_of
+from hsi_lab.band_study.study import NEAR_NM, BandStudy, HeldOutAccuracy, accuracy_of, chosen_shares
 
-Table: TypeAlias = dict[str, np.ndarray]
+ChartTable: TypeAlias = dict[str, np.ndarray]
 """Columns by their headings. NaN is an empty cell."""
 
 _NAMES = ("comparisons", "class_spectra", "band_scores", "pairs", "accuracy_by_count", "band_frequency")
@@ -22,8 +22,11 @@ TABLE_FILES = tuple(f"{name}.csv" for name in _NAMES)
 _MAX_SCORED = 4000
 
 
-def chart_tables(study: BandStudy, samples: Samples, validation: Validation) -> dict[str, Table]:
-    grid_nm, values, labels = samples.wavelengths_nm, samples.values, samples.labels
+def chart_tables(
+    study: BandStudy, samples: BandSamples, validation: NestedValidation
+) -> dict[str, ChartTable]:
+    grid_nm = samples.wavelengths_nm
+    values, labels = samples.values, samples.labels
     splits = grouped_folds(
         labels, samples.shots, study.settings["folds"], np.random.default_rng(study.settings["seed"])
     )
@@ -35,8 +38,8 @@ def chart_tables(study: BandStudy, samples: Samples, validation: Validation) -> 
             pairs, as_difference=True
         )
     by_class = [values[labels == label] for label in range(len(study.class_accuracy))]
-    ways = sorted(entry for entry in validation.right if isinstance(entry, Way))
-    chosen = [choice.way for choice in validation.choices]
+    strategies = sorted(contender for contender in validation.correct if isinstance(contender, Strategy))
+    chosen = [choice.strategy for choice in validation.choices]
     tables: list[dict[str, ArrayLike]] = [
         {"compared": list(study.results), **_columns(list(study.results.values()))},
         {
@@ -59,10 +62,10 @@ def chart_tables(study: BandStudy, samples: Samples, validation: Validation) -> 
             "ratio_accuracy": ratios,
         },
         {
-            "method": [way.method for way in ways],
-            "count": [way.bands for way in ways],
-            **_columns([result_of(way, samples, validation) for way in ways]),
-            "share_of_folds": [chosen.count(way) / len(chosen) for way in ways],
+            "method": [strategy.method for strategy in strategies],
+            "count": [strategy.bands for strategy in strategies],
+            **_columns([accuracy_of(strategy, samples, validation) for strategy in strategies]),
+            "share_of_folds": [chosen.count(strategy) / len(chosen) for strategy in strategies],
         },
         {
             "wavelength_nm": grid_nm,
@@ -76,28 +79,7 @@ def chart_tables(study: BandStudy, samples: Samples, validation: Validation) -> 
     }
 
 
-def _columns(results: list[Result]) -> dict[str, ArrayLike]:
-    headings = (
-        "accuracy",
-        "low",
-        "high",
-        "selected_lead",
-        "lead_low",
-        "lead_high",
-        "p",
-        "without_size",
-        "size_share",
-    )
-    rows = [
-        (
-            each.accuracy,
-            *each.interval,
-            each.lead.mean,
-            *each.lead.interval,
-            each.lead.p,
-            each.without_size,
-            each.size_share,
-        )
-        for each in results
-    ]
-    return dict(zip(headings, np.array(rows, float).reshape(-1, len(headings)).T, strict=True))
+def _columns(results: list[HeldOutAccuracy]) -> dict[str, ArrayLike]:
+    """Turn results into columns of floats, with NaN for what is not known."""
+    records = [result.to_record() for result in results]
+    return {heading: np.array([record[heading] for record in records], float) for heading in records[0]}

@@ -1,7 +1,7 @@
 """A band study in plain words, for the report and the terminal."""
 
-from classifiers.bands.paired import Difference
-from hsi_lab.band_study.study import NEAR_NM, BandStudy, Result
+from classifiers.bands.paired import PairedDifference
+from hsi_lab.band_study.study import NEAR_NM, BandStudy, HeldOutAccuracy
 from hsi_lab.base.wording import bands_listed, counted
 
 METHOD_NAMES = {
@@ -83,21 +83,21 @@ def interval_text(interval: tuple[float, float]) -> str:
     return "{:.1%} to {:.1%}".format(*interval)
 
 
-def points_text(difference: Difference) -> str:
+def points_text(difference: PairedDifference) -> str:
     low, high = difference.interval
     return f"{100 * difference.mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
-def p_text(difference: Difference) -> str:
+def p_text(difference: PairedDifference) -> str:
     return "p < 0.001" if difference.p < 0.001 else f"p = {difference.p:.3f}"
 
 
-def _against(name: str, rival: Result, level: str = "no better than") -> str:
+def _against(name: str, rival: HeldOutAccuracy, level: str = "no better than") -> str:
     word = "better than" if rival.lead.is_gain else "worse than" if rival.lead.is_loss else level
     return f"That is {word} {name} ({rival.accuracy:.1%}): {_difference(rival.lead)}."
 
 
-def _difference(difference: Difference) -> str:
+def _difference(difference: PairedDifference) -> str:
     return f"{points_text(difference)} points, {p_text(difference)}"
 
 

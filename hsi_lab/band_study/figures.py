@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hsi_lab.band_study.charts import Table
+from hsi_lab.band_study.charts import ChartTable
 from hsi_lab.band_study.study import NEAR_NM, BandStudy
 from hsi_lab.documents.figures import as_svg, new_panels
 from hsi_lab.documents.palette import QUIET, RULE, SERIES_COLOURS
@@ -16,7 +16,7 @@ from hsi_lab.documents.palette import QUIET, RULE, SERIES_COLOURS
 _WAVELENGTH = "Wavelength (nm)"
 
 
-def draw_figures(study: BandStudy, tables: dict[str, Table]) -> dict[str, str]:
+def draw_figures(study: BandStudy, tables: dict[str, ChartTable]) -> dict[str, str]:
     """Data URLs, by the names of their tables."""
     drawers = {
         "class_spectra": _class_spectra,
@@ -28,7 +28,7 @@ def draw_figures(study: BandStudy, tables: dict[str, Table]) -> dict[str, str]:
     return {name: as_svg(draw)(study, tables[name]) for name, draw in drawers.items()}
 
 
-def _class_spectra(study: BandStudy, table: Table) -> Figure:
+def _class_spectra(study: BandStudy, table: ChartTable) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.6)
     names = list(study.class_accuracy)
     colours: Any = SERIES_COLOURS
@@ -51,7 +51,7 @@ def _unit(study: BandStudy) -> str:
     return "Reflectance (paper is 1)" if study.relative_to_paper else "Value"
 
 
-def _band_scores(study: BandStudy, table: Table) -> Figure:
+def _band_scores(study: BandStudy, table: ChartTable) -> Figure:
     figure, panels = _panels(2, 2, 4.4)
     titles = {
         "accuracy_alone": "LDA accuracy alone",
@@ -68,7 +68,7 @@ def _band_scores(study: BandStudy, table: Table) -> Figure:
     return figure
 
 
-def _pairs(study: BandStudy, table: Table) -> Figure:
+def _pairs(study: BandStudy, table: ChartTable) -> Figure:
     figure, (axes,) = _panels(1, 1, 6)
     grid_nm = np.union1d(table["first_nm"], table["second_nm"])
     first, second = (grid_nm.searchsorted(table[column]) for column in ("first_nm", "second_nm"))
@@ -98,7 +98,7 @@ def _pairs(study: BandStudy, table: Table) -> Figure:
     return figure
 
 
-def _accuracy_by_count(study: BandStudy, table: Table) -> Figure:
+def _accuracy_by_count(study: BandStudy, table: ChartTable) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.8)
     for method, colour in zip(study.settings["methods"], SERIES_COLOURS, strict=False):
         count, accuracy, low, high = (
@@ -122,7 +122,7 @@ def _accuracy_by_count(study: BandStudy, table: Table) -> Figure:
     return figure
 
 
-def _band_frequency(study: BandStudy, table: Table) -> Figure:
+def _band_frequency(study: BandStudy, table: ChartTable) -> Figure:
     figure, (axes,) = _panels(1, 1, 3)
     nm = table["wavelength_nm"]
     for column, alpha, label in (

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from acquisition.errors import UsageError
 from classifiers.bands.arrays import Values
-from classifiers.bands.plan import Samples
+from classifiers.bands.plan import BandSamples
 from classifiers.bands.preprocessing import SpectralPreprocessor
 from classifiers.card import PUBLISHED_BANDS_NM
 from classifiers.splits import Indices
@@ -19,7 +19,7 @@ _NEAR_PUBLISHED_NM = 10
 
 def prepare(
     spectra: LabelledSpectra, range_nm: tuple[float, float] | None, steps: SpectralPreprocessor
-) -> tuple[Samples, list[float], list[str]]:
+) -> tuple[BandSamples, list[float], list[str]]:
     """The samples, the wavelengths that stand for the published pair, and notes."""
     grid_nm, notes = spectra.wavelengths_nm, []
     first_nm, last_nm = range_nm or (grid_nm[0], grid_nm[-1])
@@ -43,7 +43,7 @@ def prepare(
     else:
         published = processed(np.arange(len(grid_nm)))[:, pair]
     numbers = {name: number for number, name in enumerate(spectra.classes)}
-    samples = Samples(
+    samples = BandSamples(
         wavelengths_nm=grid_nm[inside],
         values=values,
         labels=np.array([numbers[label] for label in spectra.labels.tolist()]),
@@ -66,7 +66,7 @@ def _published_pair(grid_nm: Values) -> Indices | None:
     return np.asarray(gaps_nm.argmin(axis=1)) if gaps_nm.min(axis=1).max() <= reach_nm else None
 
 
-def _binned(samples: Samples) -> Samples:
+def _binned(samples: BandSamples) -> BandSamples:
     """The pairs grow with the square of the bands. Each run goes by its middle band, which really exists."""
     bands = len(samples.wavelengths_nm)
     starts = np.arange(0, bands, -(-bands // MAX_SEARCHED_BANDS))

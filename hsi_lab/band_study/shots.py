@@ -31,7 +31,7 @@ _COARSEST_RESAMPLED = 2.6  # times the spacing of most shots
 
 
 @dataclass(frozen=True)
-class _Read:
+class _ShotSpectra:
     """What the cache keeps of a shot."""
 
     fingerprint: str
@@ -46,7 +46,7 @@ class _Read:
     values: Values
 
 
-def read_shots(source: LabelledSource, cache: Path, progress: Progress) -> LabelledSpectra:
+def read_shots(source: LabelledSource, cache: Path | None, progress: Progress) -> LabelledSpectra:
     """Read the spectrum of every labelled specimen, on one grid of wavelengths.
 
     A larva on a tray is divided by the paper beside it; a whole picture keeps the cube's units.
@@ -93,17 +93,18 @@ def read_shots(source: LabelledSource, cache: Path, progress: Progress) -> Label
     )
 
 
-def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read:
+def _cached(shot: LabelledShot, whole: bool, cache: Path | None) -> _ShotSpectra:
     """An entry is named after all that it depends on, so a stale one is never found."""
-
+    if cache is None:
+        return _read(shot.open(()), whole)
     key = ascii((_CACHE_FORMAT, __version__, str(shot.path), shot.signature, whole))
     path = cache / f"{xxhash.xxh3_128_hexdigest(key.encode())}.npz"
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), path.open("rb") as file:
         stored = np.load(file)
-        return _Read(
+        return _ShotSpectra(
             *(
                 stored[each.name] if each.type is Values else stored[each.name].tolist()
-                for each in fields(_Read)
+                for each in fields(_ShotSpectra)
             )
         )
     read = _read(shot.open(()), whole)
@@ -113,13 +114,13 @@ def _cached(shot: LabelledShot, whole: bool, cache: Path) -> _Read:
     return read
 
 
-def _read(seen: Seen, whole: bool) -> _Read:
+def _read(seen: Seen, whole: bool) -> _ShotSpectra:
     cube, specimens = seen.frame.cube, list(seen.labels)
     if cube.is_photo:
         raise HsiLabError(f"{cube.path} is a photo, which has no bands to choose from. Give cubes.")
     values, was_mixed = np.empty((0, cube.shape[2])), False
     if whole:
-        specimens = _on_paper(seen.frame)
+        specimens = _specimen_on_paper(seen.frame)
     if specimens:
         spectra = read_spectra(seen.processor, [each.outline for each in specimens], with_colours=False)
         is_dead = np.isnan(spectra.paper)
@@ -129,7 +130,7 @@ def _read(seen: Seen, whole: bool) -> _Read:
         means, varies = mean_spectra(cube, np.where(seen.frame.planes.any(axis=0), 0, -1), 1)
         values = np.where(varies, means, np.nan)
     order = [band for band in cube.wavelengths_nm.argsort() if cube.wavelengths_nm[band] > 0]
-    return _Read(
+    return _ShotSpectra(
         fingerprint=seen.frame.fingerprint,
         tray=seen.tray,
         simulated=cube.simulated,
@@ -143,7 +144,7 @@ def _read(seen: Seen, whole: bool) -> _Read:
     )
 
 
-def _on_paper(frame: Frame) -> list[Specimen]:
+def _specimen_on_paper(frame: Frame) -> list[Specimen]:
     """The dark specimen in a patch whose rim is even, pale paper. Any other patch is all specimen."""
     plane = frame.planes.mean(axis=0)
     darkest, paper, palest = np.quantile(
@@ -162,7 +163,7 @@ def _on_paper(frame: Frame) -> list[Specimen]:
     return [specimen] if specimen and is_dark else []
 
 
-def _on_one_grid(shots: dict[Path, _Read]) -> tuple[Values, Values, list[str]]:
+def _on_one_grid(shots: dict[Path, _ShotSpectra]) -> tuple[Values, Values, list[str]]:
     """The commonest grid, as far as every shot covers it."""
     grids = Counter(read.wavelengths_nm.tobytes() for read in shots.values())
     usual_nm = np.frombuffer(grids.most_common(1)[0][0])

@@ -52,11 +52,11 @@ class LabelledSpectra:
             set_aside=self.set_aside + Counter({kind: int(unwanted.sum())}),
         )
 
-    def noting(self, note: str) -> Self:
+    def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
 
 
-def cleaned(spectra: LabelledSpectra) -> LabelledSpectra:
+def clean_spectra(spectra: LabelledSpectra) -> LabelledSpectra:
     """Without blank rows, copies, dead bands and gaps, and with enough shots of each class to validate."""
     classes = spectra.classes
     order = spectra.wavelengths_nm.argsort()
@@ -105,7 +105,7 @@ def _without_dead_bands(spectra: LabelledSpectra) -> LabelledSpectra:
         wavelengths_nm=spectra.wavelengths_nm[~is_dead],
         values=values[:, ~is_dead],
         set_aside=spectra.set_aside + Counter(dead_bands=len(dead_nm)),
-    ).noting(f"Dead bands are empty or never vary: {named}.")
+    ).with_note(f"Dead bands are empty or never vary: {named}.")
 
 
 def _without_gaps(spectra: LabelledSpectra) -> LabelledSpectra:
@@ -116,7 +116,7 @@ def _without_gaps(spectra: LabelledSpectra) -> LabelledSpectra:
     for row in np.flatnonzero(gaps.any(axis=1)):
         values[row] = np.interp(grid_nm, grid_nm[~gaps[row]], values[row, ~gaps[row]])
     filled = counted(int(gaps.sum()), "missing value")
-    return replace(spectra, values=values).noting(f"Filled from the neighbouring bands: {filled}.")
+    return replace(spectra, values=values).with_note(f"Filled from the neighbouring bands: {filled}.")
 
 
 def _check_classes(spectra: LabelledSpectra, classes: list[str]) -> None:

@@ -2,21 +2,24 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from classifiers.bands.nested import Entry, Validation
-from classifiers.bands.paired import Difference, paired_difference
-from classifiers.bands.plan import Plan, Samples
+from classifiers.bands.nested import Contender, NestedValidation
+from classifiers.bands.paired import PairedDifference, paired_difference
+from classifiers.bands.plan import BandPlan, BandSamples
 from classifiers.metrics import accuracy_interval
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.pipeline.results import Failure
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 NEAR_NM = 8
 """Neighbouring bands say much the same, so a pick this near counts as the same place."""
 
-ROWS = {
+COMPARISON_NAMES = {
     "selected": "Selected bands",
     "published": "506/538 nm",
     "random": "As many random bands",
@@ -30,17 +33,31 @@ _ALTERNATIVES = 10
 
 
 @dataclass(frozen=True)
-class Result:
+class HeldOutAccuracy:
     """A held-out accuracy, from 0 to 1."""
 
     accuracy: float
     interval: tuple[float, float]
-    lead: Difference
+    lead: PairedDifference
     """Of the selected bands over this."""
     without_size: float | None
     """The accuracy once all that length predicts is taken out of the spectra."""
     size_share: float | None
     """How much of the gain over chance goes with it. None where there is no clear gain."""
+
+    def to_record(self) -> dict[str, float | None]:
+        """Return its cells in `comparisons.csv`, by their headings."""
+        return {
+            "accuracy": self.accuracy,
+            "low": self.interval[0],
+            "high": self.interval[1],
+            "selected_lead": self.lead.mean,
+            "lead_low": self.lead.interval[0],
+            "lead_high": self.lead.interval[1],
+            "p": self.lead.p,
+            "without_size": self.without_size,
+            "size_share": self.size_share,
+        }
 
 
 @dataclass(frozen=True)
@@ -73,9 +90,9 @@ class BandStudy:
     """Against 506/538 nm."""
     stability: list[float]
     """For each selected band, the share of resamples that chose it or a near one."""
-    results: dict[str, Result] = field(repr=False)
-    """By the keys of `ROWS`."""
-    gain_over_length: Difference | None = field(repr=False)
+    results: dict[str, HeldOutAccuracy] = field(repr=False)
+    """By the keys of `COMPARISON_NAMES`."""
+    gain_over_length: PairedDifference | None = field(repr=False)
     """Of the selected bands and length together, over length alone."""
     class_accuracy: dict[str, float] = field(repr=False)
     best_sets: list[BandSet] = field(repr=False)
@@ -92,59 +109,72 @@ class BandStudy:
     notes: list[str] = field(repr=False)
     failures: list[Failure] = field(repr=False)
 
+    def to_dataframe(self) -> "DataFrame":
+        """Return the rows of `comparisons.csv`: the selected bands' accuracy, and each rival's."""
+        from pandas import DataFrame
+
+        records = [result.to_record() for result in self.results.values()]
+        frame = DataFrame(records, dtype=float)
+        frame.insert(0, "compared", list(self.results))
+        return frame
+
     def to_dict(self) -> dict[str, Any]:
+        """Return the content of `bands.json`."""
         return {"format_version": 1, **asdict(self), "failures": [each.message for each in self.failures]}
 
 
-def result_of(entry: Entry, samples: Samples, validation: Validation) -> Result:
-    right: np.ndarray = validation.right[entry]
+def accuracy_of(contender: Contender, samples: BandSamples, validation: NestedValidation) -> HeldOutAccuracy:
+    correct: np.ndarray = validation.correct[contender]
     shots: np.ndarray = samples.shots
-    accuracy, without_size, size_share = float(right.mean()), None, None
-    if entry in validation.right_without_size:
-        without_size = float(validation.right_without_size[entry].mean())
+    accuracy = float(correct.mean())
+    without_size = size_share = None
+    if contender in validation.correct_without_size:
+        without_size = float(validation.correct_without_size[contender].mean())
         chance = np.bincount(samples.labels).max() / len(samples)
-        if paired_difference(right, np.full(len(right), chance), shots).is_gain:
+        if paired_difference(correct, np.full(len(correct), chance), shots).is_gain:
             size_share = float(np.clip((accuracy - without_size) / (accuracy - chance), 0, 1))
-    lead = paired_difference(validation.right["selected"], right, shots)
-    return Result(accuracy, accuracy_interval(right, shots), lead, without_size, size_share)
+    lead = paired_difference(validation.correct["selected"], correct, shots)
+    return HeldOutAccuracy(accuracy, accuracy_interval(correct, shots), lead, without_size, size_share)
 
 
 def summarise(
     spectra: LabelledSpectra,
-    samples: Samples,
-    plan: Plan,
-    validation: Validation,
+    samples: BandSamples,
+    plan: BandPlan,
+    validation: NestedValidation,
     published_nm: list[float],
     preparation: dict[str, Any],
     notes: list[str],
 ) -> BandStudy:
-    right, final, grid_nm = validation.right, validation.final, samples.wavelengths_nm
-    results = {key: result_of(key, samples, validation) for key in ROWS if key in right}
+    correct, final = validation.correct, validation.final
+    grid_nm = samples.wavelengths_nm
+    results = {key: accuracy_of(key, samples, validation) for key in COMPARISON_NAMES if key in correct}
     verdict: Any = "not compared"
     if "published" in results:
         is_better = results["published"].lead.is_gain and results["shuffled"].lead.is_gain
         verdict = "better" if is_better else "no better"
     sets: dict[tuple[int, ...], BandSet] = {}
-    for way in final.ranking:
-        accuracy = float(right[way].mean()) if way in right else None
+    for strategy in final.ranking:
+        accuracy = float(correct[strategy].mean()) if strategy in correct else None
         sets.setdefault(
-            tuple(final.sets[way]), BandSet(way.method, grid_nm[final.sets[way]].tolist(), accuracy)
+            tuple(final.sets[strategy]),
+            BandSet(strategy.method, grid_nm[final.sets[strategy]].tolist(), accuracy),
         )
     return BandStudy(
         selected_nm=grid_nm[final.bands].tolist(),
-        method=final.way.method,
+        method=final.strategy.method,
         accuracy=results["selected"].accuracy,
         accuracy_interval=results["selected"].interval,
         verdict=verdict,
         stability=chosen_shares(samples, validation, NEAR_NM)[final.bands].tolist(),
         results=results,
         gain_over_length=(
-            paired_difference(right["selected_and_length"], right["length"], samples.shots)
-            if "length" in right
+            paired_difference(correct["selected_and_length"], correct["length"], samples.shots)
+            if "length" in correct
             else None
         ),
         class_accuracy={
-            name: float(right["selected"][samples.labels == label].mean())
+            name: float(correct["selected"][samples.labels == label].mean())
             for label, name in enumerate(spectra.classes)
         },
         best_sets=list(sets.values())[:_ALTERNATIVES],
@@ -162,7 +192,7 @@ def summarise(
     )
 
 
-def chosen_shares(samples: Samples, validation: Validation, within_nm: float) -> np.ndarray:
+def chosen_shares(samples: BandSamples, validation: NestedValidation, within_nm: float) -> np.ndarray:
     """For each band, the share of the resamples that chose one this near it."""
     is_near = np.abs(np.subtract.outer(samples.wavelengths_nm, samples.wavelengths_nm)) <= within_nm
     return np.asarray(np.mean([is_near[bands].any(axis=0) for bands in validation.resampled], axis=0))

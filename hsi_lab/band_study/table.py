@@ -1,9 +1,11 @@
 """A table of spectra: `label`, optional `group` and `length_mm`, and a column per wavelength."""
 
-import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +13,18 @@ from acquisition.errors import HsiLabError
 from acquisition.numbers import parse_number
 from classifiers.bands.arrays import Values
 from classifiers.model import UNKNOWN
+from classifiers.species import class_name
 from hsi_lab.band_study.spectra import LabelledSpectra
-from hsi_lab.documents.cells import as_text
+from hsi_lab.documents.csv_files import write_csv
+from hsi_lab.documents.grids import cell_text
 from hsi_lab.documents.sheets import Sheet, heading_key, read_sheet
-from hsi_lab.learning.sources import class_name
 from hsi_lab.pipeline.options import Settings
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_DATAFRAME = Path("The DataFrame")  # in place of a file's name, in messages
+_EXPECTED = "a label column and a column for each wavelength, such as label,group,450,454,458"
 _LABELS = ("label", "class", "instar", "stage")
 _GROUPS = ("group", "shot", "tray")
 _LENGTHS = ("length_mm", "length", "length_px")
@@ -32,13 +40,27 @@ _PLAUSIBLE_NM = (200, 25_000)
 
 
 def read_table(path: Path, settings: Settings) -> LabelledSpectra:
-    sheet = read_sheet(
-        path,
-        lambda headings: (
-            any(heading_key(each) in _LABELS for each in headings) and any(map(_BAND.fullmatch, headings))
-        ),
-        "a label column and a column for each wavelength, such as label,group,450,454,458",
-    )
+    """Read labelled spectra from a CSV file or a workbook."""
+    return _spectra_in(read_sheet(path, _is_header, _EXPECTED), settings)
+
+
+def read_dataframe(frame: "DataFrame", settings: Settings) -> LabelledSpectra:
+    """Read labelled spectra from a DataFrame with the columns of a table. A named index counts as columns."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    headings = [cell_text(name) for name in frame.columns]
+    if not _is_header(headings):
+        raise HsiLabError(f"{_DATAFRAME} is not a table of spectra. It needs {_EXPECTED}.")
+    rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    return _spectra_in(Sheet(_DATAFRAME, headings, rows, list(range(len(rows)))), settings)
+
+
+def _is_header(headings: Sequence[str]) -> bool:
+    return any(heading_key(each) in _LABELS for each in headings) and any(map(_BAND.fullmatch, headings))
+
+
+def _spectra_in(sheet: Sheet, settings: Settings) -> LabelledSpectra:
+    """Take the labels, shots, lengths and bands out of a table, and note what it lacks."""
     columns, wavelengths_nm = _bands(sheet, settings)
     label_column = _first(sheet, _LABELS)
     labels = _one_spelling(list(map(class_name, sheet.texts(label_column))))
@@ -57,7 +79,8 @@ def read_table(path: Path, settings: Settings) -> LabelledSpectra:
                 f"{sheet.where(missing[0])} has no {sheet.headings[group_column]}. "
                 "Name the shot that each row comes from."
             )
-    lengths, unit = None, "mm"
+    lengths = None
+    unit = "mm"
     if (length_column := _first(sheet, _LENGTHS)) is not None:
         lengths = sheet.numbers([length_column], blanks=_BLANKS)[:, 0]
         unit = "px" if heading_key(sheet.headings[length_column]) == "lengthpx" else "mm"
@@ -67,10 +90,10 @@ def read_table(path: Path, settings: Settings) -> LabelledSpectra:
     simulated_column = sheet.column("simulated")
     used = {*columns, label_column, group_column, length_column, simulated_column}
     if unused := [f"'{name}'" for column, name in enumerate(sheet.headings) if name and column not in used]:
-        more = " and more" * (len(unused) > _COLUMNS_NAMED)
+        more = " and more" if len(unused) > _COLUMNS_NAMED else ""
         notes.append(f"Columns that were not used: {', '.join(unused[:_COLUMNS_NAMED])}{more}.")
     return LabelledSpectra(
-        source=path,
+        source=sheet.path,
         wavelengths_nm=wavelengths_nm,
         values=sheet.numbers(columns, blanks=_BLANKS),
         labels=np.array(labels, np.str_),
@@ -84,19 +107,16 @@ def read_table(path: Path, settings: Settings) -> LabelledSpectra:
 
 def write_table(spectra: LabelledSpectra, path: Path) -> None:
     """As `read_table` takes it."""
-    columns: dict[str, list[str]] = {
-        "label": list(map(as_text, spectra.labels.tolist())),
-        "group": list(map(as_text, spectra.shots.tolist())),
-    }
+    columns: dict[str, list[object]] = {"label": spectra.labels.tolist(), "group": spectra.shots.tolist()}
     if spectra.lengths is not None:
-        columns[f"length_{spectra.length_unit}"] = [f"{length:.6g}" for length in spectra.lengths]
+        columns[f"length_{spectra.length_unit}"] = spectra.lengths.tolist()
     if spectra.simulated:
         columns["simulated"] = ["yes"] * len(spectra.labels)
-    with path.open("w", encoding="utf-8", newline="", errors="backslashreplace") as file:
-        table = csv.writer(file)
-        table.writerow([*columns, *(f"{nm:g}" for nm in spectra.wavelengths_nm)])
-        for *names, values in zip(*columns.values(), spectra.values.tolist(), strict=True):
-            table.writerow([*names, *(f"{value:.6g}" for value in values)])
+    header = [*columns, *spectra.wavelengths_nm.tolist()]
+    rows = (
+        [*names, *values] for *names, values in zip(*columns.values(), spectra.values.tolist(), strict=True)
+    )
+    write_csv(path, chain([header], rows), digits=6)
 
 
 def _first(sheet: Sheet, names: tuple[str, ...]) -> int | None:

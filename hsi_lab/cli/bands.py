@@ -1,4 +1,4 @@
-"""`bands`."""
+"""The `bands` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +8,7 @@ from typer import Argument, Option
 import hsi_lab
 from hsi_lab.base.wording import bands_listed
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
-from hsi_lab.cli.options import Seed, reads_shots
+from hsi_lab.cli.options import Overwrite, Seed, reads_shots
 
 if TYPE_CHECKING:
     from hsi_lab.band_study.api import BandStudy
@@ -67,6 +67,7 @@ def bands(
     ] = 0,
     epochs: Annotated[int | None, Option(metavar="N", help="For --confirm, as in train.")] = None,
     weights: Annotated[Path | None, Option(metavar="FILE", help="For --confirm, as in train.")] = None,
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Find the few bands that stage your larvae best."""
@@ -92,6 +93,7 @@ def bands(
             confirm=confirm,
             epochs=epochs,
             weights=weights,
+            overwrite=overwrite,
             progress=progress,
             **options,
         )
@@ -102,13 +104,13 @@ def bands(
 
 def _print_study(study: "BandStudy") -> None:
     from hsi_lab.band_study.conclusion import conclusion, headline, interval_text, remarks
-    from hsi_lab.band_study.study import ROWS
+    from hsi_lab.band_study.study import COMPARISON_NAMES
 
     for remark in remarks(study):
         tell(remark)
     print(f"{headline(study)}.\n")
     rows = [
-        *((ROWS[key], each.accuracy, each.interval) for key, each in study.results.items()),
+        *((COMPARISON_NAMES[key], each.accuracy, each.interval) for key, each in study.results.items()),
         *(
             (f"DenseNet121, {bands_listed(each.bands_nm)}", each.accuracy, each.interval)
             for each in study.confirmations

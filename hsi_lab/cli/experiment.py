@@ -1,4 +1,4 @@
-"""`experiment`."""
+"""The `experiment` command."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +10,7 @@ from acquisition.errors import UsageError
 from acquisition.files import replacing
 from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
-from hsi_lab.cli.options import Bands, Device, MixSimulated, reads_shots
+from hsi_lab.cli.options import Bands, Device, MixSimulated, Overwrite, reads_shots
 from hsi_lab.cli.summary import print_new_model
 
 if TYPE_CHECKING:
@@ -70,14 +70,15 @@ def experiment(
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the trainings.")
     ] = None,
     mix_simulated: MixSimulated = False,
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Compare networks and training settings on your specimens."""
     from classifiers.experiments.plan_files import parse_change, plan_path
 
     if copy is not None:
-        if copy.exists():
-            raise UsageError(f"{copy} exists. Give --copy another name.")
+        if copy.exists() and not overwrite:
+            raise UsageError(f"{copy} exists. Give --copy another name, or replace it with --overwrite.")
         with replacing(copy) as staged:
             staged.write_bytes(plan_path(plan).read_bytes())
         print(f"Plan: {copy}")
@@ -101,6 +102,7 @@ def experiment(
             scheduler=scheduler,
             mix_simulated=mix_simulated,
             on_estimate=(lambda _findings: None) if estimate else lambda expected: tell(_expected(expected)),
+            overwrite=overwrite,
             progress=progress,
             **options,
         )

@@ -1,4 +1,4 @@
-"""`explain`."""
+"""The `explain` command."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import hsi_lab
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display
-from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder, reads_shots
+from hsi_lab.cli.options import DEFAULT_WORKSPACE, Overwrite, WorkspaceFolder, reads_shots
 
 
 @reads_shots
@@ -23,18 +23,26 @@ def explain(
         list[int] | None, Option(metavar="N", help="Only this larva. It can be repeated.")
     ] = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
-    """Show each specimen's top classes, Grad-CAM, feature maps and colours."""
+    """Show each specimen's top classes, occlusion map, feature maps and colours."""
     from hsi_lab.explanations.api import REPORT_FILE
 
     with progress_display() as progress:
         explained = hsi_lab.explain(
-            paths, out=out, model=model, larvae=larva or (), workspace=workspace, progress=progress, **options
+            paths,
+            out=out,
+            model=model,
+            larvae=larva or (),
+            workspace=workspace,
+            overwrite=overwrite,
+            progress=progress,
+            **options,
         )
     rows = [
         (
-            shot.path.name + " (simulated)" * shot.simulated,
+            f"{shot.path.name} (simulated)" if shot.simulated else shot.path.name,
             each.larva.number,
             each.larva.stage or each.larva.kind,
             ", ".join(f"{name} {probability:.0%}" for name, probability in each.top_classes[:3]),

@@ -1,26 +1,29 @@
-"""A report's figures and tables as files of their own, for a paper or a spreadsheet."""
+"""The files beside a report: its figures as SVG, and its summary as JSON."""
 
 import base64
-import csv
-import math
-from collections.abc import Iterable
+import json
+from contextlib import suppress
 from pathlib import Path
 
-from hsi_lab.documents.cells import as_text
+from acquisition.outputs import WRITTEN_LIST
 
 
 def write_svg(path: Path, data_url: str) -> None:
-    """The figure that `svg_url` gave."""
+    """Save a figure, as `svg_url` or `as_svg` gave it, in a file of its own."""
     path.write_bytes(base64.b64decode(data_url.partition(",")[2]))
 
 
-def write_csv(path: Path, rows: Iterable[Iterable[object]], *, digits: int) -> None:
-    """Text stays text, and NaN is an empty cell."""
+def is_unlisted_report(summary: Path, key: str) -> bool:
+    """Tell whether a folder holds a report of hsi-lab's from before it listed the files that it wrote.
 
-    def cell(value: object) -> object:
-        if isinstance(value, float):
-            return "" if math.isnan(value) else f"{value:.{digits}g}"
-        return as_text(value) if isinstance(value, str) else value
-
-    with path.open("w", encoding="utf-8", newline="", errors="backslashreplace") as file:
-        csv.writer(file).writerows(map(cell, row) for row in rows)
+    Parameters
+    ----------
+    summary
+        The report's JSON file.
+    key
+        A key that only that kind of summary has.
+    """
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        is_listed = summary.with_name(WRITTEN_LIST).exists()
+        return not is_listed and {"format_version", key} <= set(json.loads(summary.read_bytes()))
+    return False

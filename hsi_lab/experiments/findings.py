@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from classifiers.experiments.estimate import Estimate
-from classifiers.experiments.variants import Result
+from classifiers.experiments.estimate import TimeEstimate
+from classifiers.experiments.measures import MEASURES
+from classifiers.experiments.variants import VariantResult
 from hsi_lab.pipeline.results import Failure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
     """After an estimate alone, only the first five are filled in."""
 
-    estimate: Estimate
+    estimate: TimeEstimate
     """What was left to do when the run began."""
     notes: list[str]
     """Stand-ins for networks, and whatever the data ruled out."""
@@ -20,14 +25,36 @@ class Findings:
     """To the plan, as ``KEY=VALUE``."""
     simulated: bool
     failures: list[Failure]
-    studies: dict[str, list[Result]] = field(default_factory=dict, repr=False)
-    leaders: dict[str, Result] = field(default_factory=dict, repr=False)
+    studies: dict[str, list[VariantResult]] = field(default_factory=dict, repr=False)
+    leaders: dict[str, VariantResult] = field(default_factory=dict, repr=False)
     """Each study's best in validation."""
-    winner: Result | None = field(default=None, repr=False)
-    leak: list[Result] = field(default_factory=list, repr=False)
+    winner: VariantResult | None = field(default=None, repr=False)
+    leak: list[VariantResult] = field(default_factory=list, repr=False)
     """The winner split by shot, and augmented before it is split."""
     report: Path | None = None
     model: Path | None = None
+
+    def trainings(self) -> list[dict[str, Any]]:
+        """Return a record for each fold of each variant, but for those that left a class out."""
+        results = [(study, result) for study, results in self.studies.items() for result in results]
+        results += [("leak", result) for result in self.leak[1:]]
+        records = []
+        for study, result in results:
+            variant = result.variant
+            if variant.trials[0].left_out is not None:
+                continue
+            names = {"study": study, "variant": variant.name, "architecture": variant.recipe.architecture}
+            values = {measure: result.values(measure).tolist() for measure in MEASURES}
+            for fold in range(len(result.outcomes)):
+                measured = {measure: each[fold] for measure, each in values.items()}
+                records.append({**names, "fold": fold + 1, **measured})
+        return records
+
+    def to_dataframe(self) -> "DataFrame":
+        """Return the rows of `trainings.csv`. Shares run from 0 to 1."""
+        from pandas import DataFrame
+
+        return DataFrame(self.trainings(), columns=["study", "variant", "architecture", "fold", *MEASURES])
 
     @property
     def beaten_by(self) -> list[str]:

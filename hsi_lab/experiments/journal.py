@@ -11,44 +11,46 @@ import xxhash
 
 from acquisition.errors import reading
 from acquisition.files import replacing
-from classifiers.experiments.trials import Cost, Material, Outcome, Probe, Trial
+from classifiers.experiments.trials import NetworkCost, TimingProbe, Trial, TrialInputs, TrialOutcome
 
 FORMAT_VERSION = 1
 
 
 class Journal:
-    def __init__(self, folder: Path, material: Material, machine: str) -> None:
+    def __init__(self, folder: Path, inputs: TrialInputs, machine: str) -> None:
         """Probes are timed again on another `machine`; trials count wherever they ran."""
         self.folder, self._machine = folder, machine
-        data = material.data
-        digest = xxhash.xxh3_128(repr((FORMAT_VERSION, material.window, material.split)).encode())
-        sides = [side for fold in material.folds for side in (fold.validation, fold.test)]
+        data = inputs.data
+        digest = xxhash.xxh3_128(repr((FORMAT_VERSION, inputs.window, inputs.split)).encode())
+        sides = [side for fold in inputs.folds for side in (fold.validation, fold.test)]
         for array in (data.crops, data.labels, data.shots, data.lengths_mm, *sides):
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-        self._material = digest.hexdigest()
-        self._known: dict[Trial | Probe, Any] = {}
+        self._inputs_digest = digest.hexdigest()
+        self._known: dict[Trial | TimingProbe, Any] = {}
         self._file_digest = cache(_file_digest)
 
-    def key(self, task: Trial | Probe) -> str:
+    def key(self, task: Trial | TimingProbe) -> str:
         described = asdict(task)
         files = map(task.recipe.weights_file, task.recipe.members)
         described["recipe"]["weights"] = [file and self._file_digest(file) for file in files]
-        place = self._machine if isinstance(task, Probe) else ""
-        return xxhash.xxh3_64_hexdigest(json.dumps([self._material, place, described]).encode())
+        place = self._machine if isinstance(task, TimingProbe) else ""
+        return xxhash.xxh3_64_hexdigest(json.dumps([self._inputs_digest, place, described]).encode())
 
-    def checkpoint(self, task: Trial | Probe) -> Path:
+    def checkpoint(self, task: Trial | TimingProbe) -> Path:
         return self.folder / f"{self.key(task)}.checkpoint"
 
-    def get(self, task: Trial | Probe) -> Any:
-        """A trial's `Outcome` or a probe's `Cost`; None if it is still to do."""
+    def get(self, task: Trial | TimingProbe) -> Any:
+        """A trial's `TrialOutcome` or a probe's `NetworkCost`; None if it is still to do."""
         if task not in self._known:
             stored = read_record(self.folder / f"{self.key(task)}.json")
             if not stored:
                 return None
-            self._known[task] = (Cost if isinstance(task, Probe) else Outcome).from_json(stored["result"])
+            self._known[task] = (NetworkCost if isinstance(task, TimingProbe) else TrialOutcome).from_json(
+                stored["result"]
+            )
         return self._known[task]
 
-    def put(self, task: Trial | Probe, result: Outcome | Cost) -> None:
+    def put(self, task: Trial | TimingProbe, result: TrialOutcome | NetworkCost) -> None:
         write_record(self.folder / f"{self.key(task)}.json", {"task": asdict(task), "result": asdict(result)})
         self.checkpoint(task).unlink(missing_ok=True)
         self._known[task] = result
@@ -62,13 +64,19 @@ def read_record(path: Path) -> dict[str, Any]:
         return {}
 
 
-def write_record(path: Path, record: dict[str, Any], indent: int | None = None) -> None:
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """Write a JSON record in one step."""
+    with replacing(path) as staged:
+        staged.write_text(record_text(record), encoding="utf-8")
+
+
+def record_text(record: dict[str, Any], indent: int | None = None) -> str:
+    """Return a record as JSON with its format version. Arrays become lists, and paths text."""
+
     def plain(value: Any) -> Any:
         return value.tolist() if isinstance(value, np.ndarray) else str(value)
 
-    with replacing(path) as staged:
-        text = json.dumps({"format_version": FORMAT_VERSION} | record, default=plain, indent=indent)
-        staged.write_text(text + "\n", encoding="utf-8")
+    return json.dumps({"format_version": FORMAT_VERSION} | record, default=plain, indent=indent) + "\n"
 
 
 def _file_digest(path: Path) -> str:

@@ -8,17 +8,19 @@ from pathlib import Path
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable
+from acquisition.outputs import check_replaceable, not_ours
 from classifiers.card import CARD_FILE, ModelCard
-from classifiers.experiments.design import Design, reading_recipe, selected, with_and_without_leak
+from classifiers.experiments.design import Design, reading_recipe, select_studies, with_and_without_leak
 from classifiers.experiments.folds import folds_of
-from classifiers.experiments.plan import Plan
-from classifiers.experiments.trials import Material
-from classifiers.experiments.variants import Result
+from classifiers.experiments.plan import ExperimentPlan
+from classifiers.experiments.trials import TrialInputs
+from classifiers.experiments.variants import VariantResult
 from hsi_lab.base.parallel import Progress
+from hsi_lab.documents.report_files import is_unlisted_report
 from hsi_lab.experiments.findings import Findings
 from hsi_lab.experiments.journal import Journal, read_record, write_record
-from hsi_lab.experiments.report.page import REPORT_FILE, write_report
-from hsi_lab.experiments.runner import Runner
+from hsi_lab.experiments.report.page import REPORT_FILE, SUMMARY_FILE, write_report
+from hsi_lab.experiments.runner import ExperimentRunner
 from hsi_lab.experiments.taxonomy import Taxonomy, read_taxonomy
 from hsi_lab.learning.dataset import MAX_CROP_GB, read_training_set
 from hsi_lab.learning.sources import LabelledSource
@@ -28,14 +30,16 @@ from hsi_lab.pipeline.options import Settings, ShotOptions
 _RUNS_FOLDER = "runs"
 
 
-class Session:
+class ExperimentSession:
     def __init__(
         self,
-        plan: Plan,
+        plan: ExperimentPlan,
         studies: Sequence[str],
         out: Path,
+        *,
         device: str | None,
         mix_simulated: bool,
+        overwrite: bool,
         progress: Progress,
         options: ShotOptions,
     ) -> None:
@@ -44,18 +48,23 @@ class Session:
             raise UsageError(
                 "The plan names no specimens. Give a folder per class, or a workspace, with --data."
             )
-        self.plan, self.source, self.studies = plan, plan.data, selected(plan, studies)
-        self.device, self.mix_simulated = device, mix_simulated
-        self.progress, self.options = progress, options
-        self.folder, self.model_folder = absolute(out), out / "model"
+        self.plan = plan
+        self.source = plan.data
+        self.studies = select_studies(plan, studies)
+        self.device = device
+        self.mix_simulated = mix_simulated
+        self.progress = progress
+        self.options = options
+        self.folder = absolute(out)
+        self.model_folder = out / "model"
         self.report = out / REPORT_FILE
         check_writable(self.folder)
-        for path in () if (self.folder / _RUNS_FOLDER).is_dir() else (self.report, self.model_folder):
-            if path.exists():
-                raise HsiLabError(
-                    f"{path} is not an experiment's, and would be replaced. Give another --out."
-                )
-        recipe, settings = reading_recipe(plan), Settings.of(**options)
+        self.overwrite = overwrite or is_unlisted_report(out / SUMMARY_FILE, "plan")
+        check_replaceable([self.report, out / SUMMARY_FILE], overwrite=self.overwrite)
+        if self.model_folder.exists() and not (self.overwrite or (out / _RUNS_FOLDER).is_dir()):
+            raise not_ours(self.model_folder)
+        recipe = reading_recipe(plan)
+        settings = Settings.of(**options)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:
             source = LabelledSource(self.source, settings, whole=recipe.whole, mix_simulated=mix_simulated)
@@ -72,25 +81,28 @@ class Session:
                 f"--show-leak would make {copied_gb:.0f} GB of copies, and the limit is {MAX_CROP_GB} GB. "
                 "Lower split.leak_copies or recipe.window_px."
             )
-        self.material = Material(data, window, plan.split, folds_of(data, plan.split, plan.seed))
+        self.inputs = TrialInputs(data, window, plan.split, folds_of(data, plan.split, plan.seed))
         self.design = Design(plan, data, self.taxonomy.levels)
 
     @contextmanager
-    def running(self, scheduler: str | None) -> Iterator[Runner]:
+    def running(self, scheduler: str | None) -> Iterator[ExperimentRunner]:
         self.progress("Loading PyTorch", 0, 1)
         from classifiers.training.backbones import NoWeightsError
-        from classifiers.training.bench import Bench
+        from classifiers.training.bench import TrialTrainer
 
-        bench, cluster = Bench(self.material, self.device), None
+        trainer = TrialTrainer(self.inputs, self.device)
+        cluster = None
         machine = f"{scheduler or platform.node()} {self.device}"
-        self.journal = Journal(self.folder / _RUNS_FOLDER, self.material, machine)
+        self.journal = Journal(self.folder / _RUNS_FOLDER, self.inputs, machine)
         with ExitStack() as stack:
             if scheduler:
                 from hsi_lab.base.cluster import connected
 
-                cluster = stack.enter_context(connected(scheduler, bench))
+                cluster = stack.enter_context(connected(scheduler, trainer))
             try:
-                yield Runner(self.design, self.studies, bench, self.journal, cluster, self.progress)
+                yield ExperimentRunner(
+                    self.design, self.studies, trainer, self.journal, cluster, self.progress
+                )
             except NoWeightsError as error:
                 for name in self.plan.networks:
                     if self.plan.architecture(name) == error.architecture:
@@ -100,7 +112,7 @@ class Session:
                         ) from error
                 raise
 
-    def estimate(self, runner: Runner, deploy: bool, changes: list[str]) -> Findings:
+    def estimate(self, runner: ExperimentRunner, deploy: bool, changes: list[str]) -> Findings:
         estimate = runner.estimate((lambda winner: not self._is_deployed(winner)) if deploy else None)
         return Findings(
             estimate=estimate,
@@ -110,7 +122,7 @@ class Session:
             failures=self.labelled.failures,
         )
 
-    def conduct(self, runner: Runner, expected: Findings) -> Findings:
+    def run_and_report(self, runner: ExperimentRunner, expected: Findings) -> Findings:
         runner.run()
         winner, leak = runner.winner(), []
         if winner and self.plan.show_leak:
@@ -124,7 +136,9 @@ class Session:
             leak=leak,
             report=self.report,
         )
-        write_report(self.folder, findings, runner, self.material, self.taxonomy, self.progress)
+        write_report(
+            self.folder, findings, runner, self.inputs, self.taxonomy, self.progress, overwrite=self.overwrite
+        )
         return findings
 
     def deploy(self, findings: Findings) -> Findings:
@@ -132,7 +146,7 @@ class Session:
         if (winner := findings.winner) is None:
             return findings
         if not self._is_deployed(winner):
-            names = zip(self.material.data.classes, winner.variant.trials[0].names, strict=True)
+            names = zip(self.inputs.data.classes, winner.variant.trials[0].names, strict=True)
             assessment = train_recipe(
                 self.source,
                 winner.variant.recipe,
@@ -143,16 +157,17 @@ class Session:
                 progress=self.progress,
                 **self.options,
             )
-            write_record(self._receipt(winner), {"digest": assessment.model.digest})
+            write_record(self._deployment_record(winner), {"digest": assessment.model.digest})
         return replace(findings, model=self.model_folder)
 
-    def _receipt(self, winner: Result) -> Path:
+    def _deployment_record(self, winner: VariantResult) -> Path:
         return self.journal.folder / f"{self.journal.key(winner.variant.trials[0])}.deployed.json"
 
-    def _is_deployed(self, winner: Result) -> bool:
+    def _is_deployed(self, winner: VariantResult) -> bool:
         card = self.model_folder / CARD_FILE
         return (
-            card.is_file() and read_record(self._receipt(winner)).get("digest") == ModelCard.read(card).digest
+            card.is_file()
+            and read_record(self._deployment_record(winner)).get("digest") == ModelCard.read(card).digest
         )
 
     def _notes(self) -> list[str]:

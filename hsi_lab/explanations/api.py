@@ -1,39 +1,55 @@
-"""`explain`: each specimen's top classes, Grad-CAM, feature maps and colours."""
+"""`explain`: each specimen's top classes, occlusion map, feature maps and colours."""
 
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from acquisition.errors import HsiLabError, UsageError
-from acquisition.files import absolute, check_writable, replacing
+from acquisition.files import absolute, check_writable
+from acquisition.outputs import check_replaceable, replacing_own
 from acquisition.scan import ShotFiles
 from classifiers.model import Model
 from classifiers.store import load_model
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
-from hsi_lab.base.paths import AnyPath, path_list
+from hsi_lab.base.paths import AnyPath, as_path, path_list
 from hsi_lab.base.version import __version__
 from hsi_lab.batch.job import Job
 from hsi_lab.batch.runner import new_job
 from hsi_lab.documents.figures import picture_url
 from hsi_lab.documents.pages import render
+from hsi_lab.documents.report_files import is_unlisted_report
 from hsi_lab.explanations.specimen import Explanation, explain_specimen
 from hsi_lab.pipeline.classify import ModelChoice, measure_shot, stage
 from hsi_lab.pipeline.options import Settings, ShotOptions
 from hsi_lab.pipeline.reading import Reader, shots_under
 from hsi_lab.pipeline.results import Failure, ScoredShot
-from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace, is_workspace
+from hsi_lab.workspace.locate import find_workspace, is_workspace
+from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
 
-REPORT_FILE, DATA_FILE = "explanation.html", "explanation.json"
-MAX_SHOTS, MAX_PER_SHOT = 200, 50
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+REPORT_FILE = "explanation.html"
+DATA_FILE = "explanation.json"
+MAX_SHOTS = 200
+MAX_PER_SHOT = 50
 
 
 @dataclass
 class Explained:
+    """What `explain` returns: each shot with its specimens' explanations, and the shots that failed."""
+
     shots: list[tuple[ScoredShot, list[Explanation]]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+
+    def to_dataframe(self) -> "DataFrame":
+        """Return a row for each specimen, with the fields of `explanation.json` as its columns."""
+        from pandas import DataFrame
+
+        return DataFrame(_records(self))
 
 
 def explain(
@@ -43,21 +59,44 @@ def explain(
     model: AnyPath | Model | None = None,
     larvae: Sequence[int] = (),
     workspace: AnyPath = DEFAULT_FOLDER,
+    overwrite: bool = False,
     progress: Progress = no_progress,
     **options: Unpack[ShotOptions],
 ) -> Explained:
-    """Show why the model gives these shots' specimens their classes, in a report in `out` if it is given.
+    """Show why a model gives the specimens in these shots their classes.
 
-    `larvae` picks some by their numbers. The workspace, if there is one, lends its current model and its
-    calibrations, and nothing is recorded in it.
+    Parameters
+    ----------
+    paths
+        Cubes, photos or folders of them.
+    out
+        The folder for `explanation.html` and `explanation.json`. Without it, nothing is written.
+    model
+        By default the one that `score` would use.
+    larvae
+        The numbers of the larvae to explain; by default all.
+    workspace
+        Lends its current model and its calibrations, if it exists. Nothing is recorded in it.
+    overwrite
+        Also replace files in `out` that hsi-lab did not write.
+
+    Returns
+    -------
+    Explained
+        Each specimen's top classes, colours, occlusion map and feature maps.
     """
     settings = Settings.of(**options)
-    shots = shots_under([absolute(Path(path)) for path in path_list(paths)], settings)
+    inputs = [absolute(Path(path)) for path in path_list(paths)]
+    shots = shots_under(inputs, settings)
     if not 0 < len(shots) <= MAX_SHOTS:
         raise UsageError(f"There are {len(shots):,} shots there. Name 1 to {MAX_SHOTS} cubes or photos.")
-    if out is not None:
-        check_writable(Path(out))
-    if is_workspace(Path(workspace)):
+    folder = None if out is None else as_path(out, "out")
+    if folder is not None:
+        check_writable(folder)
+        overwrite = overwrite or is_unlisted_report(folder / DATA_FILE, "specimens")
+        check_replaceable([folder / REPORT_FILE, folder / DATA_FILE], overwrite=overwrite)
+    workspace = find_workspace(as_path(workspace, "workspace"), near=inputs)
+    if is_workspace(workspace):
         with Workspace(workspace) as opened:
             job = new_job(opened, model, settings, pictures=False)
     else:
@@ -74,8 +113,8 @@ def explain(
                 explained.shots.append(outcome)
     if not explained.shots:
         raise HsiLabError(explained.failures[0].message)
-    if out is not None:
-        _write(explained, Path(out))
+    if folder is not None:
+        _write(explained, folder, overwrite=overwrite)
     return explained
 
 
@@ -100,8 +139,8 @@ def _explain_shot(
         return Failure(Path(files.path), str(error))
 
 
-def _write(explained: Explained, folder: Path) -> None:
-    rows = [
+def _records(explained: Explained) -> list[dict[str, Any]]:
+    return [
         {
             "shot": str(shot.path),
             "larva": each.larva.number,
@@ -110,13 +149,17 @@ def _write(explained: Explained, folder: Path) -> None:
             "stage": each.larva.stage,
             "flags": each.larva.flags,
             "top_classes": dict(each.top_classes),
+            "probability_when_hidden": each.probability_when_hidden,
             "colours": [colour._asdict() for colour in each.colours],
         }
         for shot, explanations in explained.shots
         for each in explanations
     ]
+
+
+def _write(explained: Explained, folder: Path, *, overwrite: bool) -> None:
     page = render(__package__, "report.html", explained=explained, url=picture_url, version=__version__)
-    with replacing(folder / REPORT_FILE) as staged:
+    with replacing_own(folder / REPORT_FILE, overwrite=overwrite) as staged:
         staged.write_text(page, encoding="utf-8", errors="replace")
-        data = json.dumps({"format_version": 1, "specimens": rows}, indent=1)
+        data = json.dumps({"format_version": 1, "specimens": _records(explained)}, indent=1)
         staged.with_name(DATA_FILE).write_text(data + "\n", encoding="utf-8")

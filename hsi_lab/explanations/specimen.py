@@ -9,7 +9,7 @@ from acquisition.cube import Cube
 from acquisition.errors import HsiLabError
 from calibration.quality import sample
 from calibration.scale import Scale
-from classifiers.activation import activation_of
+from classifiers.activation import feature_maps, occlusion_map
 from classifiers.card import PHOTO_BANDS_NM
 from classifiers.model import Model
 from classifiers.runtime import Network
@@ -18,18 +18,22 @@ from hsi_lab.explanations.colours import SIDE_PX, Colour, dominant_colours
 from hsi_lab.pipeline.classify import crop
 from hsi_lab.pipeline.detect import entire
 from hsi_lab.pipeline.frame import Frame
+from hsi_lab.pipeline.regions import without_rim
 from hsi_lab.pipeline.results import Larva
 
 _TOP_CLASSES = 5
 _SHOWN_WIDTH_PX = 288
 _MAPS_SHOWN = 8
-_HEAT_OPACITY = 0.45
+_HEAT_OPACITY = 0.85
 _GAMMA = 2.2
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """Pictures are `(rows, columns, 3)` in 8 bits. They are None for a model or a larva with no crop."""
+    """Why a model gave one specimen its class.
+
+    Pictures are 8-bit `(rows, columns, 3)` RGB. They are None for a model or a larva with no crop.
+    """
 
     larva: Larva
     top_classes: list[tuple[str, float]]
@@ -37,12 +41,23 @@ class Explanation:
     """Empty for a cube that does not span blue to red."""
     picture: np.ndarray | None = field(default=None, repr=False)
     grad_cam: np.ndarray | None = field(default=None, repr=False)
+    """The picture, coloured where hiding a patch counts most against the top class."""
     feature_maps: list[np.ndarray] = field(default_factory=list, repr=False)
     """A strip of channels for each of an early layer, a middle one and the last."""
+    probability_when_hidden: tuple[float, float] | None = None
+    """The network's probability of the top class, before and after all that the map marks is hidden."""
 
 
 def explain_specimen(model: Model, frame: Frame, scale: Scale | None, larva: Larva) -> Explanation:
-    """`frame` holds the model's bands, and `larva` has its prediction."""
+    """Work out one specimen's top classes, colours, occlusion map and feature maps.
+
+    Parameters
+    ----------
+    frame
+        The shot, read with the model's bands.
+    larva
+        With the prediction that this model made for it.
+    """
     card = model.card
     ranked = sorted(larva.probabilities.items(), key=lambda item: -item[1])[:_TOP_CLASSES]
     colours = _colours(frame, larva, whole=card.whole)
@@ -50,17 +65,25 @@ def explain_specimen(model: Model, frame: Frame, scale: Scale | None, larva: Lar
     if not isinstance(model, Network) or specimen is None or not ranked:
         return Explanation(larva, ranked, colours)
     [cut] = crop(frame, [specimen], card.window, scale)
-    activation = activation_of(model, cut, card.classes.index(ranked[0][0]))
+    occlusion = occlusion_map(model, cut, card.classes.index(ranked[0][0]))
     rows, columns = frame.planes.shape[1:] if card.whole else cut.shape[1:]
     size_px = (_SHOWN_WIDTH_PX, min(max(round(_SHOWN_WIDTH_PX * rows / columns), 32), 2 * _SHOWN_WIDTH_PX))
     picture = cv2.resize(crop_as_rgb(cut, photo=card.photos), size_px, interpolation=cv2.INTER_CUBIC)
-    heat = _coloured(cv2.resize(activation.heat, size_px), cv2.COLORMAP_TURBO)
-    grad_cam = cv2.addWeighted(picture, 1 - _HEAT_OPACITY, heat, _HEAT_OPACITY, 0)
-    strips = [_strip(maps[:_MAPS_SHOWN], size_px) for maps in activation.maps]
-    return Explanation(larva, ranked, colours, picture, grad_cam, strips)
+    strips = [_strip(maps[:_MAPS_SHOWN], size_px) for maps in feature_maps(model, cut)]
+    check = (occlusion.probability, occlusion.probability_when_hidden)
+    return Explanation(larva, ranked, colours, picture, _with_heat(picture, occlusion.heat), strips, check)
+
+
+def _with_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Lay a map from 0 to 1 over a picture, from clear through yellow to red."""
+    heat = cv2.resize(heat, picture.shape[1::-1])
+    opacity = _HEAT_OPACITY * np.sqrt(heat)[..., None]
+    blended = (1 - opacity) * picture + opacity * _coloured(1 - heat, cv2.COLORMAP_AUTUMN)
+    return np.asarray(np.rint(blended), np.uint8)
 
 
 def _colours(frame: Frame, larva: Larva, *, whole: bool) -> list[Colour]:
+    """Return the dominant colours inside a larva's outline; none for a cube without blue to red."""
     x, y, width, height = cv2.boundingRect(larva.outline.clip(0))
     if frame.cube.is_photo:
         planes = np.broadcast_to(frame.planes[::-1], (3, *frame.planes.shape[1:]))[:, y : y + height]
@@ -68,9 +91,7 @@ def _colours(frame: Frame, larva: Larva, *, whole: bool) -> list[Colour]:
         return []
     patch = np.dstack(list(planes[:, :, x : x + width]))
     mask = cv2.fillPoly(np.zeros(patch.shape[:2], np.uint8), [larva.outline], 1, offset=(-x, -y))
-    # Its rim is blurred with the paper.
-    core = cv2.erode(mask, np.ones((3, 3), np.uint8), borderValue=0)
-    mask = core if core.any() else mask
+    mask = without_rim(mask)
     if (zoom := SIDE_PX / max(patch.shape[:2])) < 1:
         size_px = (max(round(zoom * patch.shape[1]), 1), max(round(zoom * patch.shape[0]), 1))
         patch, mask = (cv2.resize(each, size_px, interpolation=cv2.INTER_AREA) for each in (patch, mask))
@@ -78,6 +99,7 @@ def _colours(frame: Frame, larva: Larva, *, whole: bool) -> list[Colour]:
 
 
 def _true_colour(cube: Cube, rows: slice) -> np.ndarray | None:
+    """Return some rows of a cube as three gamma-corrected planes, or None if it lacks their bands."""
     try:
         planes = np.nan_to_num(cube.read(cube.band_indices(PHOTO_BANDS_NM), rows)).clip(0)
     except HsiLabError:
@@ -88,7 +110,7 @@ def _true_colour(cube: Cube, rows: slice) -> np.ndarray | None:
 
 
 def _strip(maps: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
-    """Each channel in its own range, with a white gap between them."""
+    """Lay channels side by side, each stretched to its own range, with white gaps between them."""
     half_px = (size_px[0] // 2, size_px[1] // 2)
     stretched = ((each - each.min()) / (np.ptp(each) or 1) for each in maps)
     tiles = (
@@ -99,6 +121,7 @@ def _strip(maps: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
 
 
 def _coloured(shares: np.ndarray, colour_map: int) -> np.ndarray:
+    """Turn values from 0 to 1 into 8-bit RGB with an OpenCV colour map."""
     return cv2.cvtColor(
         cv2.applyColorMap(cv2.convertScaleAbs(shares, alpha=255), colour_map), cv2.COLOR_BGR2RGB
     )

@@ -57,7 +57,7 @@ def read_spectra(
     with_colours
         Whether to fill in `colours`.
     """
-    processor = source if isinstance(source, CubeProcessor) else CubeProcessor(replace(source, pan_path=None))
+    processor = source if isinstance(source, CubeProcessor) else CubeProcessor(replace(source, pan_path=None, pan=None))
     cube = processor.cube
     unmixed = Unmixed.unknown(len(outlines), cube.shape[2])
     if outlines and cube.wavelengths_nm.size and not cube.is_photo:
@@ -75,7 +75,7 @@ def read_spectra(
 
 def unsharpened(processor: CubeProcessor) -> Cube:
     """Return the calibrated cube at its spectral pixels' own resolution."""
-    return CubeProcessor(replace(processor.stored, pan_path=None), processor.references).cube
+    return CubeProcessor(replace(processor.stored, pan_path=None, pan=None), processor.references).cube
 
 
 def outline_means(processor: CubeProcessor, outlines: Sequence[Outline]) -> np.ndarray:

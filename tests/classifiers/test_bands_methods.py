@@ -199,7 +199,7 @@ def test_shuffling_keeps_a_tray_of_one_class():
 def test_a_gain_on_one_tray_is_not_significant_but_one_on_all_is():
     shots, rival = np.arange(120) // 12, np.zeros(120)
     on_one, on_all = (
-        paired_difference(right * 1.0, rival, shots) for right in (shots == 0, np.arange(120) % 12 == 0)
+        paired_difference(correct * 1.0, rival, shots) for correct in (shots == 0, np.arange(120) % 12 == 0)
     )
     assert (on_one.mean, on_one.p) == pytest.approx((0.1, 0.3434), abs=1e-4)  # t = 1 on 9 degrees of freedom
     assert on_all.is_gain

@@ -11,9 +11,9 @@ from scipy import stats
 from acquisition.errors import HsiLabError
 from classifiers.dataset import CropSet
 from classifiers.experiments.folds import folds_of
-from classifiers.experiments.plan import Search, Split
+from classifiers.experiments.plan import BayesianSearch, SplitSettings
 from classifiers.experiments.statistics import anova, corner_threshold, roc, standard_error, tukey_letters
-from classifiers.experiments.variants import searched
+from classifiers.experiments.variants import run_search
 
 
 def groups_of(seed, sizes):
@@ -80,7 +80,7 @@ def test_no_shot_falls_on_two_sides(shot_counts, mixed_shots, count, seed):
         for _ in range(1 + shot % 3)
     ]
     data = specimens(pairs + [(f"mixed {shot}", label) for shot in range(mixed_shots) for label in (0, 1)])
-    folds = folds_of(data, Split(test_share=0.3, folds=count), seed)
+    folds = folds_of(data, SplitSettings(test_share=0.3, folds=count), seed)
     for fold in folds:
         sides = [set(data.shots[side]) for side in (fold.training, fold.validation, fold.test)]
         assert sum(map(len, sides)) == len(set(data.shots)) == len(set.union(*sides))
@@ -93,9 +93,9 @@ def test_no_shot_falls_on_two_sides(shot_counts, mixed_shots, count, seed):
 def test_too_few_shots_for_the_folds_are_refused():
     data = specimens([(f"{label}-{shot}", label) for label in (0, 1) for shot in range(3)])
     with pytest.raises(HsiLabError, match="too few for 5 folds"):
-        folds_of(data, Split(folds=5), 0)
+        folds_of(data, SplitSettings(folds=5), 0)
     with pytest.raises(HsiLabError, match="Class class 1 has too few shots"):
-        folds_of(data.subset(data.shots != "1-0"), Split(), 0)
+        folds_of(data.subset(data.shots != "1-0"), SplitSettings(), 0)
 
 
 def test_the_search_is_seeded_and_closes_in_on_the_best_rate():
@@ -108,9 +108,9 @@ def test_the_search_is_seeded_and_closes_in_on_the_best_rate():
         def mean(self, _measure):
             return self.loss
 
-    search = Search(trials=40, ranges={"learning_rate": [1e-7, 1.0]}, choices={"batch_size": [8, 16]})
+    search = BayesianSearch(trials=40, ranges={"learning_rate": [1e-7, 1.0]}, choices={"batch_size": [8, 16]})
     first, again = (
-        [each.loss for each in searched(search, 0, lambda asked: list(map(Bowl, asked)))] for _ in "ab"
+        [each.loss for each in run_search(search, 0, lambda asked: list(map(Bowl, asked)))] for _ in "ab"
     )
     assert first == again
     assert np.median(first[-20:]) < np.median(first[:10]) / 2

@@ -18,7 +18,7 @@ _MAX_NUMBERED_CLASSES = 20
 
 
 @dataclass(frozen=True)
-class Grid:
+class PanelValues:
     """A panel's `(rows, columns)` values."""
 
     title: str
@@ -29,7 +29,7 @@ class Grid:
 
 
 @as_svg
-def bars(grids: Sequence[Grid], x_label: str, legend: str, y_label: str) -> Figure:
+def bars(grids: Sequence[PanelValues], x_label: str, legend: str, y_label: str) -> Figure:
     figure, panels = _panels(len(grids), 3 if len(grids) % 3 == 0 else 2, 3.0, share_y=bool(y_label))
     for axes, grid in zip(panels, grids, strict=True):
         width = 0.8 / len(grid.rows)
@@ -46,7 +46,7 @@ def bars(grids: Sequence[Grid], x_label: str, legend: str, y_label: str) -> Figu
 
 
 @as_svg
-def heat_maps(grids: Sequence[Grid], x_label: str, y_label: str, unit: str) -> Figure:
+def heat_maps(grids: Sequence[PanelValues], x_label: str, y_label: str, unit: str) -> Figure:
     """All on one scale of colour."""
     figure, panels = _panels(len(grids), 2 if len(grids) in (2, 4) else 3, 1.3 + 0.35 * len(grids[0].rows))
     known = np.concatenate([grid.means[~np.isnan(grid.means)] for grid in grids])

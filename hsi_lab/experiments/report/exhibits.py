@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from classifiers.experiments.measures import MEASURES
-from classifiers.experiments.plan import Show
+from classifiers.experiments.plan import ExhibitRequest
 from classifiers.experiments.statistics import Values, standard_error
-from classifiers.experiments.trials import Material
-from classifiers.experiments.variants import Result, best, name_of, text_of
-from hsi_lab.experiments.runner import Runner
+from classifiers.experiments.trials import TrialInputs
+from classifiers.experiments.variants import VariantResult, best, name_of, text_of
+from hsi_lab.experiments.runner import ExperimentRunner
 from hsi_lab.experiments.taxonomy import Taxonomy
 
 Record: TypeAlias = dict[str, Any]
@@ -34,45 +34,47 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StudyResults:
     """One study's results, and the experiment around them."""
 
-    results: Sequence[Result]
+    results: Sequence[VariantResult]
     by_loss: bool
-    runner: Runner
-    material: Material
+    runner: ExperimentRunner
+    inputs: TrialInputs
     taxonomy: Taxonomy
 
-    def named(self, result: Result, *factors: str) -> dict[str, str]:
+    def named(self, result: VariantResult, *factors: str) -> dict[str, str]:
         """The values of some factors, or of all. A dagger marks a network that is not as published."""
         variant, plan = result.variant, self.runner.design.plan
         values = {name: variant.settings.get(name) for name in factors} if factors else variant.factors
         texts = {name: text_of(value) for name, value in values.items()} or {"network": variant.name}
-        return {name: plan.marked(text) if name == "network" else text for name, text in texts.items()}
+        return {name: plan.display_name(text) if name == "network" else text for name, text in texts.items()}
 
-    def title(self, result: Result) -> str:
+    def title(self, result: VariantResult) -> str:
         return self.runner.design.title(result.variant)
 
-    def recorded(self, result: Result) -> Record:
+    def recorded(self, result: VariantResult) -> Record:
         """The columns that tell a variant from the others in a CSV file."""
         texts = {name: text_of(value) for name, value in result.variant.factors.items()}
         return texts | {"architecture": result.variant.recipe.architecture}
 
-    def grouped(self, factor: str | None, results: Iterable[Result] | None = None) -> dict[str, list[Result]]:
+    def grouped(
+        self, factor: str | None, results: Iterable[VariantResult] | None = None
+    ) -> dict[str, list[VariantResult]]:
         """By the value of a factor, in the plan's order; with none, one group without a name."""
-        groups: dict[str, list[Result]] = {}
+        groups: dict[str, list[VariantResult]] = {}
         for result in self.results if results is None else results:
             groups.setdefault(self.named(result, factor)[factor] if factor else "", []).append(result)
         return groups
 
-    def best_for(self, factor: str, results: Iterable[Result]) -> list[Result]:
+    def best_for(self, factor: str, results: Iterable[VariantResult]) -> list[VariantResult]:
         """The best in validation for each of its values."""
         return [
             best(rivals, by_loss=self.by_loss) or rivals[0]
             for rivals in self.grouped(factor, results).values()
         ]
 
-    def caption(self, result: Result, factor: str | None) -> str:
+    def caption(self, result: VariantResult, factor: str | None) -> str:
         """Such as ``ResNet50`` or ``batch_size 32``."""
         if factor is None:
             return ""
@@ -80,7 +82,7 @@ class Evidence:
         return self.named(result, factor)[factor] if isinstance(value, str) else name_of({factor: value})
 
 
-def titled(show: Show, default: str, *details: str) -> str:
+def titled(show: ExhibitRequest, default: str, *details: str) -> str:
     return ": ".join(filter(None, (show.title or default, *details)))
 
 

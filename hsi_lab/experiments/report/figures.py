@@ -7,34 +7,34 @@ from dataclasses import asdict
 import numpy as np
 
 from classifiers.experiments.measures import MEASURES
-from classifiers.experiments.plan import Show
+from classifiers.experiments.plan import ExhibitRequest
 from classifiers.experiments.statistics import standard_error
 from classifiers.experiments.variants import best
 from classifiers.history import Epoch
 from hsi_lab.documents.figures import learning_curve_grid
 from hsi_lab.experiments.report import charts
-from hsi_lab.experiments.report.exhibits import Evidence, Exhibit, Record, heading, summary, titled
+from hsi_lab.experiments.report.exhibits import Exhibit, Record, StudyResults, heading, summary, titled
 from hsi_lab.experiments.report.tables import specimen_table
 
 
-def grids(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def grids(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """A panel for each value of `per`, with `x` across, and `y` as a heat map's rows or the bars' colours."""
     measure = MEASURES[show.measure]
-    columns, rows = list(evidence.grouped(show.x)), list(evidence.grouped(show.y))
+    columns, rows = list(study_results.grouped(show.x)), list(study_results.grouped(show.y))
     panels, records, merged = [], [], False
-    for results in evidence.grouped(show.per).values():
+    for results in study_results.grouped(show.per).values():
         means, errors = np.full((2, len(rows), len(columns)), math.nan)
-        for row, in_row in evidence.grouped(show.y, results).items():
-            for column, rivals in evidence.grouped(show.x, in_row).items():
+        for row, in_row in study_results.grouped(show.y, results).items():
+            for column, rivals in study_results.grouped(show.x, in_row).items():
                 chosen, merged = best(rivals) or rivals[0], merged or len(rivals) > 1
                 values, place = chosen.values(show.measure), (rows.index(row), columns.index(column))
                 means[place], errors[place] = values.mean(), standard_error(values)
-                records.append(evidence.recorded(chosen) | summary(show.measure, values))
-        title = evidence.caption(results[0], show.per)
-        panels.append(charts.Grid(title, columns, rows, means * measure.scale, errors * measure.scale))
+                records.append(study_results.recorded(chosen) | summary(show.measure, values))
+        title = study_results.caption(results[0], show.per)
+        panels.append(charts.PanelValues(title, columns, rows, means * measure.scale, errors * measure.scale))
     draw = charts.heat_maps if show.kind == "heatmap" else charts.bars
     notes = ["Each value is that of the other settings that did best in validation."] * merged
-    notes += ["A gap is a training that diverged."] * any(each.diverged for each in evidence.results)
+    notes += ["A gap is a training that diverged."] * any(each.diverged for each in study_results.results)
     yield Exhibit(
         title=titled(show, measure.heading),
         note=" ".join(notes),
@@ -43,16 +43,16 @@ def grids(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def curves(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def curves(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """Loss and accuracy by epoch: a row of panels for each value of `per`, a line for each of `y`."""
     panels: dict[str, dict[str, Sequence[Epoch]]] = {}
     records: list[Record] = []
-    for results in evidence.grouped(show.per).values():
-        for line, rivals in evidence.grouped(show.y, results).items():
-            chosen = best(rivals, by_loss=evidence.by_loss)
+    for results in study_results.grouped(show.per).values():
+        for line, rivals in study_results.grouped(show.y, results).items():
+            chosen = best(rivals, by_loss=study_results.by_loss)
             if chosen and (history := chosen.outcomes[0].history):
-                panels.setdefault(evidence.caption(chosen, show.per), {})[line] = history
-                records += [evidence.recorded(chosen) | asdict(epoch) for epoch in history]
+                panels.setdefault(study_results.caption(chosen, show.per), {})[line] = history
+                records += [study_results.recorded(chosen) | asdict(epoch) for epoch in history]
     if panels:
         yield Exhibit(
             title=titled(show, "Learning curves"),
@@ -62,13 +62,13 @@ def curves(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         )
 
 
-def counts(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
-    records = specimen_table(evidence.material).records
+def counts(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
+    records = specimen_table(study_results.inputs).records
     classes = [record["class"] for record in records]
     panels = []
     for key in ("shots", "specimens_per_shot", "specimens"):
         values = np.array([[record[key] for record in records]], np.float64)
-        panels.append(charts.Grid(heading(key), classes, [""], values, values * math.nan))
+        panels.append(charts.PanelValues(heading(key), classes, [""], values, values * math.nan))
     yield Exhibit(
         title=titled(show, "Shots and specimens"), records=records, svg=charts.bars(panels, "", "", "")
     )

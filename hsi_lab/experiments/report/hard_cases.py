@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.metrics import f1_score
 
-from classifiers.experiments.plan import Show
+from classifiers.experiments.plan import ExhibitRequest
 from classifiers.experiments.statistics import FALSE_POSITIVE_RATES, Values, anova, corner_threshold, roc
-from classifiers.experiments.trials import LEFT_OUT, Answers
-from classifiers.experiments.variants import Result, best
+from classifiers.experiments.trials import LEFT_OUT, Predictions
+from classifiers.experiments.variants import VariantResult, best
 from hsi_lab.experiments.report import charts
-from hsi_lab.experiments.report.exhibits import Evidence, Exhibit, Record, mean_and_error, summary, titled
+from hsi_lab.experiments.report.exhibits import Exhibit, Record, StudyResults, mean_and_error, summary, titled
 
 
-def unknown_class(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
-    for result in evidence.results:
-        name = evidence.title(result)
+def unknown_class(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
+    for result in study_results.results:
+        name = study_results.title(result)
         if result.diverged:
             yield Exhibit(title=titled(show, "Unknown class", name), note="A training diverged.", records=[])
             continue
         records, rows, curves = [], [], {}
         for rule, (areas, curve) in rocs(result).items():
-            threshold, f1 = _at_the_corner(result, rule)
+            threshold, f1 = _threshold_and_f1(result, rule)
             left_out = np.array([trial.left_out for trial in result.variant.trials])
             per_class = {each: float(areas[left_out == each].mean()) for each in result.variant.classes}
             curves[f"{rule} (AUC {areas.mean():.3f})"] = curve
@@ -58,25 +58,28 @@ def unknown_class(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         )
 
 
-def rocs(result: Result) -> dict[str, tuple[Values, Values]]:
+def rocs(result: VariantResult) -> dict[str, tuple[Values, Values]]:
     """For each rule: each trial's area under the curve on the test shots, and their mean curve."""
     tests = [outcome.test for outcome in result.outcomes if outcome.test]
     found = {}
-    for rule in tests[0].strangeness:
+    for rule in tests[0].novelty_scores:
         areas, curves = zip(
-            *(roc(each.labels == LEFT_OUT, each.strangeness[rule]) for each in tests), strict=True
+            *(roc(each.labels == LEFT_OUT, each.novelty_scores[rule]) for each in tests), strict=True
         )
         found[rule] = np.array(areas), np.mean(curves, axis=0)
     return found
 
 
-def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def look_alikes(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """Within each group of the taxonomy table; without one, all classes are one group."""
-    chosen, classes = best(evidence.results, by_loss=evidence.by_loss), evidence.material.data.classes
+    chosen, classes = (
+        best(study_results.results, by_loss=study_results.by_loss),
+        study_results.inputs.data.classes,
+    )
     if chosen is None or len(chosen.variant.classes) != len(classes):
         return
     tests = [outcome.test for outcome in chosen.outcomes if outcome.test]
-    groups = np.array(evidence.taxonomy.groups or ["all classes"] * len(classes))
+    groups = np.array(study_results.taxonomy.groups or ["all classes"] * len(classes))
     labels, predicted = (
         np.concatenate([getattr(each, key) for each in tests]) for key in ("labels", "predicted")
     )
@@ -84,7 +87,7 @@ def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     records: list[Record] = []
     for label in sorted(np.flatnonzero(groups != "").tolist(), key=groups.__getitem__):
         group, given = str(groups[label]), predicted[labels == label]
-        shares = boxes.setdefault(group, {})[classes[label]] = _of_truth_by_shot(tests, label)
+        shares = boxes.setdefault(group, {})[classes[label]] = _true_class_probability_by_shot(tests, label)
         records.append(
             {
                 "group": group,
@@ -101,7 +104,7 @@ def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     if len(boxes) > 1:
         pooled = [np.concatenate(list(each.values())) for each in boxes.values()]
         notes.append(f"Between the groups: {_anova_text(pooled)}")
-    name = evidence.title(chosen)
+    name = study_results.title(chosen)
     yield Exhibit(
         title=titled(show, "Look-alikes", name),
         note=" ".join(
@@ -133,24 +136,26 @@ def look_alikes(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
     )
 
 
-def _at_the_corner(result: Result, rule: str) -> tuple[float, Values]:
+def _threshold_and_f1(result: VariantResult, rule: str) -> tuple[float, Values]:
     """The threshold that validation suggests, and each trial's weighted F1 with it on the test shots."""
-    watched = [outcome.validation for outcome in result.outcomes if outcome.validation]
-    is_unknown = np.concatenate([each.labels == LEFT_OUT for each in watched])
-    threshold = corner_threshold(is_unknown, np.concatenate([each.strangeness[rule] for each in watched]))
+    validation_set = [outcome.validation for outcome in result.outcomes if outcome.validation]
+    is_unknown = np.concatenate([each.labels == LEFT_OUT for each in validation_set])
+    threshold = corner_threshold(
+        is_unknown, np.concatenate([each.novelty_scores[rule] for each in validation_set])
+    )
     scores = []
     for test in (outcome.test for outcome in result.outcomes if outcome.test):
-        answers = np.where(test.strangeness[rule] >= threshold, LEFT_OUT, test.predicted)
+        answers = np.where(test.novelty_scores[rule] >= threshold, LEFT_OUT, test.predicted)
         scores.append(f1_score(test.labels, answers, average="weighted", zero_division=0))
     return threshold, np.array(scores)
 
 
-def _of_truth_by_shot(tests: Sequence[Answers], label: int) -> Values:
+def _true_class_probability_by_shot(tests: Sequence[Predictions], label: int) -> Values:
     """Means over the folds and over each shot's specimens, which are not independent."""
     of_class = tests[0].labels == label
     _, shot_of = np.unique(tests[0].shots[of_class], return_inverse=True)
-    of_truth = np.mean([each.of_truth[of_class] for each in tests], axis=0)
-    return np.bincount(shot_of, of_truth) / np.bincount(shot_of)
+    true_class_probability = np.mean([each.true_class_probability[of_class] for each in tests], axis=0)
+    return np.bincount(shot_of, true_class_probability) / np.bincount(shot_of)
 
 
 def _anova_text(groups: Sequence[Values]) -> str:

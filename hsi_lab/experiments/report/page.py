@@ -2,33 +2,35 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from acquisition.files import replacing
-from classifiers.experiments.measures import MEASURES
-from classifiers.experiments.plan import Show, Study
-from classifiers.experiments.trials import Material
-from classifiers.experiments.variants import Result
+from acquisition.errors import HsiLabError
+from acquisition.outputs import check_replaceable, replacing_own
+from classifiers.experiments.plan import ExhibitRequest, Study
+from classifiers.experiments.trials import TrialInputs
+from classifiers.experiments.variants import VariantResult
 from hsi_lab.base.parallel import Progress
 from hsi_lab.base.version import __version__
+from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.pages import render
-from hsi_lab.documents.report_files import write_csv, write_svg
+from hsi_lab.documents.report_files import write_svg
 from hsi_lab.experiments.findings import Findings
-from hsi_lab.experiments.journal import read_record, write_record
+from hsi_lab.experiments.journal import read_record, record_text
 from hsi_lab.experiments.report import figures, hard_cases, tables
-from hsi_lab.experiments.report.exhibits import Evidence, Exhibit, Record, heading, mean_and_error
-from hsi_lab.experiments.runner import Runner
+from hsi_lab.experiments.report.exhibits import Exhibit, StudyResults, heading, mean_and_error
+from hsi_lab.experiments.runner import ExperimentRunner
 from hsi_lab.experiments.taxonomy import Taxonomy
 
 REPORT_FILE = "report.html"
 SUMMARY_FILE = "experiment.json"
 EXHIBITS_FOLDER = "exhibits"
 
-_KINDS: dict[str, Callable[[Show, Evidence], Iterator[Exhibit]]] = {
+_KINDS: dict[str, Callable[[ExhibitRequest, StudyResults], Iterator[Exhibit]]] = {
     "table": tables.variant_tables,
     "classes": tables.class_tables,
     "costs": tables.cost_table,
@@ -52,50 +54,48 @@ class _Section:
 def write_report(
     folder: Path,
     findings: Findings,
-    runner: Runner,
-    material: Material,
+    runner: ExperimentRunner,
+    inputs: TrialInputs,
     taxonomy: Taxonomy,
     progress: Progress,
+    *,
+    overwrite: bool,
 ) -> None:
-    plan, winner = runner.design.plan, findings.winner
-    sections = [_Section("Data", "", {"specimens": tables.specimen_table(material)})]
-    trainings: list[Record] = []
+    plan = runner.design.plan
+    winner = findings.winner
+    sections = [_Section("Data", "", {"specimens": tables.specimen_table(inputs)})]
     for number, (name, study) in enumerate(runner.studies.items(), start=1):
         progress("Drawing the report", number - 1, len(runner.studies))
-        evidence = Evidence(findings.studies[name], study.search is not None, runner, material, taxonomy)
-        shows = study.show or [Show(kind="unknown" if study.leave_one_class_out else "table")]
+        study_results = StudyResults(
+            findings.studies[name], study.search is not None, runner, inputs, taxonomy
+        )
+        shows = study.show or [ExhibitRequest(kind="unknown" if study.leave_one_class_out else "table")]
         exhibits = {
             f"{number}-{place}-{show.kind}-{part}": exhibit
-            for place, show in enumerate(shows if evidence.results else (), start=1)
-            for part, exhibit in enumerate(_KINDS[show.kind](show, evidence), start=1)
+            for place, show in enumerate(shows if study_results.results else (), start=1)
+            for part, exhibit in enumerate(_KINDS[show.kind](show, study_results), start=1)
         }
         sections.append(_Section(study.title or heading(name), _about(study, runner), exhibits))
-        if not study.leave_one_class_out:
-            trainings += [row for result in evidence.results for row in _trainings(name, result)]
     if findings.leak:
-        sections.append(_leak(findings.leak, material))
-        trainings += _trainings("leak", findings.leak[1])
+        sections.append(_leak(findings.leak, inputs))
 
     exhibits = {name: exhibit for section in sections for name, exhibit in section.exhibits.items()}
-    files = _write_exhibits(folder, exhibits | {"trainings": Exhibit(title="", records=trainings)})
+    exhibits["trainings"] = Exhibit(title="", records=findings.trainings())
+    earlier_files = read_record(folder / SUMMARY_FILE).get("files", ())
+    files = _write_exhibits(folder, exhibits, overwrite=overwrite)
+    _remove_exhibits(folder, set(earlier_files) - set(files), overwrite=overwrite)
     page = render(
         __package__,
         REPORT_FILE,
         plan=plan,
         findings=findings,
         sections=sections,
-        material=material,
-        shots=len(set(material.data.shots.tolist())),
+        inputs=inputs,
+        shots=len(set(inputs.data.shots.tolist())),
         winner=winner and _winner(winner, findings, runner),
         folder=EXHIBITS_FOLDER,
         version=__version__,
     )
-    with replacing(folder / REPORT_FILE) as staged:
-        staged.write_text(page, encoding="utf-8", errors="replace")
-    outdated = set(read_record(folder / SUMMARY_FILE).get("files", ())) - set(files)
-    for path in (folder / EXHIBITS_FOLDER).iterdir():
-        if path.name in outdated:
-            path.unlink()
     summary = {
         "product_version": __version__,
         "simulated": findings.simulated,
@@ -110,10 +110,12 @@ def write_report(
         "plan": plan.model_dump(mode="json"),
         "files": files,
     }
-    write_record(folder / SUMMARY_FILE, summary, indent=1)
+    with replacing_own(folder / SUMMARY_FILE, overwrite=overwrite) as staged:
+        staged.write_text(record_text(summary, indent=1), encoding="utf-8")
+        staged.with_name(REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
 
 
-def _about(study: Study, runner: Runner) -> str:
+def _about(study: Study, runner: ExperimentRunner) -> str:
     notes = []
     if before := study.start_from and runner.best_of(study.start_from):
         notes.append(
@@ -124,7 +126,7 @@ def _about(study: Study, runner: Runner) -> str:
     return " ".join(notes)
 
 
-def _winner(winner: Result, findings: Findings, runner: Runner) -> dict[str, Any]:
+def _winner(winner: VariantResult, findings: Findings, runner: ExperimentRunner) -> dict[str, Any]:
     return {
         "name": runner.design.title(winner.variant),
         "beaten_by": findings.beaten_by,
@@ -136,12 +138,12 @@ def _winner(winner: Result, findings: Findings, runner: Runner) -> dict[str, Any
     }
 
 
-def _leak(results: list[Result], material: Material) -> _Section:
+def _leak(results: list[VariantResult], inputs: TrialInputs) -> _Section:
     names = [{"split": result.variant.name} for result in results]
     table = tables.comparison("The two splits", results, names, ("accuracy", "class_accuracy", "f1"), None)
     gap = 100 * (results[1].mean("accuracy") - results[0].mean("accuracy"))
     note = (
-        f"The winner again, on {material.split.leak_copies} augmented copies of each "
+        f"The winner again, on {inputs.split.leak_copies} augmented copies of each "
         "specimen that are split at random, and stopped by its test copies. Copies of one specimen then "
         "lie on both sides, so the second row is no estimate of accuracy on new specimens."
     )
@@ -150,18 +152,18 @@ def _leak(results: list[Result], material: Material) -> _Section:
     return _Section("What augmenting before splitting does", note, {"leak": table})
 
 
-def _trainings(study: str, result: Result) -> list[Record]:
-    values = {measure: result.values(measure).tolist() for measure in MEASURES}
-    variant = result.variant
-    return [
-        {"study": study, "variant": variant.name, "architecture": variant.recipe.architecture, "fold": at + 1}
-        | {measure: each[at] for measure, each in values.items()}
-        for at in range(len(result.outcomes))
-    ]
+def _remove_exhibits(folder: Path, names: set[str], *, overwrite: bool) -> None:
+    """Delete an earlier run's exhibits that this one lacks, but for any that someone has edited."""
+    for path in (folder / EXHIBITS_FOLDER).iterdir():
+        if path.name in names:
+            with suppress(HsiLabError):
+                check_replaceable([path], overwrite=overwrite)
+                path.unlink()
 
 
-def _write_exhibits(folder: Path, exhibits: dict[str, Exhibit]) -> list[str]:
-    with replacing(folder / EXHIBITS_FOLDER / "specimens.csv") as staged:
+def _write_exhibits(folder: Path, exhibits: dict[str, Exhibit], *, overwrite: bool) -> list[str]:
+    """Write each exhibit's CSV and SVG files, and return their names."""
+    with replacing_own(folder / EXHIBITS_FOLDER / "specimens.csv", overwrite=overwrite) as staged:
         for name, exhibit in exhibits.items():
             if exhibit.svg:
                 write_svg(staged.with_name(f"{name}.svg"), exhibit.svg)

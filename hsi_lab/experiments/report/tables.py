@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from classifiers.experiments.measures import MEASURES
-from classifiers.experiments.plan import Show
+from classifiers.experiments.plan import ExhibitRequest
 from classifiers.experiments.statistics import ALPHA, anova, tukey_letters
-from classifiers.experiments.trials import Material
-from classifiers.experiments.variants import Result, best
+from classifiers.experiments.trials import TrialInputs
+from classifiers.experiments.variants import VariantResult, best
 from classifiers.metrics import MEASURES as CLASS_MEASURES
 from hsi_lab.experiments.report import charts
 from hsi_lab.experiments.report.exhibits import (
-    Evidence,
     Exhibit,
     Record,
+    StudyResults,
     headed,
     mean_and_error,
     summary,
@@ -22,31 +22,31 @@ from hsi_lab.experiments.report.exhibits import (
 )
 
 
-def variant_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def variant_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """Mean ± standard error over the folds, with Tukey's letters."""
-    for results in evidence.grouped(show.per).values():
+    for results in study_results.grouped(show.per).values():
         if show.best_for:
-            results = evidence.best_for(show.best_for, results)
+            results = study_results.best_for(show.best_for, results)
         factors = [name for name in results[0].variant.factors if name != show.per]
         names = [
-            {key: text for key, text in evidence.named(each).items() if key in factors or not factors}
+            {key: text for key, text in study_results.named(each).items() if key in factors or not factors}
             for each in results
         ]
-        leader = best(results, by_loss=evidence.by_loss)
-        if guest := show.beside and evidence.runner.best_of(show.beside):
-            label = evidence.title(guest)
+        leader = best(results, by_loss=study_results.by_loss)
+        if guest := show.beside and study_results.runner.best_of(show.beside):
+            label = study_results.title(guest)
             names.append(dict.fromkeys(names[0], "") | {next(iter(names[0])): label})
             results, leader = [*results, guest], None
-        title = titled(show, "Comparison", evidence.caption(results[0], show.per))
+        title = titled(show, "Comparison", study_results.caption(results[0], show.per))
         yield comparison(title, results, names, show.columns, leader)
 
 
 def comparison(
     title: str,
-    results: Sequence[Result],
+    results: Sequence[VariantResult],
     names: Sequence[dict[str, str]],
     columns: Sequence[str],
-    leader: Result | None,
+    leader: VariantResult | None,
 ) -> Exhibit:
     rows, notes = [headed(each) for each in names], []
     records: list[Record] = [
@@ -84,14 +84,16 @@ def comparison(
     )
 
 
-def class_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def class_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """The five measures for each class, and the confusion matrix, of the winner or else the study's best."""
-    winner = evidence.runner.winner()
-    for results in evidence.grouped(show.per).values():
-        chosen = next((each for each in results if each is winner), best(results, by_loss=evidence.by_loss))
+    winner = study_results.runner.winner()
+    for results in study_results.grouped(show.per).values():
+        chosen = next(
+            (each for each in results if each is winner), best(results, by_loss=study_results.by_loss)
+        )
         if chosen is None:
             continue
-        classes, name = chosen.variant.classes, evidence.title(chosen)
+        classes, name = chosen.variant.classes, study_results.title(chosen)
         folds = {each: [test.per_class[each] for test in chosen.tests] for each in classes}
         rows, records = [], []
         for label, measured in [*folds.items(), ("Mean", [test.class_means for test in chosen.tests])]:
@@ -116,13 +118,13 @@ def class_tables(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         )
 
 
-def cost_table(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
+def cost_table(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
     """Each network's best variant, with what it takes to run."""
     rows, records = [], []
-    for chosen in evidence.best_for(
-        "network", [each for each in evidence.results if each.variant.is_network]
+    for chosen in study_results.best_for(
+        "network", [each for each in study_results.results if each.variant.is_network]
     ):
-        cost, names = evidence.runner.cost(chosen.variant.recipe), evidence.named(chosen)
+        cost, names = study_results.runner.cost(chosen.variant.recipe), study_results.named(chosen)
         rows.append(
             headed(names)
             | {MEASURES[each].heading: mean_and_error(chosen.values(each), each) for each in show.columns}
@@ -134,12 +136,12 @@ def cost_table(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
             | {f"{device.upper()} latency (ms)": f"{ms:.1f}" for device, ms in cost.latency_ms.items()}
         )
         records.append(
-            evidence.recorded(chosen)
+            study_results.recorded(chosen)
             | {each: chosen.mean(each) for each in show.columns}
             | {"parameters": cost.parameters, "multiply_adds": cost.multiply_adds, "size_mb": cost.size_mb}
             | {f"{device}_latency_ms": ms for device, ms in cost.latency_ms.items()}
         )
-    window = evidence.material.window
+    window = study_results.inputs.window
     if rows:
         yield Exhibit(
             title=titled(show, "Cost of each network"),
@@ -151,8 +153,8 @@ def cost_table(show: Show, evidence: Evidence) -> Iterator[Exhibit]:
         )
 
 
-def specimen_table(material: Material) -> Exhibit:
-    data, fold = material.data, material.folds[0]
+def specimen_table(inputs: TrialInputs) -> Exhibit:
+    data, fold = inputs.data, inputs.folds[0]
     records: list[Record] = []
     for label, name in enumerate(data.classes):
         of_class = data.labels == label
@@ -172,7 +174,7 @@ def specimen_table(material: Material) -> Exhibit:
     return Exhibit(
         title="Specimens",
         note="The last three columns count specimens"
-        + (", in the first fold." if material.split.folds > 1 else "."),
+        + (", in the first fold." if inputs.split.folds > 1 else "."),
         records=records,
         rows=[headed({key: str(value) for key, value in record.items()}) for record in records],
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hsi_lab
-from hsi_lab.band_study.spectra import cleaned
+from hsi_lab.band_study.spectra import clean_spectra
 from hsi_lab.band_study.table import read_table
 from hsi_lab.pipeline.options import Settings
 
@@ -42,7 +42,7 @@ def study_of(path, **options):
 
 
 def read(path, **options):
-    return cleaned(read_table(path, Settings.of(**options)))
+    return clean_spectra(read_table(path, Settings.of(**options)))
 
 
 @pytest.fixture

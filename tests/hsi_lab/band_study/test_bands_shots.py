@@ -15,7 +15,7 @@ from acquisition.simulator.materials import Material, reflectance
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
 from hsi_lab.band_study.shots import read_shots
-from hsi_lab.band_study.spectra import cleaned
+from hsi_lab.band_study.spectra import clean_spectra
 from hsi_lab.base.parallel import no_progress
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
@@ -57,7 +57,7 @@ def patches():
 
 
 def spectra_of(folder, whole=False):
-    return cleaned(
+    return clean_spectra(
         read_shots(LabelledSource(Path(folder), Settings.of(), whole=whole), Path("cache"), no_progress)
     )
 

@@ -68,10 +68,10 @@ def fits(monkeypatch):
     """The training and watched sets of each training, without those that only time a network."""
     seen, fit = [], bench.fit
 
-    def recorded(start, data, watched, **options):
-        if watched is not None:
-            seen.append((data, watched))
-        return fit(start, data, watched, **options)
+    def recorded(start, data, validation_set, **options):
+        if validation_set is not None:
+            seen.append((data, validation_set))
+        return fit(start, data, validation_set, **options)
 
     monkeypatch.setattr(bench, "fit", recorded)
     return seen
@@ -136,12 +136,15 @@ def test_only_the_leak_puts_a_specimen_on_both_sides(fits):
     }
     findings = hsi_lab.experiment(plan(), out="experiment", show_leak=True, deploy=False, changes=changes)
 
-    def shared(data, watched):
-        return {each.tobytes() for each in data.crops} & {each.tobytes() for each in watched.crops}
+    def shared(data, validation_set):
+        return {each.tobytes() for each in data.crops} & {each.tobytes() for each in validation_set.crops}
 
     assert [bool(shared(*each)) for each in fits] == [False, False, True, True]
     tested = set(findings.winner.outcomes[0].test.shots)
-    assert [tested & {*data.shots, *watched.shots} for data, watched in fits[:2]] == [set(), set()]
+    assert [tested & {*data.shots, *validation_set.shots} for data, validation_set in fits[:2]] == [
+        set(),
+        set(),
+    ]
     assert [row["split"][:7] for row in exhibit("leak")] == ["Split b", "Augment"]
 
 
