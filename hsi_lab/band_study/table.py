@@ -13,7 +13,7 @@ from acquisition.errors import HsiLabError
 from acquisition.numbers import parse_number
 from classifiers.bands.arrays import Values
 from classifiers.model import UNKNOWN
-from classifiers.species import class_name
+from classifiers.species import class_name, default_species
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.grids import cell_text
@@ -63,7 +63,7 @@ def _spectra_in(sheet: Sheet, settings: Settings) -> LabelledSpectra:
     """Take the labels, shots, lengths and bands out of a table, and note what it lacks."""
     columns, wavelengths_nm = _bands(sheet, settings)
     label_column = _first(sheet, _LABELS)
-    labels = _one_spelling(list(map(class_name, sheet.texts(label_column))))
+    labels = _one_spelling([class_name(text, [default_species()]) for text in sheet.texts(label_column)])
     is_labelled = np.array([label.casefold() not in ("", UNKNOWN, *_BLANKS) for label in labels], bool)
     notes = []
     if (group_column := _first(sheet, _GROUPS)) is None:

@@ -57,7 +57,11 @@ def read_spectra(
     with_colours
         Whether to fill in `colours`.
     """
-    processor = source if isinstance(source, CubeProcessor) else CubeProcessor(replace(source, pan_path=None, pan=None))
+    processor = (
+        source
+        if isinstance(source, CubeProcessor)
+        else CubeProcessor(replace(source, pan_path=None, pan=None))
+    )
     cube = processor.cube
     unmixed = Unmixed.unknown(len(outlines), cube.shape[2])
     if outlines and cube.wavelengths_nm.size and not cube.is_photo:

@@ -1,4 +1,4 @@
-"""Calibrated confidence, strangers turned away, Grad-CAM and the int8 copy."""
+"""Calibrated confidence, strangers turned away, feature maps and the int8 copy."""
 
 import json
 from dataclasses import replace
@@ -10,7 +10,7 @@ import torch
 
 import hsi_lab
 from classifiers import runtime
-from classifiers.activation import activation_of
+from classifiers.activation import feature_maps
 from classifiers.card import ModelCard, Window
 from classifiers.confidence import calibration_error, fit_temperature, tempered
 from classifiers.decoys import make_decoys
@@ -88,20 +88,17 @@ def deployed_small(window, **settings):
 
 
 @pytest.mark.parametrize("hidden_units", [(), (16,)])
-def test_grad_cam_and_distances_without_torch_are_those_with_it(hidden_units, tmp_path):
+def test_feature_maps_and_distances_without_torch_are_those_with_it(hidden_units, tmp_path):
     window = Window(width_px=64, height_px=64, mm_per_px=0.1)
     deployed, onnx, crops, distance = deployed_small(window, hidden_units=hidden_units)
     card = ModelCard(
         name="m", architecture="small", classes=tuple("abcd"), mean_lengths_mm=(1,) * 4, window=window
     )
-    features = deployed.network.eval().features(torch.from_numpy(crops[5:])).detach().requires_grad_()
-    logits = deployed.network.head(features)[0]
-    (logits[1] - logits.mean()).backward()
-    parts = (features.grad.mean(dim=(2, 3), keepdim=True) * features)[0].detach().numpy()
+    features = deployed.network.eval().features(torch.from_numpy(crops[5:]))[0].detach().numpy()
     with saving_model(tmp_path / "m", card, [onnx]) as model:
-        last_maps = activation_of(model, crops[5], 1).maps[-1]
+        last_maps = feature_maps(model, crops[5])[-1]
         [distances] = runtime.run_in_batches(model.start(), crops, ["distances"])
-    expected = features[0].detach().numpy()[np.argsort(-parts.sum(axis=(1, 2)))]
+    expected = features[np.argsort(-features.std(axis=(1, 2)))]
     assert last_maps[:3] == pytest.approx(expected[:3], abs=0.01 * float(expected.max()))
     assert distances == pytest.approx(
         distance.scores(predict_with_features(deployed.network, crops)[1]), abs=2e-3
