@@ -2,14 +2,27 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from acquisition.errors import UsageError
 
 AnyPath: TypeAlias = str | PathLike[str]
 
 
-def path_list(paths: AnyPath | Iterable[AnyPath]) -> list[AnyPath]:
-    """Return a list of paths, given one path or any iterable of them."""
-    return [paths] if isinstance(paths, str | PathLike) else list(paths)
+def as_path(given: object, parameter: str) -> Path:
+    """Return a caller's argument as a path, or raise `UsageError` with the parameter's name."""
+    if not isinstance(given, str | PathLike):
+        raise UsageError(f"{parameter} is of type {type(given).__name__}. Give a path.")
+    return Path(given)
+
+
+def path_list(paths: Any, parameter: str = "paths") -> list[AnyPath]:
+    """Return one path, or any iterable of them, as a list."""
+    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    for path in given:
+        as_path(path, parameter)
+    return given
 
 
 def as_unicode(text: str) -> str:
