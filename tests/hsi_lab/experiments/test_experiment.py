@@ -288,7 +288,7 @@ def test_missing_weights_stop_a_plan_before_any_training_unless_it_asks_for_none
 
 def test_a_model_that_no_experiment_made_is_not_replaced():
     Path("model").mkdir()
-    with pytest.raises(HsiLabError, match="would be replaced"):
+    with pytest.raises(HsiLabError, match="not a file that hsi-lab wrote"):
         hsi_lab.experiment(plan(), out=".")
 
 
