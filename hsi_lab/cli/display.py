@@ -1,4 +1,4 @@
-"""Results on standard output; progress and messages on standard error."""
+"""Print results on standard output, and progress and messages on standard error."""
 
 import sys
 import threading
@@ -20,46 +20,58 @@ class _Rate:
     """Steps a second since the present task began."""
 
     def __init__(self) -> None:
-        self.task, self._started_s, self._first = "", 0.0, 0
+        self.task = ""
+        self._started_s = 0.0
+        self._done_at_start = 0
 
     def text(self, task: str, done: int) -> str:
+        """Return the rate, as in ``12.5/s``, or nothing in a task's first half second."""
         if task != self.task:
-            self.task, self._started_s, self._first = task, time.monotonic(), done
+            self.task = task
+            self._started_s = time.monotonic()
+            self._done_at_start = done
         elapsed_s = time.monotonic() - self._started_s
-        return f"{(done - self._first) / elapsed_s:.1f}/s" if elapsed_s > 0.5 else ""
+        return f"{(done - self._done_at_start) / elapsed_s:.1f}/s" if elapsed_s > 0.5 else ""
 
 
 def progress_display(first_task: str = "Starting") -> AbstractContextManager["Progress"]:
-    """A bar with the rate and the time left on a terminal, and a line now and then in a log."""
-    return (_bar if sys.stderr.isatty() else _log)(first_task)
+    """Show progress during a ``with`` block, which gets the callback to report to.
+
+    A terminal gets a bar with the rate and the time left, and a log gets a line every ten seconds.
+    `first_task` is shown until the first report.
+    """
+    return _bar(first_task) if sys.stderr.isatty() else _log(first_task)
 
 
 @contextmanager
 def _log(first_task: str) -> Iterator["Progress"]:
-    """It speaks from a thread, so that it is heard during an import or one long step too."""
-    rate, line, ended = _Rate(), f"{first_task}…", threading.Event()
+    """Log the latest progress from a thread, so that lines appear during an import or a long step too."""
+    rate = _Rate()
+    line = f"{first_task}…"
+    ended = threading.Event()
 
     def note(task: str, done: int, total: int) -> None:
         nonlocal line
         line = f"{task}: {done} of {total}  {rate.text(task, done)}".strip()
 
-    def speak() -> None:
+    def log_until_ended() -> None:
         wait_s = FIRST_LOG_AFTER_S
         while not ended.wait(wait_s):
             tell(line)
             wait_s = _LOG_EVERY_S
 
-    speaker = threading.Thread(target=speak, daemon=True)
-    speaker.start()
+    thread = threading.Thread(target=log_until_ended, daemon=True)
+    thread.start()
     try:
         yield note
     finally:
         ended.set()
-        speaker.join()
+        thread.join()
 
 
 @contextmanager
 def _bar(first_task: str) -> Iterator["Progress"]:
+    """Draw a progress bar that vanishes when the work is done."""
     from rich import progress
     from rich.console import Console
 
@@ -84,11 +96,20 @@ def _bar(first_task: str) -> Iterator["Progress"]:
 
 
 def tell(message: str) -> None:
-    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one piece, whichever thread tells
+    """Print a message on standard error."""
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # one write, so threads do not mix
 
 
 def print_table(rows: Sequence[Sequence[object]], *, left: Container[int] = (0,)) -> None:
-    """Aligned columns, which unlike a terminal's layout never cut a file name short."""
+    """Print rows in aligned columns, never cutting a cell short to fit the terminal.
+
+    Parameters
+    ----------
+    rows
+        The headings, then the values. All rows have the same length.
+    left
+        The indices of the columns to align left. The others are aligned right.
+    """
     cells = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
@@ -99,6 +120,7 @@ def print_table(rows: Sequence[Sequence[object]], *, left: Container[int] = (0,)
 
 
 def exit_if_failed(messages: Sequence[str]) -> None:
+    """Print each failure's message after the results, and exit with status 1 if there are any."""
     sys.stdout.flush()
     for message in messages:
         tell(f"Failed: {message}")

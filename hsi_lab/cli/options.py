@@ -94,6 +94,7 @@ def reads_shots(command: Command) -> Command:
 
 
 def point(text: str) -> tuple[float, float]:
+    """Parse ``X,Y`` as a column and a row in pixels."""
     try:
         x_px, y_px = map(float, text.split(","))
     except ValueError as error:
