@@ -50,13 +50,16 @@ def check_replaceable(paths: Iterable[Path], *, overwrite: bool = False) -> None
 
     `replacing_own` checks this itself. Call it first where long work comes before the writing.
     """
-    if overwrite:
-        return
-    for path in filter(os.path.isfile, paths):
-        with writing(path):
-            listing = path.with_name(WRITTEN_LIST)
-            if not listing.exists() or _digest(path) not in listing.read_bytes():
-                raise not_ours(path)
+    for path in paths:
+        if not overwrite and not is_replaceable(path):
+            raise not_ours(path)
+
+
+def is_replaceable(path: Path) -> bool:
+    """Tell whether there is no file here, or one that is as hsi-lab wrote it."""
+    listing = path.with_name(WRITTEN_LIST)
+    with writing(path):
+        return not os.path.isfile(path) or (listing.exists() and _digest(path) in listing.read_bytes())
 
 
 def not_ours(path: Path) -> HsiLabError:

@@ -18,7 +18,7 @@ from .band_study.study import BandStudy
 from .base.errors import HsiLabError, UsageError
 from .base.version import __version__
 from .batch.api import score, watch
-from .batch.runner import ScoreRun
+from .batch.score_run import ScoreRun
 from .experiments.api import experiment
 from .experiments.findings import Findings
 from .explanations.api import Explained, explain
@@ -49,6 +49,7 @@ from .tools.compare_models import Comparison, compare_models
 from .tools.convert import convert
 from .tools.doctor import Check, doctor
 from .tools.simulate import simulate
+from .workspace.backups import Restored, restore
 from .workspace.workspace import Workspace
 
 __all__ = [
@@ -80,6 +81,7 @@ __all__ = [
     "PairSelector",
     "ProjectionSelector",
     "RatioSelector",
+    "Restored",
     "Sample",
     "Scale",
     "ScoreRun",
@@ -104,6 +106,7 @@ __all__ = [
     "load_model",
     "load_species",
     "read_cube",
+    "restore",
     "score",
     "select_bands",
     "simulate",

@@ -3,3 +3,5 @@
 WORKSPACE_FOLDER = "hsi-workspace"
 DATABASE_FILE = "workspace.sqlite"
 BACKUPS_FOLDER = "backups"
+TABLE_FILES = ("larvae.csv", "shots.csv")
+CAPTURES_FOLDER = "captures"

@@ -1,71 +1,112 @@
-"""`score` and `watch`: files and folders into the workspace."""
+"""`score` and `watch`: files, folders and cubes into the workspace."""
 
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
-from typing import Unpack
+from typing import TypeAlias, Unpack
 
 from acquisition.arrivals import Arrivals
-from acquisition.errors import HsiLabError
+from acquisition.cube import Cube
+from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute
-from acquisition.scan import ShotFiles
+from acquisition.formats.writing import write_cube
+from acquisition.scan import ShotFiles, find_shots
 from classifiers.model import Model
+from classifiers.species import Species, load_species
+from hsi_lab.base.defaults import CAPTURES_FOLDER
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath, path_list
-from hsi_lab.batch.runner import ScoreRun, open_runner
+from hsi_lab.batch.runner import new_job, open_runner
+from hsi_lab.batch.score_run import ScoreRun
 from hsi_lab.exports.tables import update_tables
 from hsi_lab.pipeline.options import Settings, ShotOptions
-from hsi_lab.pipeline.reading import shots_under
+from hsi_lab.pipeline.reading import scan_inputs, shots_under
 from hsi_lab.pipeline.results import Failure
-from hsi_lab.workspace.workspace import DEFAULT_FOLDER
+from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
+
+Source: TypeAlias = AnyPath | Cube
 
 
 def score(
-    paths: AnyPath | Iterable[AnyPath],
+    paths: Source | Iterable[Source],
     *,
-    workspace: AnyPath = DEFAULT_FOLDER,
+    workspace: AnyPath | None = DEFAULT_FOLDER,
     model: AnyPath | Model | None = None,
+    species: AnyPath | Species | None = None,
+    rig: str | None = None,
     pictures: bool = False,
     force: bool = False,
     scheduler: str | None = None,
     progress: Progress = no_progress,
     **options: Unpack[ShotOptions],
 ) -> ScoreRun:
-    """Find, measure and stage the larvae in files and folders, and update the workspace's two tables.
-
-    A file that cannot be scored is listed in the result's `failures`, and the others are still scored.
+    """Find, measure and stage the larvae in files, folders and cubes, and update the workspace's tables.
 
     Parameters
     ----------
+    paths
+        A file, a folder or a `Cube`, or several. A cube made from an array is saved in the workspace.
+    workspace
+        By default the one that the files belong to, else ``hsi-workspace``. With None nothing is written.
     model
         By default the workspace's current model; without one, ``"starter"`` for simulated cubes and
         ``"length"`` for real ones.
+    species
+        The pest's name or file. The workspace keeps it for later runs.
+    rig
+        The name of the fixed rig that took the shots in these folders, so that its stored scale serves them.
+        The workspace keeps that too.
+    pictures
+        Also draw each shot with its larvae, in the workspace's `pictures/`.
     force
         Also score the shots whose files, model, settings and calibrations are as they were.
     scheduler
         The address of a Dask scheduler whose workers do the scoring.
+
+    Returns
+    -------
+    ScoreRun
+        A file that cannot be scored is listed in its `failures`, and the others are still scored.
     """
-    settings, inputs = Settings.of(**options), [absolute(Path(path)) for path in path_list(paths)]
-    references: list[str] = []
-    shots = shots_under(inputs, settings, references)
-    empty = _folders_without_shots(inputs, shots)
-    if not shots:
-        raise HsiLabError(
-            empty[0].message if empty else "No shot was given. Name a cube, a photo or a folder."
+    settings = Settings.of(**options)
+    inputs, cubes = _sources(paths)
+    if pictures and workspace is None:
+        raise UsageError(
+            "pictures=True needs a workspace to write them in. In Jupyter, a shot shows its own."
         )
-    with open_runner(workspace, model, settings, pictures, scheduler) as runner:
-        run = runner.run(shots, progress, force=force)
-        with runner.workspace.database.transaction():
-            runner.workspace.files.forget_missing_failures({str(failure.path) for failure in run.failures})
-        run.notes.extend(update_tables(runner.workspace, progress))
-    run.failures.extend(empty)
-    if references:
-        names = ", ".join(os.path.basename(path) for path in references[:3]) + ", …" * (len(references) > 3)
-        run.notes.append(
-            f"Left out as references, by their names ({len(references)}): {names}. "
-            "Name one alone to score it."
+    chosen_species = None if species is None else load_species(species)
+    scan = scan_inputs(inputs, settings)
+    empty = [
+        Failure(
+            Path(folder),
+            f"{folder} holds no cubes or photos. Check the folder; 'hsi-lab simulate' makes samples.",
         )
+        for folder in scan.empty_folders
+    ]
+    if not scan.shots and not cubes:
+        nothing = empty[0].message if empty else "No shot was given. Name a cube, a photo or a folder."
+        raise HsiLabError(" ".join([nothing, *scan.notes()]))
+    with Workspace(workspace, create=True, near=inputs) as opened:
+        notes = _keep_choices(opened, chosen_species, rig, inputs)
+        cube_files = [_files_of(cube, opened, number) for number, cube in enumerate(cubes, start=1)]
+        cube_at = {files.path: cube for files, cube in cube_files if cube is not None}
+        with open_runner(opened, new_job(opened, model, settings, pictures=pictures), scheduler) as runner:
+            shots = [*scan.shots, *(files for files, _ in cube_files)]
+            run = runner.run(shots, progress, force=force, cubes=cube_at)
+        run.columns = opened.columns()
+        if opened.is_in_memory:
+            scored = opened.shots.by_id(run.shot_ids)
+            run.unrecorded = [replace(shot, cube=cube_at.get(str(shot.path))) for shot in scored]
+        else:
+            with opened.database.transaction():
+                opened.files.forget_missing_failures({str(failure.path) for failure in run.failures})
+            notes += update_tables(opened, progress)
+    run.failures += empty
+    run.left_out = scan.left_out
+    run.notes += [*notes, *scan.notes()]
     return run
 
 
@@ -74,6 +115,8 @@ def watch(
     *,
     workspace: AnyPath = DEFAULT_FOLDER,
     model: AnyPath | Model | None = None,
+    species: AnyPath | Species | None = None,
+    rig: str | None = None,
     pictures: bool = False,
     scheduler: str | None = None,
     settle_s: float = 2.0,
@@ -81,7 +124,7 @@ def watch(
     progress: Progress = no_progress,
     **options: Unpack[ShotOptions],
 ) -> Iterator[ScoreRun]:
-    """Score shots as they arrive, for as long as the caller iterates. Each look yields a run, often empty.
+    """Score shots as they arrive in folders, for as long as the caller iterates.
 
     Parameters
     ----------
@@ -89,31 +132,88 @@ def watch(
         How long a shot's files must stay as they are before they are read.
     patience_s
         How long an unreadable shot may stay as it is, waiting for the rest of it, before it has failed.
+
+    The others are those of `score`.
+
+    Yields
+    ------
+    ScoreRun
+        One for each look at the folders, so most are empty.
     """
-    settings, inputs = Settings.of(**options), [absolute(Path(path)) for path in path_list(paths)]
+    settings = Settings.of(**options)
+    inputs = [absolute(Path(path)) for path in path_list(paths)]
     if missing := [path for path in inputs if not os.path.isdir(path)]:
         raise HsiLabError(f"{missing[0]} is not a folder. Give --watch the folder in which shots arrive.")
+    chosen_species = None if species is None else load_species(species)
     arrivals = Arrivals(settle_s, patience_s)
 
     def look() -> list[ShotFiles]:
         return shots_under([path for path in inputs if os.path.isdir(path)], settings)  # a share may drop out
 
-    while True:
-        with open_runner(workspace, model, settings, pictures, scheduler) as runner:
-            while not runner.is_outdated():
-                ready = arrivals.settled(look)
-                run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
-                if ready:
-                    run.notes.extend(update_tables(runner.workspace, progress))
-                yield run
-                time.sleep(arrivals.wait_s)
+    with Workspace(workspace, create=True, near=inputs) as opened:
+        _keep_choices(opened, chosen_species, rig, inputs)
+        while True:
+            with open_runner(
+                opened, new_job(opened, model, settings, pictures=pictures), scheduler
+            ) as runner:
+                while not runner.is_outdated():
+                    ready = arrivals.settled(look)
+                    run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
+                    if ready:
+                        run.columns = opened.columns()
+                        run.notes += update_tables(opened, progress)
+                    yield run
+                    time.sleep(arrivals.wait_s)
 
 
-def _folders_without_shots(inputs: Sequence[Path], shots: Sequence[ShotFiles]) -> list[Failure]:
-    parents = {os.path.dirname(shot.path) for shot in shots}
-    folders = {folder for parent in map(Path, parents) for folder in (parent, *parent.parents)}
-    return [
-        Failure(path, f"{path} holds no cubes or photos. Check the folder; 'hsi-lab simulate' makes samples.")
-        for path in inputs
-        if path not in folders and os.path.isdir(path)
-    ]
+def _sources(given: object) -> tuple[list[Path], list[Cube]]:
+    """Sort what a caller gave into absolute paths and cubes."""
+    # An array or a DataFrame can be iterated too, but holds no paths.
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes | Cube)
+    is_several = is_several and len(getattr(given, "shape", ())) < 2
+    paths, cubes = [], []
+    for source in given if is_several and isinstance(given, Iterable) else [given]:
+        if isinstance(source, Cube):
+            cubes.append(source)
+        elif isinstance(source, str | os.PathLike):
+            paths.append(absolute(Path(source)))
+        else:
+            raise UsageError(
+                f"score cannot take a value of type {type(source).__name__}. Give paths or cubes; "
+                "hsi_lab.Cube.from_array makes a cube of an array and its wavelengths."
+            )
+    return paths, cubes
+
+
+def _files_of(cube: Cube, workspace: Workspace, number: int) -> tuple[ShotFiles, Cube | None]:
+    """Return the files that a cube is recorded under, and the cube unless those files are read instead."""
+    if not cube.in_memory:
+        return find_shots([cube.path])[0], cube
+    name = f"{cube.path.name}-{number}" if number > 1 else cube.path.name
+    if workspace.is_in_memory:
+        return ShotFiles(str(workspace.folder / name), ()), cube
+    path = workspace.folder / CAPTURES_FOLDER / str(date.today()) / f"{name}-{os.urandom(3).hex()}.h5"
+    write_cube(cube, path)
+    return ShotFiles(str(path), (path.name,)), None
+
+
+def _keep_choices(
+    workspace: Workspace, species: Species | None, rig: str | None, inputs: Sequence[Path]
+) -> list[str]:
+    """Record a run's species and rig for later runs, and return what the user should know of that."""
+    notes = []
+    if species is not None:
+        if not species.is_same(workspace.species) and len(workspace.shots):
+            notes.append(
+                f"The workspace's species was {workspace.species.name}, and is now {species.name}. "
+                "Earlier shots keep their stages until they are scored again."
+            )
+        workspace.species = species
+    if rig is not None:
+        for folder in dict.fromkeys(path if os.path.isdir(path) else path.parent for path in inputs):
+            workspace.calibrations.name_rig(rig, folder)
+        if not workspace.calibrations.has_scale(rig):
+            notes.append(
+                f"Rig {rig} has no stored scale. Store one with: hsi-lab calibrate scale SHOT --rig {rig}"
+            )
+    return notes

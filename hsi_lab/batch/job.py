@@ -1,21 +1,26 @@
 """The work that a thread or a cluster's worker does. It reads shots and writes nothing."""
 
+import copy
+import os
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import Self
 
 import numpy as np
 import xxhash
 
+from acquisition.cube import Cube
 from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, is_out_of_memory
 from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.pipeline.classify import Measured, ModelChoice, measure_shot, stage
+from hsi_lab.pipeline.options import WHOLE_FRAME
 from hsi_lab.pipeline.reading import Reader
 from hsi_lab.pipeline.results import ScoredShot
+from hsi_lab.workspace.thumbnails import Thumbnail
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +30,14 @@ class Task:
     files: ShotFiles
     signature: str
     """Taken before the files are read, so that a change during the reading shows next time."""
-    time: datetime | None = None
-    """The shot's time as first recorded, since copying a file can change its own."""
+    first_setup: Setup | None = None
+    """Has the shot's time and rig as first recorded, since copying a file can change both."""
     earlier_scale: Scale | None = None
-    """One that the user gave before, for want of any other."""
+    """The scale that the shot had, for want of any other."""
+    earlier_region: tuple[int, ...] | None = None
+    """The region that the shot had, unless the run gives one."""
+    cube: Cube | None = None
+    """To score in place of the files."""
 
 
 @dataclass(slots=True)
@@ -38,7 +47,10 @@ class Outcome:
     task: Task
     result: ScoredShot | None = None
     failure: str = ""
+    traceback: str = ""
+    """Of an unexpected error."""
     picture: bytes | None = None
+    thumbnail: Thumbnail | None = None
 
 
 @dataclass(frozen=True)
@@ -52,20 +64,20 @@ class Job:
 
     def score(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Score a few shots, with their crops in one batch."""
-        outcomes, measured, backdrops = list(map(Outcome, tasks)), [], []
+        outcomes = list(map(Outcome, tasks))
+        measured, backdrops = [], []
         for outcome in outcomes:
+            path = outcome.task.files.path
             try:
-                shot, backdrop = self._measure(outcome.task)
+                shot, backdrop = self._measure(outcome)
             except HsiLabError as error:
                 outcome.failure = str(error)
             except Exception as error:  # noqa: BLE001 (one strange file must not end an archive's run)
-                failed = f"{outcome.task.files.path} could not be scored"
-                outcome.failure = (
-                    f"{failed}. {TOO_LITTLE_MEMORY}"
-                    if is_out_of_memory(error)
-                    else f"{failed} ({type(error).__name__}: {error}). "
-                    "Check it with 'hsi-lab info', and export it again."
-                )
+                if is_out_of_memory(error):
+                    outcome.failure = f"{path} could not be scored. {TOO_LITTLE_MEMORY}"
+                else:
+                    outcome.failure = f"{path} could not be scored ({type(error).__name__}: {error})."
+                    outcome.traceback = f"While scoring {path}:\n{traceback.format_exc()}"
             else:
                 outcome.result = shot.result
                 measured.append(shot)
@@ -79,7 +91,7 @@ class Job:
         return outcomes
 
     def digest(self, setup: Setup, *, simulated: bool, photo: bool) -> str:
-        """Changes when anything but its files would give a shot another result."""
+        """Return a digest that changes when anything but its files would give a shot another result."""
         kept = (calibration_for(setup, kind, self.reader.calibrations) for kind in ("scale", "references"))
         key = (simulated, photo, *(each and each.number for each in kept))
         if key not in self._digests:
@@ -88,6 +100,7 @@ class Job:
             decisive = (
                 key,
                 model,
+                (self.models.length_rule.card.digest, self.models.species.bands_nm),
                 self.reader.settings.given(),
                 self.reader.panel,
                 self.reader.reference_signatures,
@@ -96,19 +109,37 @@ class Job:
         return self._digests[key]
 
     def for_other_machines(self) -> Self:
-        """A copy that needs no file but the shots."""
+        """Return a copy that needs no file but the shots."""
         chosen = self.models.named or self.models.current
         bands_nm = [*PUBLISHED_BANDS_NM, *(chosen.card.bands_nm if chosen else ())]
         return replace(self, reader=self.reader.for_other_machines(bands_nm))
 
-    def _measure(self, task: Task) -> tuple[Measured, np.ndarray | None]:
+    def _measure(self, outcome: Outcome) -> tuple[Measured, np.ndarray | None]:
+        task = outcome.task
         if task.files.problem:
             raise HsiLabError(task.files.problem)
-        frame, shot = measure_shot(
-            self.reader, self.reader.open(task.files.path, task.time), self.models, task.earlier_scale
-        )
+        reader, first = self._reader_for(task), task.first_setup
+        source = task.files.path if task.cube is None else task.cube
+        processor = reader.open(source, first.time if first else None)
+        frame, shot = measure_shot(reader, processor, self.models, task.earlier_scale)
+        if first is not None:
+            shot = replace(
+                shot, result=replace(shot.result, setup=replace(shot.result.setup, path=first.path))
+            )
+        if shot.result.is_photo and os.path.isfile(task.files.path):
+            file_bytes = shot.result.path.stat().st_size
+            outcome.thumbnail = Thumbnail.of(frame.planes[len(frame.planes) // 2], file_bytes)
         if not self.pictures:
             return shot, None
         from hsi_lab.pipeline.overlay import backdrop_of
 
         return shot, backdrop_of(frame)
+
+    def _reader_for(self, task: Task) -> Reader:
+        settings = self.reader.settings
+        region = None if settings.region == WHOLE_FRAME else settings.region or task.earlier_region
+        if region == settings.region:
+            return self.reader
+        reader = copy.copy(self.reader)
+        reader.settings = replace(settings, region=region)
+        return reader

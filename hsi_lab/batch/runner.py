@@ -1,75 +1,51 @@
 """One pass over some shots: decide what needs scoring, have it scored, and record it in order."""
 
+import os
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, writing
 from acquisition.extras import require_extra
 from acquisition.files import replacing
 from acquisition.scan import ShotFiles
+from calibration.stored import Setup
 from classifiers.model import Model
 from classifiers.runtime import Network
+from hsi_lab.base.error_log import log_error, report_request
 from hsi_lab.base.parallel import Progress, core_count, in_parallel
 from hsi_lab.base.paths import AnyPath
+from hsi_lab.base.wording import counted
+from hsi_lab.batch import reruns
 from hsi_lab.batch.job import Job, Outcome, Task
+from hsi_lab.batch.score_run import ScoreRun
 from hsi_lab.pipeline.classify import ModelChoice
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
 from hsi_lab.pipeline.reload import revisit
 from hsi_lab.pipeline.results import Failure, ScoredShot
 from hsi_lab.workspace.files import KnownShot
+from hsi_lab.workspace.thumbnails import Original
 from hsi_lab.workspace.workspace import Workspace
 
 Scorer: TypeAlias = Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]
 
-_EARLIER_OPTION = "earlier option"
+_NAMES_IN_A_NOTE = 3
 _SHOTS_PER_BATCH = 3
 _COMMIT_EVERY_S = 1.0  # a commit waits for the disk, which takes longer than scoring a shot
-
-
-@dataclass
-class ScoreRun:
-    """What one call of `score` did. The workspace's tables also hold its earlier runs.
-
-    Attributes
-    ----------
-    scored, unchanged
-        How many files were scored, and how many had a result that still held.
-    copies
-        How many files held the same shot as another of this run, and are counted once.
-    notes
-        Anything else that the user should know.
-    """
-
-    workspace: Path
-    scored: int = 0
-    unchanged: int = 0
-    copies: int = 0
-    failures: list[Failure] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    shot_ids: list[int] = field(default_factory=list, repr=False)
-
-    @cached_property
-    def shots(self) -> list[ScoredShot]:
-        """The run's shots with their corrections, unchanged ones included."""
-        return list(self.iter_shots())
-
-    def iter_shots(self) -> Iterator[ScoredShot]:
-        """`shots` one at a time, for a run too large to hold."""
-        with Workspace(self.workspace) as workspace:
-            yield from (shot for shot in workspace.shots.by_id(self.shot_ids) if shot.counted)
 
 
 def new_job(
     workspace: Workspace, model: AnyPath | Model | None, settings: Settings, *, pictures: bool
 ) -> Job:
+    """Return the job of scoring with a workspace's species, models and calibrations as they now are."""
     named = None if model is None else workspace.models.load(model)
-    models = ModelChoice(named, None if named else workspace.models.current())
+    models = ModelChoice(named, None if named else workspace.models.current(), species=workspace.species)
     # A damaged model is one error now, not one for each shot.
     if isinstance(chosen := models.named or models.current, Network):
         chosen.check()
@@ -77,18 +53,15 @@ def new_job(
 
 
 @contextmanager
-def open_runner(
-    folder: AnyPath, model: AnyPath | Model | None, settings: Settings, pictures: bool, scheduler: str | None
-) -> Iterator["Runner"]:
-    with ExitStack() as stack:
-        workspace = stack.enter_context(Workspace(folder, create=True))
-        job = new_job(workspace, model, settings, pictures=pictures)
-        scorer: Scorer = partial(_on_threads, job)
-        if scheduler is not None:
-            require_extra("cluster", "--scheduler")
-            from hsi_lab.batch.cluster import on_cluster
+def open_runner(workspace: Workspace, job: Job, scheduler: str | None) -> Iterator["Runner"]:
+    """Yield a runner that scores on this machine's cores, or on a Dask scheduler's workers."""
+    if scheduler is None:
+        yield Runner(workspace, job, partial(_on_threads, job))
+        return
+    require_extra("cluster", "--scheduler")
+    from hsi_lab.batch.cluster import on_cluster
 
-            scorer = stack.enter_context(on_cluster(scheduler, job))
+    with on_cluster(scheduler, job) as scorer:
         yield Runner(workspace, job, scorer)
 
 
@@ -107,31 +80,56 @@ class Runner:
         *,
         force: bool = False,
         may_be_unfinished: Callable[[ShotFiles], bool] = lambda _files: False,
+        cubes: Mapping[str, Cube] | None = None,
     ) -> ScoreRun:
-        """Score what is new or changed. A failure that `may_be_unfinished` accepts is not recorded."""
-        run = ScoreRun(self.workspace.folder)
+        """Score what is new or changed, and record it.
+
+        Parameters
+        ----------
+        force
+            Also score the shots whose result still holds.
+        may_be_unfinished
+            Accepts those failures that are not to be recorded yet.
+        cubes
+            By path, what to score in place of some of the files.
+        """
+        workspace = self.workspace
+        run = ScoreRun(None if workspace.is_in_memory else workspace.folder)
         ids: dict[str, int | None] = {}
         tasks = []
         for done, files in enumerate(shots):
             progress("Looking for changes", done, len(shots))
             signature = files.signature()
-            known = self.workspace.files.unchanged(files, signature)
-            is_done = (
-                known and not force and self._is_current(known) and not self._lacks_picture(files, known)
-            )
-            ids[files.path] = known.id if known and is_done else None
-            if not is_done:
-                tasks.append(_task(files, signature, known))
+            known = workspace.files.unchanged(files, signature)
+            cube = cubes.get(files.path) if cubes else None
+            if known and not force and cube is None and self._needs_nothing(files, known):
+                ids[files.path] = known.id
+            else:
+                ids[files.path] = None
+                tasks.append(replace(reruns.task_for(self.job, files, signature, known), cube=cube))
         run.unchanged = len(shots) - len(tasks)
 
         pending: list[Outcome] = []
+        displaced: dict[int, str] = {}
+        unscaled: list[Setup] = []
         committed_s = time.monotonic()
 
         def commit() -> None:
-            outcomes, pending[:] = list(pending), []
-            with self.workspace.database.transaction():
+            outcomes = pending.copy()
+            pending.clear()
+            with workspace.database.transaction():
                 for outcome in outcomes:
-                    ids[outcome.task.files.path] = self._record(outcome, run, force)
+                    path = outcome.task.files.path
+                    earlier = workspace.files.shot_at(path)
+                    if outcome.result is None:
+                        run.failures.append(self._record_failure(outcome, has_result=earlier is not None))
+                        continue
+                    ids[path] = self._record(outcome, outcome.result, force)
+                    run.scored += 1
+                    if outcome.result.scale is None:
+                        unscaled.append(outcome.result.setup)
+                    if earlier is not None and earlier != ids[path]:
+                        displaced[earlier] = path
             for outcome in outcomes:
                 self._update_picture(outcome, ids[outcome.task.files.path], run)
 
@@ -150,65 +148,129 @@ class Runner:
         found = [shot_id for shot_id in ids.values() if shot_id is not None]
         run.shot_ids = list(dict.fromkeys(found))
         run.copies = len(found) - len(run.shot_ids)
+        run.notes += self._notes_on_overwritten(displaced) + self._notes_on_rigs(unscaled)
         return run
 
     def is_outdated(self) -> bool:
-        """Whether the workspace's calibrations or current model have changed since the job was made."""
+        """Tell whether the workspace's calibrations, species or current model have changed since the job."""
         models, workspace = self.job.models, self.workspace
         current = None if models.named else workspace.models.current()
-        return workspace.calibrations.all() != self.job.reader.calibrations or (current and current.card) != (
-            models.current and models.current.card
+        return (
+            workspace.calibrations.all() != self.job.reader.calibrations
+            or workspace.species != models.species
+            or (current and current.card) != (models.current and models.current.card)
         )
 
-    def _is_current(self, known: KnownShot) -> bool:
-        return known.job == self.job.digest(known.setup, simulated=known.simulated, photo=known.photo)
-
-    def _lacks_picture(self, files: ShotFiles, known: KnownShot) -> bool:
-        return self.job.pictures and not self.workspace.picture_path(files.path, known.fingerprint).exists()
+    def _needs_nothing(self, files: ShotFiles, known: KnownShot) -> bool:
+        if not reruns.is_current(self.job, known, files.path):
+            return False
+        return not self.job.pictures or self.workspace.picture_path(files.path, known.fingerprint).exists()
 
     def _as_first_seen(self, outcome: Outcome) -> Outcome:
-        """Only its content shows a moved or touched file to be a known shot, whose time and scale hold."""
-        task, result = outcome.task, outcome.result
-        known = self.workspace.files.known(result.fingerprint) if result and task.time is None else None
-        if result is None or known is None:
+        """Only its content shows a moved or touched file to be a known shot, whose time and options hold."""
+        if outcome.result is None or outcome.task.first_setup is not None:
             return outcome
-        again = _task(task.files, task.signature, known)
-        setup = replace(result.setup, time=known.setup.time)
-        digests = {
-            self.job.digest(each, simulated=result.simulated, photo=result.is_photo)
-            for each in (setup, result.setup)
-        }
-        if len(digests) > 1 or (result.scale is None and again.earlier_scale is not None):
-            return self.job.score([again])[0]
-        return replace(outcome, result=replace(result, setup=setup))
+        known = self.workspace.files.known(outcome.result.fingerprint)
+        return outcome if known is None else self._as_known(outcome, outcome.result, known)
 
-    def _record(self, outcome: Outcome, run: ScoreRun, force: bool) -> int | None:
-        files, task, result = self.workspace.files, outcome.task, outcome.result
-        shot_here = files.shot_at(task.files.path)
-        if result is None:
-            files.record_failure(task.files, task.signature, outcome.failure)
-            kept = " Its earlier result is kept." if shot_here is not None else ""
-            run.failures.append(Failure(Path(task.files.path), outcome.failure + kept))
-            return None
+    def _as_known(self, outcome: Outcome, result: ScoredShot, known: KnownShot) -> Outcome:
+        """Return the outcome that the files would have had, had they been known as this shot."""
+        task = outcome.task
+        again = replace(reruns.task_for(self.job, task.files, task.signature, known), cube=task.cube)
+        first = again.first_setup or known.setup
+        as_first = replace(result, setup=replace(result.setup, time=first.time, path=first.path))
+        lacks_scale = result.scale is None and again.earlier_scale is not None
+        lacks_region = self.job.reader.settings.region is None and again.earlier_region is not None
+        if lacks_scale or lacks_region or self._digest(as_first) != self._digest(result):
+            return self.job.score([again])[0]
+        return replace(outcome, result=as_first)
+
+    def _digest(self, result: ScoredShot) -> str:
+        return self.job.digest(result.setup, simulated=result.simulated, photo=result.is_photo)
+
+    def _record(self, outcome: Outcome, result: ScoredShot, force: bool) -> int:
+        files, task = self.workspace.files, outcome.task
         known = files.known(result.fingerprint)
-        is_a_copy = known and files.listed_path(known.id) not in (None, Path(task.files.path))
-        if known and is_a_copy and not force and self._is_current(known):
-            shot_id = known.id
-        else:
-            shot_id = files.record_result(
-                result, self.job.digest(result.setup, simulated=result.simulated, photo=result.is_photo)
+        shot_id = None
+        if known is not None:
+            is_current = (
+                not force and task.cube is None and reruns.is_current(self.job, known, task.files.path)
             )
-        files.record_file(task.files, task.signature, shot_id)
-        if shot_here not in (None, shot_id) and files.listed_path(shot_here) is None:
-            run.notes.append(
-                f"{task.files.path} now holds another shot. The earlier one has left the tables; "
-                "it returns, with its details and corrections, if its own file is scored elsewhere."
-            )
-        run.scored += 1
+            if is_current and self._is_listed_elsewhere(known.id, task):
+                shot_id = known.id
+        elif outcome.thumbnail and (
+            original := self.workspace.thumbnails.original_of(result, outcome.thumbnail)
+        ):
+            if original.is_better and self._is_listed_elsewhere(original.shot_id, task):
+                shot_id = original.shot_id
+                outcome.picture = None
+            else:
+                result = self._take_over(original, outcome, result)
+        if shot_id is None:
+            shot_id = files.record_result(result, self._digest(result))
+            if outcome.thumbnail is not None:
+                self.workspace.thumbnails.record(shot_id, outcome.thumbnail)
+        elif outcome.result is not None and not files.has_read_details(shot_id):
+            files.record_details(shot_id, outcome.result)
+        files.record_file(task.files, task.signature, shot_id, result.fingerprint)
         return shot_id
 
+    def _is_listed_elsewhere(self, shot_id: int, task: Task) -> bool:
+        return self.workspace.files.listed_path(shot_id) not in (None, Path(task.files.path))
+
+    def _take_over(self, original: Original, outcome: Outcome, result: ScoredShot) -> ScoredShot:
+        """Let a turned or better copy of a photo stand for its shot, and return the result to record."""
+        workspace = self.workspace
+        known = workspace.files.known_by_id(original.shot_id)
+        assert known is not None
+        again = self._as_known(outcome, result, reruns.transformed(known, original.transform))
+        outcome.picture = again.picture
+        if listed := workspace.files.listed_path(known.id):
+            with writing(listed):
+                workspace.picture_path(listed, known.fingerprint).unlink(missing_ok=True)
+        workspace.corrections.transform(known.id, original.transform)
+        workspace.files.replace_picture(known.id, result.fingerprint)
+        return again.result or result
+
+    def _record_failure(self, outcome: Outcome, *, has_result: bool) -> Failure:
+        task, message = outcome.task, outcome.failure
+        if outcome.traceback:
+            message += f" {report_request(log_error(self.workspace.folder, outcome.traceback))}"
+        self.workspace.files.record_failure(task.files, task.signature, message)
+        return Failure(
+            Path(task.files.path), f"{message} Its earlier result is kept." if has_result else message
+        )
+
+    def _notes_on_overwritten(self, displaced: Mapping[int, str]) -> list[str]:
+        """Say what became of the shots whose files now hold others, and that lie nowhere else."""
+        files = self.workspace.files
+        gone = [shot_id for shot_id in displaced if files.listed_path(shot_id) is None]
+        fates = {
+            True: "What was there before stays in the tables and the census, marked 'overwritten'.",
+            False: "What was there before had no details or corrections, and has left the tables.",
+        }
+        notes = []
+        for is_kept, fate in fates.items():
+            if paths := [displaced[shot_id] for shot_id in gone if files.is_listed(shot_id) == is_kept]:
+                more = f" and {len(paths) - _NAMES_IN_A_NOTE:,} more" if len(paths) > _NAMES_IN_A_NOTE else ""
+                notes.append(f"A new shot has replaced {', '.join(paths[:_NAMES_IN_A_NOTE])}{more}. {fate}")
+        return notes
+
+    def _notes_on_rigs(self, unscaled: Sequence[Setup]) -> list[str]:
+        """Say how to let a stored scale serve the shots that it would fit, if only their rig were known."""
+        for scale in reversed(self.job.reader.calibrations):
+            if scale.kind == "scale" and (fitting := list(filter(scale.fits, unscaled))):
+                name = scale.rig or "NAME"
+                folder = os.path.dirname(fitting[0].path)
+                return [
+                    f"Stored scale {scale.number} was not used for {counted(len(fitting), 'shot')}, "
+                    "since nothing shows that the same fixed rig took them. If it did, say so once: "
+                    f'hsi-lab calibrate rig "{name}" "{folder}" --scale {scale.number}'
+                ]
+        return []
+
     def _update_picture(self, outcome: Outcome, shot_id: int | None, run: ScoreRun) -> None:
-        """Corrections go by a picture's numbers, so an outdated picture must not stay."""
+        """Write a shot's picture, or delete an outdated one, since corrections go by its numbers."""
         workspace, picture = self.workspace, outcome.picture
         if outcome.result is None or shot_id is None:
             return
@@ -229,24 +291,12 @@ class Runner:
             run.notes.append(str(error))
 
 
-def _task(files: ShotFiles, signature: str, known: KnownShot | None) -> Task:
-    if known is None:
-        return Task(files, signature)
-    was_given = known.scale is not None and known.scale.source in ("option", _EARLIER_OPTION)
-    return Task(
-        files,
-        signature,
-        known.setup.time,
-        replace(known.scale, source=_EARLIER_OPTION) if known.scale and was_given else None,
-    )
-
-
 def _on_threads(job: Job, batches: Iterable[Sequence[Task]]) -> Generator[list[Outcome], None, None]:
-    """Shot by shot, which keeps each one's data in the cache."""
+    """Score shot by shot, which keeps each one's data in the cache."""
     return in_parallel(job.score, ([task] for batch in batches for task in batch))
 
 
 def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
-    """For a cluster, where each batch costs a round trip. Single shots while there are few."""
+    """Group tasks for a cluster, where each batch costs a round trip; but not while there are few."""
     size = _SHOTS_PER_BATCH if len(tasks) >= 4 * _SHOTS_PER_BATCH * core_count() else 1
     return (tasks[start : start + size] for start in range(0, len(tasks), size))

@@ -17,8 +17,10 @@ from hsi_lab.cli import (
     experiment,
     explain,
     models,
+    restore,
     scoring,
     shots,
+    species,
     station,
     training,
 )
@@ -44,9 +46,11 @@ for command in (
     cubes.convert,
     cubes.simulate,
     doctor.doctor,
+    restore.restore,
 ):
     app.command()(command)
-for name, group in {"calibrate": calibrate, "shots": shots, "correct": correct, "models": models}.items():
+_GROUPS = {"calibrate": calibrate, "shots": shots, "correct": correct, "models": models, "species": species}
+for name, group in _GROUPS.items():
     app.add_typer(group.app, name=name)
 
 
@@ -76,10 +80,18 @@ def main() -> None:
         _fail(error, 2 if isinstance(error, UsageError) else 1)
     except OSError as error:  # such as a share that went away, or a full disk under redirected output
         _fail(f"{error}. Check the path, its permissions and the free space.")
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (it is logged)
         if is_out_of_memory(error):
             _fail(TOO_LITTLE_MEMORY)
-        raise
+        _fail(f"{type(error).__name__}: {error}. {_logged()}")
+
+
+def _logged() -> str:
+    import traceback
+
+    from hsi_lab.base.error_log import log_error, report_request
+
+    return report_request(log_error(None, f"While running {sys.argv[1:]}:\n{traceback.format_exc()}"))
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:

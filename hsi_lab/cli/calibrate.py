@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 import hsi_lab
 from hsi_lab.cli import cubes
-from hsi_lab.cli.display import print_table, progress_display
-from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder, point, reads_cubes
+from hsi_lab.cli.display import print_table, progress_display, tell
+from hsi_lab.cli.options import DEFAULT_WORKSPACE, Overwrite, Rig, WorkspaceFolder, point, reads_cubes
 
 if TYPE_CHECKING:
     from calibration.stored import Calibration
@@ -18,9 +18,7 @@ app = Typer(no_args_is_help=True, help="References and scale.")
 
 @app.command()
 @reads_cubes
-def cube(
-    source: cubes.Source, target: cubes.Target, overwrite: cubes.Overwrite = False, **options: Any
-) -> None:
+def cube(source: cubes.Source, target: cubes.Target, overwrite: Overwrite = False, **options: Any) -> None:
     """Write a cube of raw counts as reflectance."""
     cubes.convert(source, target, overwrite, must_calibrate=True, **options)
 
@@ -49,15 +47,39 @@ def scale(
     end: Annotated[str | None, Option("--to", metavar="X,Y", help="Another mark.")] = None,
     length_mm: Annotated[float | None, Option(metavar="X", help="The distance between the marks.")] = None,
     mm_per_px: Annotated[float | None, Option(metavar="X", help="A scale that you know already.")] = None,
-    valid_days: Annotated[float | None, Option(metavar="X", help="By default 7, or 0.5 for a photo.")] = None,
+    valid_days: Annotated[float, Option(metavar="X", help="How long it is used for.")] = 7,
+    rig: Rig = None,
     **options: Any,
 ) -> None:
-    """Keep a scale in the workspace, for this camera's shots."""
+    """Keep a scale in the workspace, for the shots of this fixed rig."""
     points = [point(text) for text in (start, end) if text is not None] or None
-    options |= {"length_mm": length_mm, "mm_per_px": mm_per_px, "valid_days": valid_days}
+    options |= {"length_mm": length_mm, "mm_per_px": mm_per_px, "valid_days": valid_days, "rig": rig}
     with progress_display("Measuring"):
         stored = hsi_lab.store_scale(shot, workspace=workspace, points=points, **options)
     _print_calibrations([stored])
+    if not (stored.rig or stored.setup.has_serial):
+        tell(
+            f"{shot} names no camera by its serial, so this scale serves no other shot yet. If a camera on a "
+            f'stand takes them, name it: hsi-lab calibrate rig bench "{shot.parent}"'
+        )
+
+
+@app.command("rig")
+def name_rig(
+    name: Annotated[str, Argument(metavar="NAME", help="Any name, such as bench.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", exists=True, file_okay=False)],
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    scale: Annotated[
+        list[int] | None, Option(metavar="N", help="A stored scale of this rig that was measured elsewhere.")
+    ] = None,
+) -> None:
+    """Say which fixed rig takes the shots in some folders, so that its stored scale serves them."""
+    with hsi_lab.Workspace(workspace, create=True, near=folders) as opened:
+        for folder in folders:
+            opened.calibrations.name_rig(name, folder, scale or ())
+        _print_rigs(opened.calibrations.rigs())
+        if not opened.calibrations.has_scale(name):
+            tell(f"Rig {name} has no stored scale yet. See 'hsi-lab calibrate scale'.")
 
 
 @app.command()
@@ -66,17 +88,21 @@ def target(
     size: Annotated[
         str, Option(metavar="NAME", help="bench, for a view of 130 mm or more; or a4, for a phone.")
     ] = "bench",
+    overwrite: Overwrite = False,
 ) -> None:
     """Make the scale target, a page to print and lay the larvae on."""
-    hsi_lab.write_target(path, size=size)
+    hsi_lab.write_target(path, size=size, overwrite=overwrite)
     print(f"Wrote {path}. Print it at 100%, and check its 100 mm line with a ruler.")
 
 
 @app.command("list")
 def list_all(workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
-    """List the calibrations in use."""
+    """List the calibrations in use, and the named rigs."""
     with hsi_lab.Workspace(workspace) as opened:
         _print_calibrations(opened.calibrations.all())
+        if rigs := opened.calibrations.rigs():
+            print()
+            _print_rigs(rigs)
 
 
 @app.command()
@@ -90,6 +116,10 @@ def withdraw(
     print(f"Calibration {number} is withdrawn. Score its shots again to redo them.")
 
 
+def _print_rigs(rigs: dict[str, str]) -> None:
+    print_table([("Rig", "Folder"), *((name, folder) for folder, name in rigs.items())], left=(0, 1))
+
+
 def _print_calibrations(calibrations: "list[Calibration]") -> None:
     rows = [
         (
@@ -98,6 +128,7 @@ def _print_calibrations(calibrations: "list[Calibration]") -> None:
             if each.mm_per_px
             else f"{len(each.white)} white, {len(each.dark)} dark",
             each.setup.camera or "unnamed",
+            each.rig,
             "{}×{}×{}".format(*each.setup.shape),
             f"{each.exposure_ms:g} ms" if each.exposure_ms else "unknown",
             f"{each.setup.time.astimezone():%Y-%m-%d %H:%M}",
@@ -106,6 +137,6 @@ def _print_calibrations(calibrations: "list[Calibration]") -> None:
         for each in calibrations
     ]
     print_table(
-        [("No.", "Calibration", "Camera", "Frame", "Exposure", "Taken", "Days valid"), *rows],
-        left=range(1, 6),
+        [("No.", "Calibration", "Camera", "Rig", "Frame", "Exposure", "Taken", "Days valid"), *rows],
+        left=range(1, 7),
     )

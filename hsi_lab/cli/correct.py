@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import hsi_lab
-from hsi_lab.cli.display import print_table
+from hsi_lab.cli.display import print_table, tell
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, ShotName, WorkspaceFolder, point
 from hsi_lab.cli.shots import changing, print_larvae
 
@@ -33,15 +33,23 @@ def relabel(
     by: By = None,
 ) -> None:
     """Give larvae a stage."""
-    _correct(workspace, by, lambda corrections: corrections.relabel(shot, stage, larvae or None))
+    _correct(workspace, shot, by, lambda corrections: corrections.relabel(shot, stage, larvae or None))
 
 
 @app.command()
 def confirm(
     shot: ShotName, larvae: LarvaeOrAll = None, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, by: By = None
 ) -> None:
-    """Vouch for the stages shown, so that training may use them."""
-    _correct(workspace, by, lambda corrections: corrections.confirm(shot, larvae or None))
+    """Confirm the stages shown, so that training may use them."""
+    _correct(workspace, shot, by, lambda corrections: corrections.confirm(shot, larvae or None))
+
+
+@app.command()
+def accept(
+    shot: ShotName, larvae: Larvae, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, by: By = None
+) -> None:
+    """Count objects as larvae: those that were turned down, or are doubtful."""
+    _correct(workspace, shot, by, lambda corrections: corrections.accept(shot, larvae))
 
 
 @app.command()
@@ -53,7 +61,7 @@ def mark(
     by: By = None,
 ) -> None:
     """Mark objects as dead, pupa, empty-case, debris, alive or unassessed."""
-    _correct(workspace, by, lambda corrections: corrections.mark(shot, state, larvae))
+    _correct(workspace, shot, by, lambda corrections: corrections.mark(shot, state, larvae))
 
 
 @app.command()
@@ -65,7 +73,7 @@ def add(
     by: By = None,
 ) -> None:
     """Add a larva that was missed."""
-    _correct(workspace, by, lambda corrections: corrections.add(shot, *point(at), stage))
+    _correct(workspace, shot, by, lambda corrections: corrections.add(shot, *point(at), stage))
 
 
 @app.command()
@@ -73,7 +81,7 @@ def delete(
     shot: ShotName, larvae: Larvae, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, by: By = None
 ) -> None:
     """Remove what is not an object at all."""
-    _correct(workspace, by, lambda corrections: corrections.delete(shot, larvae))
+    _correct(workspace, shot, by, lambda corrections: corrections.delete(shot, larvae))
 
 
 @app.command()
@@ -87,7 +95,10 @@ def split(
 ) -> None:
     """Split an object into one larva for each point."""
     _correct(
-        workspace, by, lambda corrections: corrections.split(shot, larva, list(map(point, points)), stage)
+        workspace,
+        shot,
+        by,
+        lambda corrections: corrections.split(shot, larva, list(map(point, points)), stage),
     )
 
 
@@ -100,13 +111,29 @@ def merge(
     by: By = None,
 ) -> None:
     """Join the parts of one larva."""
-    _correct(workspace, by, lambda corrections: corrections.merge(shot, larvae, stage))
+    _correct(workspace, shot, by, lambda corrections: corrections.merge(shot, larvae, stage))
+
+
+@app.command()
+def check(
+    shot: ShotName,
+    region: Annotated[
+        str | None, Option(metavar="L,T,R,B", help="Only within these pixel bounds. By default all of it.")
+    ] = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    by: By = None,
+) -> None:
+    """Say that no larva is missing and none is false, so that 'teach' may learn from the shot."""
+    from hsi_lab.pipeline.options import parse_region
+
+    box = None if region is None else parse_region(region)
+    _correct(workspace, shot, by, lambda corrections: corrections.check(shot, box))
 
 
 @app.command()
 def undo(shot: AnyShot = None, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, by: By = None) -> None:
     """Undo the last correction."""
-    with changing(workspace) as opened:
+    with changing(workspace, [shot] if shot else []) as opened:
         opened.corrections.operator = by
         entry = opened.corrections.undo(shot)
     print(f"Undone: {entry.summary} in {entry.shot}.")
@@ -115,7 +142,7 @@ def undo(shot: AnyShot = None, workspace: WorkspaceFolder = DEFAULT_WORKSPACE, b
 @app.command()
 def log(shot: AnyShot = None, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
     """Show who corrected what, and when."""
-    with hsi_lab.Workspace(workspace) as opened:
+    with hsi_lab.Workspace(workspace, near=[shot] if shot else []) as opened:
         entries = opened.corrections.log(shot)
     rows = [
         (
@@ -127,8 +154,12 @@ def log(shot: AnyShot = None, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) ->
     print_table([("No.", "When", "Who", "Shot", "What", "Undone"), *rows], left=range(1, 6))
 
 
-def _correct(folder: Path, operator: str | None, change: Callable[["Corrections"], "ScoredShot"]) -> None:
-    with changing(folder) as workspace:
+def _correct(
+    folder: Path, name: str, operator: str | None, change: Callable[["Corrections"], "ScoredShot"]
+) -> None:
+    with changing(folder, [name]) as workspace:
         workspace.corrections.operator = operator
         shot = change(workspace.corrections)
     print_larvae(shot)
+    if not shot.counted:
+        tell(f"{name} was retaken or removed, so this changes no count. See 'hsi-lab shots separate'.")

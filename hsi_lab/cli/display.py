@@ -100,6 +100,13 @@ def tell(message: str) -> None:
     print(f"{message}\n", end="", file=sys.stderr, flush=True)  # one write, so threads do not mix
 
 
+def print_json(result: object) -> None:
+    """Print one line of JSON. It is ASCII, so any terminal or pipe carries it."""
+    import json
+
+    print(json.dumps(result), flush=True)
+
+
 def print_table(rows: Sequence[Sequence[object]], *, left: Container[int] = (0,)) -> None:
     """Print rows in aligned columns, never cutting a cell short to fit the terminal.
 

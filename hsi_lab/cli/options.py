@@ -48,6 +48,11 @@ Bands = Annotated[
     str | None,
     Option(metavar="NM|FILE", help="Wavelengths such as 506,538,710, or the bands.json of 'hsi-lab bands'."),
 ]
+Rig = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Name the fixed rig that takes this folder's shots, for its stored scale."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON, for other programs.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default cuda if there is one.")]
 MixSimulated = Annotated[bool, Option("--mix-simulated", help="Allow simulated shots among real ones.")]
 
@@ -65,7 +70,11 @@ _CUBE_OPTIONS = {
     ],
     "wavelengths": Annotated[
         str | None,
-        Option(metavar="NM", help="For files that give none: s185, FIRST:LAST or a list such as 506,538."),
+        Option(
+            metavar="NM",
+            help="For files that give none: s185, FIRST:LAST or a list such as 506,538. For a mosaic "
+            "sensor's raw frame, its 16 or 25 wavelengths row by row, or its calibration XML.",
+        ),
     ],
     "dataset": Annotated[str | None, Option(metavar="NAME", help="The cube, in a file that holds several.")],
     "band_axis": Annotated[
@@ -77,7 +86,11 @@ _SHOT_OPTIONS = {
         float | None, Option(metavar="X", help="The scale. Overrides a target's or the file's own.")
     ],
     "region": Annotated[
-        str | None, Option(metavar="L,T,R,B", help="Count only larvae within these pixel bounds.")
+        str | None,
+        Option(
+            metavar="L,T,R,B",
+            help="Count only larvae within these pixel bounds. A shot keeps them, until 'all'.",
+        ),
     ],
     **_CUBE_OPTIONS,
 }

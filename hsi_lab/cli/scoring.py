@@ -10,9 +10,17 @@ from typer import Argument, Option
 
 import hsi_lab
 from acquisition.errors import UsageError
-from hsi_lab.cli.display import exit_if_failed, progress_display, tell
-from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder, reads_shots
-from hsi_lab.cli.summary import print_arrival, print_run
+from hsi_lab.cli.display import exit_if_failed, print_json, progress_display, tell
+from hsi_lab.cli.options import (
+    DEFAULT_WORKSPACE,
+    AsJson,
+    Overwrite,
+    Rig,
+    SpeciesOption,
+    WorkspaceFolder,
+    reads_shots,
+)
+from hsi_lab.cli.summary import from_here, print_arrival, print_run
 
 
 @reads_shots
@@ -29,6 +37,9 @@ def score(
             "without one, starter for simulated cubes and length for real ones.",
         ),
     ] = None,
+    species: SpeciesOption = None,
+    rig: Rig = None,
+    as_json: AsJson = False,
     pictures: Annotated[bool, Option("--pictures", help="Also draw each shot with its larvae.")] = False,
     force: Annotated[bool, Option("--force", help="Also score shots whose result still holds.")] = False,
     watch: Annotated[
@@ -41,19 +52,24 @@ def score(
 ) -> None:
     """Find, measure and stage the larvae in shots."""
     options |= {"workspace": workspace, "model": model, "pictures": pictures, "scheduler": scheduler}
+    options |= {"species": species, "rig": rig}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the last results are committed
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # shots side by side fill the cores already
     if watch:
         if force:
             raise UsageError("--force and --watch do not go together. Run once with --force, then watch.")
-        _watch(paths, options)
+        _watch(paths, options, as_json=as_json)
         return
     with progress_display() as progress:
         run = hsi_lab.score(paths, force=force, progress=progress, **options)
-    print_run(run)
-    print(f"Tables: {workspace / 'larvae.csv'}, {workspace / 'shots.csv'}")
-    if pictures and run.shot_ids:
-        print(f"Pictures: {workspace / 'pictures'}")
+    if as_json:
+        print_json(run.to_dict())
+    else:
+        print_run(run)
+        folder = from_here(run.workspace or workspace)
+        print(f"Tables: {folder / 'larvae.csv'}, {folder / 'shots.csv'}")
+        if pictures and run.shot_ids:
+            print(f"Pictures: {folder / 'pictures'}")
     exit_if_failed([failure.message for failure in run.failures])
 
 
@@ -68,21 +84,27 @@ def export(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write. By default the workspace.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the workspace's results, with their corrections."""
     with progress_display() as progress:
-        written = hsi_lab.export(workspace, format=format, out=out, progress=progress)
+        written = hsi_lab.export(workspace, format=format, out=out, overwrite=overwrite, progress=progress)
     print(*written.paths, sep="\n")
+    for note in written.notes:
+        tell(note)
     exit_if_failed([failure.message for failure in written.failures])
 
 
-def _watch(paths: list[Path], options: dict[str, Any]) -> None:
+def _watch(paths: list[Path], options: dict[str, Any], *, as_json: bool) -> None:
     told: dict[Path, str] = {}
     with suppress(KeyboardInterrupt):
         for looks, run in enumerate(hsi_lab.watch(paths, **options)):
             if not looks:
                 tell("Watching for shots. Stop with Ctrl-C.")
-            print_arrival(run)
+            if not as_json:
+                print_arrival(run)
+            elif run.shot_ids or run.failures:
+                print_json(run.to_dict())
             for failure in run.failures:
                 if told.get(failure.path) != failure.message:
                     told[failure.path] = failure.message

@@ -10,23 +10,29 @@ from hsi_lab.base.wording import counted, stages_listed
 from hsi_lab.cli.display import print_table, tell
 
 if TYPE_CHECKING:
-    from hsi_lab.batch.runner import ScoreRun
+    from hsi_lab.batch.score_run import ScoreRun
     from hsi_lab.pipeline.results import ScoredShot
 
 _MAX_SHOTS_LISTED = 40
 
 
 def print_run(run: "ScoreRun") -> None:
-    """A row per shot for a small run, the totals, and what the user should know about them."""
+    """Print a row per shot for a small run, the totals, and what the user should know about them."""
     totals: Counter[str] = Counter()
     notes: Counter[str] = Counter()
     flags: Counter[str] = Counter()
     classes: dict[str, None] = {}
-    models, listed, shots = set(), [], 0
+    models: set[str] = set()
+    listed = []
+    shots = rejected = 0
     for shot in run.iter_shots():
         shots += 1
         totals.update(shot.stage_counts)
-        notes.update(filter(None, ("Simulated, not real larvae." * shot.simulated, shot.message)))
+        if shot.simulated:
+            notes["Simulated, not real larvae."] += 1
+        if shot.message:
+            notes[shot.message] += 1
+        rejected += sum(larva.kind == "other" and not larva.state for larva in shot.larvae)
         flags.update(
             flag for larva in shot.larvae if not larva.label and not larva.state for flag in larva.flags
         )
@@ -59,8 +65,13 @@ def print_run(run: "ScoreRun") -> None:
         + "".join(f"; {count:,} {what}" for what, count in asides.items() if count)
         + "."
     )
-    if flags["foreign"]:
-        print(f"Not counted, as unlike any larva: {counted(flags['foreign'], 'object')} flagged 'foreign'.")
+    if rejected:
+        print(
+            f"Not counted, as no larva: {counted(rejected, 'object')} of kind 'other'. "
+            "'hsi-lab correct accept' counts one."
+        )
+    if flags["doubtful"]:
+        print(f"Close calls, for a person to look at: {flags['doubtful']:,} flagged 'doubtful'.")
     if flags["unfamiliar"]:
         print(
             f"Counted, but unlike those that the model knows: {flags['unfamiliar']:,} flagged 'unfamiliar'."
@@ -72,7 +83,7 @@ def print_run(run: "ScoreRun") -> None:
 
 
 def print_arrival(run: "ScoreRun") -> None:
-    """A line per shot of one look at a watched folder."""
+    """Print a line per shot of one look at a watched folder."""
     if run.unchanged > _MAX_SHOTS_LISTED:
         print_run(run)
         return
@@ -87,14 +98,20 @@ def print_new_model(folder: Path) -> None:
 
 
 def tally(shot: "ScoredShot") -> str:
+    """Return a shot's count in words, such as ``3 larvae (1 S2, 2 S3)``."""
+    kind = "simulated " if shot.simulated else ""
+    larvae = counted(shot.count, f"{kind}larva", f"{kind}larvae")
     stages = stages_listed(shot.stage_counts.items())
-    return counted(
-        shot.count, "simulated larva" if shot.simulated else "larva", "simulated " * shot.simulated + "larvae"
-    ) + (f" ({stages})" if stages else "")
+    return f"{larvae} ({stages})" if stages else larvae
+
+
+def from_here(path: Path) -> Path:
+    """Return a path without the current folder, if it lies in that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def short_names(shots: Iterable["ScoredShot"]) -> list[str]:
-    """Paths without the folder that they all share."""
+    """Return the shots' paths without the folder that they all share."""
     paths = [shot.path for shot in shots]
     if len({path.anchor for path in paths}) != 1:
         return list(map(str, paths))

@@ -7,7 +7,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 @lru_cache(maxsize=256)
 def as_text(text: str) -> str:
-    """`text`, behind an apostrophe if a spreadsheet would run it as a formula."""
+    """Return `text`, behind an apostrophe if a spreadsheet would run it as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 

@@ -1,20 +1,17 @@
 """Writing Excel workbooks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from hsi_lab.documents.long_sheets import Rows
+from typing import Any
 
 EXCEL_ROWS = 1_048_576
 
 
 @contextmanager
 def new_workbook(staged: Path) -> Iterator[Any]:
-    """An XlsxWriter workbook that is written row by row, in a staging folder."""
+    """Yield an XlsxWriter workbook that is written row by row, in a staging folder."""
     import xlsxwriter
 
     scratch = staged.with_name("scratch")
@@ -29,36 +26,27 @@ def new_workbook(staged: Path) -> Iterator[Any]:
 
 
 class Sheets:
-    """A table that runs on into further sheets past Excel's last row.
+    """A table that runs on into further sheets past Excel's last row. Text is always written as text."""
 
-    With `new_rows`, each sheet gets only its header, and its rows go to what that returns.
-    """
-
-    def __init__(
-        self,
-        book: Any,
-        name: str,
-        header: Sequence[str],
-        widths: Sequence[int] = (50,),
-        new_rows: "Callable[[int], Rows] | None" = None,
-    ) -> None:
-        self._book, self._name, self._header, self._widths = book, name, header, widths
-        self._sheets, self._new_rows = 0, new_rows
+    def __init__(self, book: Any, name: str, header: Sequence[str], widths: Sequence[int] = (50,)) -> None:
+        self._book = book
+        self._name, self._header, self._widths = name, header, widths
+        self._sheets = 0
         self._start()
 
     def append(self, values: Sequence[Any]) -> None:
         if self._row == EXCEL_ROWS:
             self._start()
-        self._write(values)
-        self._row += 1
-
-    def _write_cells(self, values: Sequence[Any]) -> None:
+        sheet, row = self._sheet, self._row
         for column, value in enumerate(values):
-            if isinstance(value, str):
+            if type(value) in (float, int):  # `write` takes twice as long to find that out
+                sheet.write_number(row, column, value)
+            elif isinstance(value, str):
                 if value:
-                    self._sheet.write_string(self._row, column, value)
+                    sheet.write_string(row, column, value)
             elif value is not None:
-                self._sheet.write(self._row, column, value)
+                sheet.write(row, column, value)
+        self._row += 1
 
     def _start(self) -> None:
         self._sheets += 1
@@ -70,6 +58,4 @@ class Sheets:
             self._sheet.set_column(column, column, width or max(12, len(name) + 2))
         self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
         self._row: int = 0
-        self._write_cells(self._header)
-        self._row += 1
-        self._write = self._new_rows(len(self._header)).append if self._new_rows else self._write_cells
+        self.append(self._header)

@@ -6,7 +6,7 @@ from pathlib import Path
 from acquisition.errors import UsageError
 from acquisition.files import absolute
 from hsi_lab.base.parallel import Progress, no_progress
-from hsi_lab.base.paths import AnyPath
+from hsi_lab.base.paths import AnyPath, as_path
 from hsi_lab.exports import documents, from_cubes, tables
 from hsi_lab.pipeline.results import Failure
 from hsi_lab.workspace.workspace import DEFAULT_FOLDER, Workspace
@@ -31,6 +31,7 @@ class Export:
 
     paths: list[Path]
     failures: list[Failure]
+    notes: list[str]
 
 
 def export(
@@ -38,18 +39,33 @@ def export(
     *,
     format: str = "csv",
     out: AnyPath | None = None,
+    overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Export:
-    """Write ``csv``, ``xlsx``, ``jsonl``, ``register``, ``coco``, ``spectra``, ``crops`` or ``pictures``.
+    """Write a workspace's results, with their corrections, as files for other programs.
 
-    The files go into the folder `out`, by default the workspace itself.
+    Parameters
+    ----------
+    format
+        ``csv``, ``xlsx``, ``jsonl``, ``register``, ``coco``, ``spectra``, ``crops`` or ``pictures``.
+    out
+        The folder to write in; by default the workspace itself.
+    overwrite
+        Also replace files that hsi-lab did not write, or that have been edited since.
+
+    Returns
+    -------
+    Export
+        The paths written, and the shots whose files could not be read.
     """
-    name = format.casefold()
+    name = str(format).casefold()
     if name not in _FROM_DATABASE and name not in _FROM_CUBES:
         raise UsageError(f"--format is {format}. Give one of {', '.join((*_FROM_DATABASE, *_FROM_CUBES))}.")
     with Workspace(workspace) as opened:
-        folder = opened.folder if out is None else absolute(Path(out))
+        folder = opened.folder if out is None else absolute(as_path(out, "out"))
         failures: list[Failure] = []
         if name in _FROM_DATABASE:
-            return Export(_FROM_DATABASE[name](opened, folder, progress), failures)
-        return Export(_FROM_CUBES[name](opened, folder, progress, failures), failures)
+            paths = _FROM_DATABASE[name](opened, folder, progress, overwrite)
+        else:
+            paths = _FROM_CUBES[name](opened, folder, progress, overwrite, failures)
+        return Export(paths, failures, opened.notes)

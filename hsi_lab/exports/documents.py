@@ -1,67 +1,53 @@
 """The tables as a workbook and as JSON Lines, the register, and the outlines in COCO's format."""
 
-import csv
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, astuple
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import orjson
 
-from acquisition.files import replacing
+from acquisition.outputs import replacing_own
 from classifiers.model import UNKNOWN
 from hsi_lab.base.parallel import Progress
 from hsi_lab.base.paths import as_unicode
 from hsi_lab.base.version import __version__
-from hsi_lab.documents.cells import as_text, yes_or_no
+from hsi_lab.documents.cells import yes_or_no
+from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.workbooks import Sheets, new_workbook
-from hsi_lab.exports.columns import Columns
 from hsi_lab.pipeline.results import Sample, ScoredShot
+from hsi_lab.pipeline.shot_columns import SAMPLE_COLUMNS
 from hsi_lab.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    pass
 
-
-def write_workbook(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """A sheet per table. Text is written as text, so nothing needs escaping."""
-    from hsi_lab.documents.long_sheets import Rows, write_filled
-
-    path, columns = folder / "results.xlsx", Columns.of(workspace, as_unicode)
-    rows_by_sheet: list[Rows] = []
-    with replacing(path) as staged, ExitStack() as scratch:
-
-        def new_rows(width: int) -> Rows:
-            rows_by_sheet.append(Rows(scratch.enter_context(TemporaryFile(dir=staged.parent)), width))
-            return rows_by_sheet[-1]
-
-        headers_only = staged.with_name("headers.xlsx")
-        with new_workbook(headers_only) as book:
-            shots = Sheets(book, "shots", columns.shot_names, new_rows=new_rows)
-            larvae = Sheets(book, "larvae", columns.larva_names, new_rows=new_rows)
-            for shot in workspace.shots.rows(progress=progress):
-                shots.append(columns.shot_row(shot))
-                for row in columns.larva_rows(shot):
-                    larvae.append(row)
+def write_workbook(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
+    """Write `results.xlsx`, with a sheet per table."""
+    path = folder / "results.xlsx"
+    columns = workspace.columns()
+    with replacing_own(path, overwrite=overwrite) as staged, new_workbook(staged) as book:
+        shots = Sheets(book, "shots", columns.shot_names)
+        larvae = Sheets(book, "larvae", columns.larva_names)
+        for shot in workspace.shots.rows(progress=progress):
+            shots.append(columns.shot_row(shot))
+            for row in columns.larva_rows(shot):
+                larvae.append(row)
         progress("Compressing", 0, 1)
-        write_filled(headers_only, rows_by_sheet, staged)
-        headers_only.unlink()
     return [path]
 
 
-def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """One object per row of each table."""
+def write_json_lines(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
+    """Write each table as JSON Lines, with an object per row."""
 
     def line(names: Sequence[str], row: Sequence[Any]) -> bytes:
         return orjson.dumps(dict(zip(names, row, strict=True)), option=orjson.OPT_APPEND_NEWLINE)
 
-    paths, columns = [folder / "larvae.jsonl", folder / "shots.jsonl"], Columns.of(workspace, as_unicode)
+    paths = [folder / "larvae.jsonl", folder / "shots.jsonl"]
+    columns = workspace.columns()
     larva_names, shot_names = columns.larva_names, columns.shot_names
     with (
-        replacing(paths[1]) as staged,
+        replacing_own(paths[1], overwrite=overwrite) as staged,
         staged.with_name(paths[0].name).open("wb") as larvae,
         staged.open("wb") as shots,
     ):
@@ -71,34 +57,46 @@ def write_json_lines(workspace: Workspace, folder: Path, progress: Progress) -> 
     return paths
 
 
-def write_register(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """A row per tray with sample details, per frond that had no larvae, and per treatment."""
-    path = folder / "register.csv"
-    with replacing(path) as staged, staged.open("w", encoding="utf-8", newline="", errors="replace") as file:
-        table = csv.writer(file)
-        table.writerow([*asdict(Sample()), "shot", "larvae", "simulated", "treated_on"])
+def write_register(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
+    """Write `register.csv`: a row per tray with details, per frond without a shot, and per treatment."""
 
-        def write(sample: Sample, shot: str, larvae: int | None, simulated: bool) -> None:
-            table.writerow([*map(as_text, (*astuple(sample), shot)), larvae, yes_or_no(simulated), ""])
-
+    def rows() -> Iterator[Sequence[object]]:
+        yield [*SAMPLE_COLUMNS, "shot", "larvae", "simulated", "treated_on"]
         for shot in workspace.shots.rows(progress=progress):
             if isinstance(shot, ScoredShot) and shot.sample != Sample():
-                write(shot.sample, str(shot.path), None, shot.simulated)
+                yield [
+                    *astuple(shot.sample),
+                    _relative(shot.path, folder),
+                    None,
+                    yes_or_no(shot.simulated),
+                    None,
+                ]
         for frond in workspace.fronds.empty():
-            write(frond.sample, "", 0, frond.simulated)
+            yield [*astuple(frond.sample), None, frond.larvae, yes_or_no(frond.simulated), None]
         for estate, block, day in workspace.fronds.treatments():
-            table.writerow([*map(as_text, astuple(Sample(estate=estate, block=block))), "", "", "", day])
+            yield [*astuple(Sample(estate=estate, block=block)), None, None, None, day]
+
+    path = folder / "register.csv"
+    with replacing_own(path, overwrite=overwrite) as staged:
+        write_csv(staged, rows())
     return [path]
 
 
-def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """An image per shot and an annotation per larva; a clump is a crowd. Annotations are streamed."""
+def _relative(path: Path, folder: Path) -> str:
+    """Return a path as a register in `folder` names it. It never starts as a formula does."""
+    try:
+        relative = Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # on another drive
+        return str(path)
+    return relative if relative[0].isalnum() or relative[0] == "." else f"./{relative}"
+
+
+def write_coco(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
+    """Write the outlines as COCO: an image per shot and an annotation per larva. A clump is a crowd."""
     path = folder / "outlines.coco.json"
     images: list[dict[str, Any]] = []
-    categories = {
-        name: number for number, name in enumerate((*Columns.of(workspace).stages, UNKNOWN), start=1)
-    }
-    with replacing(path) as staged, staged.open("wb") as file:
+    categories = {name: number for number, name in enumerate((*workspace.columns().stages, UNKNOWN), start=1)}
+    with replacing_own(path, overwrite=overwrite) as staged, staged.open("wb") as file:
         file.write(b'{"annotations": [')
         written = 0
         for shot in workspace.shots.rows(progress=progress):
@@ -130,9 +128,8 @@ def write_coco(workspace: Workspace, folder: Path, progress: Progress) -> list[P
                         "labelled_by": "person" if larva.label else "model",
                     },
                 }
-                file.write(
-                    b"," * (written > 1) + b"\n" + orjson.dumps(annotation, option=orjson.OPT_SERIALIZE_NUMPY)
-                )
+                file.write(b",\n" if written > 1 else b"\n")
+                file.write(orjson.dumps(annotation, option=orjson.OPT_SERIALIZE_NUMPY))
         rest = {
             "images": images,
             "categories": [{"id": number, "name": name} for name, number in categories.items()],

@@ -1,69 +1,74 @@
-"""`larvae.csv` and `shots.csv`. New shots are appended; any other change replaces the files."""
+"""Keep `larvae.csv` and `shots.csv` up to date. New shots are appended; any other change rewrites them."""
 
-import csv
-import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from acquisition.errors import HsiLabError, writing
-from acquisition.files import replacing, staging
+from acquisition.files import staging
+from acquisition.outputs import replacing_own
+from hsi_lab.base.defaults import BACKUPS_FOLDER, TABLE_FILES
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.version import __version__
 from hsi_lab.documents.cells import as_text
-from hsi_lab.exports.columns import Columns
+from hsi_lab.documents.csv_files import open_csv
+from hsi_lab.pipeline.results import Failure, ScoredShot
+from hsi_lab.pipeline.tables import Columns
+from hsi_lab.workspace.backups import time_stamp
 from hsi_lab.workspace.workspace import Workspace
 
-TABLES = ("larvae.csv", "shots.csv")
 _MAX_APPENDED_FILES = 2000  # appending holds the database's write lock
 _MAX_REWRITES = 3
-# The workspace remembers where each part of its tables ends, so that a correction remakes only one.
-_FILES_PER_PART = 128
-
-Part: TypeAlias = list[bytes]
-"""Some lines of each table."""
+_KEPT_EDITED_TABLES = 5
+_CHUNK_BYTES = 2**20
 
 
-def write_tables(workspace: Workspace, folder: Path, progress: Progress) -> list[Path]:
-    """Write both tables afresh."""
+def write_tables(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
+    """Write both tables afresh, in the workspace or in another folder."""
     if folder == workspace.folder:
-        _rewrite(workspace, progress, reuse=False)
-        update_tables(workspace, progress)  # with whatever was recorded meanwhile
+        _rewrite(workspace, progress, workspace.notes)
+        workspace.notes += update_tables(workspace, progress)  # with whatever was recorded meanwhile
     else:
-        columns = Columns.of(workspace, as_text)
-        ranges = _ranges(0, _state(workspace, columns)["last_file"], progress)
-        with replacing(folder / TABLES[-1]) as staged:
-            _write(staged.parent, [_headers(columns)])
-            _write(staged.parent, (_part(workspace, columns, files) for files in ranges))
-    return [folder / name for name in TABLES]
+        with replacing_own(folder / TABLE_FILES[-1], overwrite=overwrite) as staged:
+            _write(staged.parent, workspace.columns(as_text), workspace.shots.rows(progress=progress))
+    return [folder / name for name in TABLE_FILES]
 
 
 def update_tables(workspace: Workspace, progress: Progress = no_progress) -> list[str]:
-    """Bring the workspace's own tables up to date. One that is open in Excel gives a note, not an error."""
+    """Bring the workspace's own tables up to date.
+
+    Returns
+    -------
+    list of str
+        Notes for the user: that a table is open in Excel, or where an edited one has been kept.
+    """
+    notes: list[str] = []
     try:
         # Again if another process recorded something meanwhile, since its own update may have been overtaken.
         for _ in range(_MAX_REWRITES):
             if _append(workspace):
                 break
-            _rewrite(workspace, progress, reuse=True)
+            _rewrite(workspace, progress, notes)
     except HsiLabError as error:
         if not isinstance(error.__cause__, PermissionError):
             raise
-        return [
+        notes.append(
             f"The tables in {workspace.folder} are locked, perhaps by Excel, and so are out of date. "
             "The results are safe: close the tables and run 'hsi-lab export'."
-        ]
-    return []
+        )
+    return notes
 
 
 def _append(workspace: Workspace) -> bool:
     """Add the rows of new files, if the tables are as we left them and no earlier row has changed."""
     database, folder = workspace.database, workspace.folder
-    with writing(folder / TABLES[0]), database.transaction():
-        written, columns = database.setting("tables"), Columns.of(workspace, as_text)
-        now = _state(workspace, columns)
+    with writing(folder / TABLE_FILES[0]), database.transaction():
+        columns = workspace.columns(as_text)
+        written, now = database.setting("tables"), _state(workspace, columns)
         if not written or written["layout"] != now["layout"] or written["files"] != _file_states(folder):
             return False
         if workspace.files.any_changed(written["revision"], written["last_file"]):
@@ -71,40 +76,65 @@ def _append(workspace: Workspace) -> bool:
         if now["last_file"] - written["last_file"] > _MAX_APPENDED_FILES:
             return False
         if now["last_file"] > written["last_file"]:
+            sizes = [size for size, _ in written["files"]]
             try:
-                ranges = _ranges(written["last_file"], now["last_file"])
-                ends = _write(folder, (_part(workspace, columns, files) for files in ranges))
+                _write(folder, columns, workspace.shots.rows(written["last_file"]), append=True)
             except BaseException:
-                for name, (size, _) in zip(TABLES, written["files"], strict=True):
+                for name, size in zip(TABLE_FILES, sizes, strict=True):
                     with suppress(OSError):  # leave no half row
                         os.truncate(folder / name, size)
                 raise
-            ends = written["ends"][: written["last_file"] // _FILES_PER_PART + 1] + ends
-            database.set("tables", now | {"files": _file_states(folder), "ends": ends})
+            checksums = list(map(_checksum, _paths(folder), sizes, written["checksums"]))
+            database.set("tables", now | {"files": _file_states(folder), "checksums": checksums})
     return True
 
 
-def _rewrite(workspace: Workspace, progress: Progress, *, reuse: bool) -> None:
+def _rewrite(workspace: Workspace, progress: Progress, notes: list[str]) -> None:
     database, folder = workspace.database, workspace.folder
     with database.transaction("DEFERRED"):
-        written, columns = database.setting("tables"), Columns.of(workspace, as_text)
+        columns = workspace.columns(as_text)
         state = _state(workspace, columns)
-        reuse = reuse and bool(written) and written["layout"] == state["layout"]
-        changed = workspace.files.changed_parts(written["revision"], _FILES_PER_PART) if reuse else set()
-
-    def parts() -> Iterator[Part]:
-        yield _headers(columns)
-        for number, files in enumerate(_ranges(0, state["last_file"], progress)):
-            holds = reuse and files.stop <= written["last_file"] and number not in changed
-            yield (holds and _written_part(folder, written, number)) or _part(workspace, columns, files)
-
-    with writing(folder / TABLES[0]), staging(folder) as stage:
-        ends = _write(stage, parts())
+    with writing(folder / TABLE_FILES[0]), staging(folder) as stage:
+        _write(stage, columns, workspace.shots.rows(0, state["last_file"], progress))
+        checksums = list(map(_checksum, _paths(stage)))
         with database.transaction():
-            for name in TABLES:
+            notes += _keep_edited(folder, database.setting("tables"))
+            for name in TABLE_FILES:
                 with writing(folder / name):
                     (stage / name).replace(folder / name)
-            database.set("tables", state | {"files": _file_states(folder), "ends": ends})
+            database.set("tables", state | {"files": _file_states(folder), "checksums": checksums})
+
+
+def _write(
+    folder: Path, columns: Columns, shots: Iterable[ScoredShot | Failure], *, append: bool = False
+) -> None:
+    larva_path, shot_path = _paths(folder)
+    with open_csv(larva_path, append=append) as larva_table, open_csv(shot_path, append=append) as shot_table:
+        if not append:
+            larva_table.writerow(columns.larva_names)
+            shot_table.writerow(columns.shot_names)
+        for shot in shots:
+            larva_table.writerows(columns.larva_rows(shot))
+            shot_table.writerow(columns.shot_row(shot))
+
+
+def _keep_edited(folder: Path, written: dict[str, Any] | None) -> list[str]:
+    """Copy into `backups/` any table that someone has typed in, and say so."""
+    if not written or "checksums" not in written or written["files"] == _file_states(folder):
+        return []
+    notes = []
+    for path, checksum in zip(_paths(folder), written["checksums"], strict=True):
+        if path.exists() and _checksum(path) != checksum:
+            kept = folder / BACKUPS_FOLDER / f"edited-{time_stamp()}-{path.name}"
+            kept.parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, kept)
+            for old in sorted(kept.parent.glob(f"edited-*-{path.name}"))[:-_KEPT_EDITED_TABLES]:
+                old.unlink()
+            notes.append(
+                f"{path} was not as hsi-lab left it, and is kept as {kept}. Edits to a table change no "
+                "count: use 'hsi-lab correct' and 'hsi-lab shots set'."
+            )
+    return notes
 
 
 def _state(workspace: Workspace, columns: Columns) -> dict[str, Any]:
@@ -112,66 +142,23 @@ def _state(workspace: Workspace, columns: Columns) -> dict[str, Any]:
         "revision": workspace.files.last_revision(),
         "last_file": workspace.files.last_id(),
         # With the folder, since shots inside a workspace move with it.
-        "layout": [
-            str(workspace.folder),
-            columns.larva_names,
-            columns.shot_names,
-            __version__,
-            _FILES_PER_PART,
-        ],
+        "layout": [str(workspace.folder), columns.larva_names, columns.shot_names, __version__],
     }
 
 
+def _paths(folder: Path) -> list[Path]:
+    return [folder / name for name in TABLE_FILES]
+
+
 def _file_states(folder: Path) -> list[list[int]]:
-    states = [path.stat() for path in (folder / name for name in TABLES) if path.exists()]
+    states = [path.stat() for path in _paths(folder) if path.exists()]
     return [[state.st_size, state.st_mtime_ns] for state in states]
 
 
-def _ranges(after_file: int, last_file: int, progress: Progress = no_progress) -> Iterator[range]:
-    """For each part, the id that its files come after, and that of its last."""
-    while after_file < last_file:
-        stop = min((after_file // _FILES_PER_PART + 1) * _FILES_PER_PART, last_file)
-        yield range(after_file, stop)
-        progress("Reading results", after_file := stop, last_file)
-
-
-def _headers(columns: Columns) -> Part:
-    return [_lines([columns.larva_names]), _lines([columns.shot_names])]
-
-
-def _part(workspace: Workspace, columns: Columns, files: range) -> Part:
-    larva_rows, shot_rows = [], []
-    for shot in workspace.shots.rows(files.start, files.stop):
-        larva_rows += columns.larva_rows(shot)
-        shot_rows.append(columns.shot_row(shot))
-    return [_lines(larva_rows), _lines(shot_rows)]
-
-
-def _written_part(folder: Path, written: dict[str, Any], number: int) -> Part | None:
-    """None unless the tables are still as we left them once it has been read."""
-    part = []
-    with suppress(FileNotFoundError):
-        for name, start, end in zip(TABLES, *written["ends"][number : number + 2], strict=True):
-            with (folder / name).open("rb") as file:
-                file.seek(start)
-                part.append(file.read(end - start))
-        if _file_states(folder) == written["files"]:
-            return part
-    return None
-
-
-def _lines(rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO(newline="")
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
-
-
-def _write(folder: Path, parts: Iterable[Part]) -> list[list[int]]:
-    """Add to both tables, and return their sizes after each part."""
-    ends = []
-    with (folder / TABLES[0]).open("ab") as larvae, (folder / TABLES[1]).open("ab") as shots:
-        for larva_lines, shot_lines in parts:
-            larvae.write(larva_lines)
-            shots.write(shot_lines)
-            ends.append([larvae.tell(), shots.tell()])
-    return ends
+def _checksum(path: Path, start: int = 0, so_far: int = 0) -> int:
+    """Return a file's CRC, given that of its first `start` bytes."""
+    with path.open("rb") as file:
+        file.seek(start)
+        while chunk := file.read(_CHUNK_BYTES):
+            so_far = zlib.crc32(chunk, so_far)
+    return so_far

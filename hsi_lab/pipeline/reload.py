@@ -1,6 +1,7 @@
 """Going back to a stored shot's file: for training, crops, colours and spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from acquisition.errors import HsiLabError
 from calibration.stored import Calibration
@@ -11,14 +12,18 @@ from hsi_lab.pipeline.results import ScoredShot
 
 
 def revisit(shot: ScoredShot, calibrations: Sequence[Calibration], bands_nm: Sequence[float] = ()) -> Frame:
-    """The shot's frame, processed as it was for its result."""
+    """Read a stored shot's frame, processed as it was for its result."""
     return reopen(shot, calibrations, bands_nm)[1]
 
 
 def reopen(
     shot: ScoredShot, calibrations: Sequence[Calibration], bands_nm: Sequence[float] = ()
 ) -> tuple[CubeProcessor, Frame]:
-    """`revisit`, for a caller that wants other bands too."""
+    """Read a stored shot's frame as `revisit` does, and also return what reads its other bands."""
+    if "overwritten" in shot.flags:
+        raise HsiLabError(
+            f"{shot.path} is gone, and only its counts remain. Score a copy of it, if you have one."
+        )
     used = [each for each in calibrations if shot.references == f"calibration {each.number}"]
     processor = Reader(Settings.of(**shot.settings), used).open(shot.path, shot.setup.time)
     frame = read_frame(processor, bands_nm, whole=shot.model.whole)
@@ -27,3 +32,13 @@ def reopen(
             f"{shot.path} has changed since it was scored. Score it again, or restore the file."
         )
     return processor, frame
+
+
+def fingerprint_of(path: str, settings: Mapping[str, Any]) -> str | None:
+    """Return the fingerprint of what a file holds now; None if it cannot be read."""
+    # References play no part in it, and may be gone.
+    options = {name: value for name, value in settings.items() if name not in ("white", "dark", "panel")}
+    try:
+        return read_frame(Reader(Settings.of(**options)).open(path), whole=True).fingerprint
+    except HsiLabError:
+        return None

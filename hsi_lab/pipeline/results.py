@@ -17,6 +17,12 @@ from hsi_lab.finding.specimen import Kind, Outline, Specimen, measure
 State: TypeAlias = Literal["", "alive", "dead", "pupa", "empty_case", "debris"]
 """Empty until it is assessed. Stillness alone never makes a larva dead."""
 
+Box: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels. The right and bottom edges are outside it."""
+
+DETAILS_CONFLICT = "details_conflict"
+"""The flag of a shot whose sources of details disagree."""
+
 _OUTLINE_TOLERANCE_PX = 0.5
 _SUBPIXELS = 8  # `measure` takes whole numbers
 
@@ -46,7 +52,7 @@ class Larva:
 
     @property
     def stage(self) -> str:
-        """A person's label wins over the model's."""
+        """The stage that counts: a person's label, else the model's."""
         return self.label or self.predicted
 
     @property
@@ -57,11 +63,13 @@ class Larva:
     @property
     def what_else(self) -> str:
         """What it is instead of a live larva, by a person's mark or the model; empty if it is one."""
-        return self.state if self.is_set_aside else "other" if self.kind == "other" else ""
+        if self.is_set_aside:
+            return self.state
+        return "other" if self.kind == "other" else ""
 
     @classmethod
     def of(cls, number: int, specimen: Specimen, scale: Scale | None) -> Self:
-        """A measured larva, not yet staged."""
+        """Return a measured specimen as a larva that is not yet staged."""
         return cls(
             number,
             round(specimen.x_px, 1),
@@ -77,18 +85,18 @@ class Larva:
         )
 
     def specimen(self) -> Specimen | None:
-        """The shape to crop; None for a whole picture, or a larva that a person added as a point."""
+        """Return the shape to crop; None for a whole picture, or a larva that a person added as a point."""
         measured = measure(self.outline) if self.length_px else None
         return measured and replace(measured, kind=self.kind, count=self.count, flags=self.flags)
 
 
 def now() -> str:
-    """The time as records give it."""
+    """Return the present time as records give it: ISO 8601, in UTC."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def length_mm(specimen: Specimen, scale: Scale) -> float:
-    """A specimen's length, corrected for perspective where the scale knows it."""
+    """Return a specimen's length, corrected for perspective where the scale knows it."""
     stretch = 1.0
     if scale.homography is not None:
         seen, flat = (
@@ -105,6 +113,7 @@ class Sample:
 
     estate: str = ""
     block: str = ""
+    row: str = ""
     palm: str = ""
     frond: str = ""
     date: str = ""
@@ -135,6 +144,17 @@ class ScoredShot:
     finder: str = ""
     """The identity of the finder that found them; empty for a result of the first release."""
     sample: Sample = Sample()
+    """The details that count: each as in `entered_sample`, else as in `read_sample`."""
+    entered_sample: Sample = Sample()
+    """The details that a person gave."""
+    read_sample: Sample = Sample()
+    """The details that the picture gave, by its code, its EXIF tags or its folders."""
+    position: tuple[float, float] | None = None
+    """The latitude and longitude that the picture gave, in degrees."""
+    metadata: dict[str, str] = field(default_factory=dict)
+    """Anything else that a person said of it, such as its diet or replicate."""
+    checked_regions: tuple[Box, ...] = ()
+    """Where a person has checked every object."""
     tray: str = ""
     """The fingerprint that retakes and bursts of one tray share."""
     counted: bool = True
@@ -144,6 +164,11 @@ class ScoredShot:
     def count(self) -> int:
         """Larvae on the tray, with each clump's estimate, and without those marked as dead or other."""
         return sum(larva.count for larva in self.larvae)
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a person has checked every object of the whole shot."""
+        return (0, 0, self.size_px[1], self.size_px[0]) in self.checked_regions
 
     @property
     def stage_counts(self) -> Counter[str]:

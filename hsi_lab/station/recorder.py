@@ -85,8 +85,6 @@ class Recorder:
         """Score and record a shot, and say whether the record is new. One with details keeps them."""
         shots, is_new = self.workspace.shots, False
         with self.workspace.database.transaction():
-            if sample is not None:
-                self._keep_what_it_overwrote(files)
             last_id = shots.last_id()
             run = self._runner.run([files], no_progress)
             for shot in list(shots.by_id(run.shot_ids)):
@@ -100,16 +98,6 @@ class Recorder:
         if run.failures:
             raise HsiLabError(run.failures[0].message)
         return next(shots.by_id(run.shot_ids)), is_new
-
-    def _keep_what_it_overwrote(self, files: ShotFiles) -> None:
-        """Software that reuses one file name is still taking one frond after another."""
-        earlier = next(
-            self.workspace.shots.by_id(filter(None, [self.workspace.files.shot_at(files.path)])), None
-        )
-        if earlier is None or earlier.sample == Sample():
-            return
-        if read_frame(self.job.reader.open(files.path)).fingerprint != earlier.fingerprint:
-            self.workspace.files.keep_overwritten(files.path)
 
     def remember(self, name: str, value: Any) -> None:
         """In the database, so that it survives a crash as the records do."""

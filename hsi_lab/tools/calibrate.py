@@ -8,7 +8,7 @@ import numpy as np
 
 from acquisition.cube import ALL_ROWS
 from acquisition.errors import HsiLabError, UsageError
-from acquisition.files import replacing
+from acquisition.outputs import replacing_own
 from calibration.quality import sample, saturated_share
 from calibration.scale import check_mm_per_px, mm_per_px_between
 from calibration.stored import Calibration
@@ -48,7 +48,8 @@ def store_references(
                 raise HsiLabError(
                     f"{white.path} is hardly brighter than {dark.path}. Check which is which, and the lamp."
                 )
-    with Workspace(workspace, create=True) as opened:
+    near = [frame.path for frame in references.frames]
+    with Workspace(workspace, create=True, near=near) as opened:
         return opened.calibrations.add_references(references, 24 * valid_days)
 
 
@@ -60,12 +61,29 @@ def store_scale(
     length_mm: float | None = None,
     mm_per_px: float | None = None,
     valid_days: float | None = None,
+    rig: str | None = None,
     **options: Unpack[CubeOptions],
 ) -> Calibration:
-    """Keep a scale in the workspace, for the shots that this shot's camera takes from now on.
+    """Keep a scale in the workspace, for the shots that this shot's fixed rig takes from now on.
 
-    The scale is `mm_per_px`; or that of two `(x, y)` points `length_mm` apart; or else the printed target's.
-    It holds for 7 days, or for a photo half a day, since such a camera is seldom fixed.
+    Parameters
+    ----------
+    shot
+        A shot of the printed target, which gives the scale unless one of the next is given.
+    points, length_mm
+        Two `(x, y)` points in pixels, and the distance between them.
+    mm_per_px
+        A scale that is known already.
+    valid_days
+        How long it is used for; by default 7.
+    rig
+        A name for the rig, which then stands for every shot in this one's folder. Photos need one,
+        and so do cubes whose files give no serial number.
+
+    Returns
+    -------
+    Calibration
+        What was stored.
     """
     if (points is None) != (length_mm is None) or (
         points is not None and (len(points) != 2 or mm_per_px is not None)
@@ -95,19 +113,19 @@ def store_scale(
                 "Point the camera straight down, or keep the target in every shot."
             )
         mm_per_px = target.scale.mm_per_px
-    days = (0.5 if cube.is_photo else 7) if valid_days is None else valid_days
-    with Workspace(workspace, create=True) as opened:
+    hours = 24 * (7 if valid_days is None else valid_days)
+    with Workspace(workspace, create=True, near=[shot]) as opened:
         return opened.calibrations.add_scale(
-            processor.stored, round(check_mm_per_px(mm_per_px), 6), 24 * days
+            processor.stored, round(check_mm_per_px(mm_per_px), 6), hours, rig
         )
 
 
-def write_target(path: AnyPath, *, size: str = "bench") -> None:
+def write_target(path: AnyPath, *, size: str = "bench", overwrite: bool = False) -> None:
     """Write the scale target as a PDF or PNG page: ``bench`` for a 130 mm view, ``a4`` for a phone."""
     from calibration.target_page import write_page
 
     image_format = Path(path).suffix.casefold()[1:]
     if size.casefold() not in MATS or image_format not in ("pdf", "png"):
         raise UsageError(f"The target's file must end in .pdf or .png, and --size be {' or '.join(MATS)}.")
-    with replacing(Path(path)) as staged, staged.open("wb") as file:
+    with replacing_own(Path(path), overwrite=overwrite) as staged, staged.open("wb") as file:
         write_page(MATS[size.casefold()], file, image_format)

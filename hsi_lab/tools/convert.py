@@ -14,7 +14,7 @@ from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.pipeline.frame import with_lineage
 from hsi_lab.pipeline.options import CubeOptions, Settings
-from hsi_lab.pipeline.reading import Reader
+from hsi_lab.pipeline.reading import Reader, checked_cube
 
 
 def convert(
@@ -58,4 +58,4 @@ def convert(
             f"{outputs[0]} would also describe {min(others)}. Give the copy another name or folder."
         )
     write_cube(with_lineage(processor), Path(target), partial(progress, "Writing"))
-    return processor.cube
+    return checked_cube(processor)

@@ -43,8 +43,16 @@ class Check:
 
 
 def doctor(workspace: AnyPath = WORKSPACE_FOLDER) -> list[Check]:
-    """Try the runtime, display, GPU, camera SDK, cluster, disk and workspace. One fault hides no other."""
-    folder = absolute(Path(workspace))
+    """Try the runtime, display, GPU, camera SDK, cluster, disk and workspace.
+
+    Returns
+    -------
+    list of Check
+        One for each of these. A fault in one hides no other.
+    """
+    from hsi_lab.workspace.locate import find_existing_workspace
+
+    folder = absolute(find_existing_workspace(workspace))
     with ThreadPoolExecutor(2) as pool:  # these two wait for other processes
         display, training = (
             pool.submit(_run, "display", _display),
@@ -70,18 +78,20 @@ def _run(name: str, check: Callable[[], _Outcome]) -> Check:
 
 
 def _scoring() -> _Outcome:
-    """A simulated tray, from its files to its stages."""
+    """Score a simulated tray, from its files to its stages."""
     from classifiers.runtime import has_cuda, has_fast_int8, load_runtime
     from hsi_lab.batch.api import score
     from hsi_lab.tools.simulate import simulate
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         [tray] = simulate(scratch, trays=1, larvae=3)
-        run = score(tray, workspace=Path(scratch, "workspace"))
+        run = score(tray, workspace=None)
         found = run.failures[0].message if run.failures else dict(run.shots[0].stage_counts)
     if found != {tray.parent.name: 3}:
         return "fault", f"A simulated tray of 3 {tray.parent.name} gave {found}. Install hsi-lab again."
-    where = "on CUDA" if has_cuda() else "in int8" if has_fast_int8() else "in float32"
+    where = "in int8" if has_fast_int8() else "in float32"
+    if has_cuda():
+        where = "on CUDA"
     versions = f"hsi-lab {__version__}, Python {platform.python_version()}"
     return "ok", f"{versions}, ONNX Runtime {load_runtime().__version__} {where}"
 
@@ -139,7 +149,10 @@ def _disk(folder: Path) -> _Outcome:
 
 
 def _workspace(folder: Path) -> _Outcome:
-    from hsi_lab.workspace.workspace import Workspace, is_workspace
+    from hsi_lab.workspace.backups import made_at
+    from hsi_lab.workspace.database import fault_of
+    from hsi_lab.workspace.locate import backups_in, is_workspace
+    from hsi_lab.workspace.workspace import Workspace
 
     if not is_workspace(folder):
         return "absent", f"'score' or 'station' will make {folder}."
@@ -147,8 +160,14 @@ def _workspace(folder: Path) -> _Outcome:
         workspace.database.check_whole()
         faults = workspace.models.faults() + workspace.calibrations.faults()
         shots = sum(1 for _ in workspace.shots)  # reading each shows damage inside its values
-    return (
-        ("fault", " ".join(faults))
-        if faults
-        else ("ok", f"{folder} is whole, with {counted(shots, 'shot')}.")
-    )
+    if faults:
+        return "fault", " ".join(faults)
+    backup = "It has no backup, since nothing has been entered."
+    if backups := backups_in(folder):
+        if fault := fault_of(backups[0]):
+            return (
+                "fault",
+                f"{folder} is whole, but its backup {backups[0].name} is not ({fault}). Delete that.",
+            )
+        backup = f"Its last backup is of {made_at(backups[0]).astimezone():%Y-%m-%d %H:%M}."
+    return "ok", f"{folder} is whole, with {counted(shots, 'shot')}. {backup}"

@@ -3,19 +3,21 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, UsageError
-from acquisition.files import flush_to_disk
+from acquisition.files import absolute, flush_to_disk
 from acquisition.formats import open_cube
 from acquisition.formats.writing import write_cube
 from calibration.panel import PERFECT_WHITE, Panel
 from calibration.references import References
 from calibration.stored import Calibration, Kind, Setup
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.workspace.database import Database, setup_from_json, setup_to_json
+from hsi_lab.workspace.names import name_key
 
 _MAX_VALID_HOURS = 100 * 365 * 24
 
@@ -27,17 +29,60 @@ class Calibrations:
         self._database = database
 
     def all(self, *, withdrawn: bool = False) -> list[Calibration]:
-        """Those in use; with `withdrawn`, the withdrawn ones too."""
+        """Return those in use; with `withdrawn`, the withdrawn ones too."""
         rows = self._database.execute(
             "SELECT number, kind, setup, valid_hours, exposure_ms, any_rows, mm_per_px, white, dark, panel "
             "FROM calibrations WHERE ? OR NOT withdrawn",
             withdrawn,
         )
         with self._database.decoding():
-            return list(map(self._calibration, rows))
+            rigs, rig_of = self.rigs(), self._database.setting("rigs of scales") or {}
+            return [
+                replace(each, rig=rig_of.get(str(each.number), ""), rigs=rigs)
+                for each in map(self._calibration, rows)
+            ]
+
+    def rigs(self) -> dict[str, str]:
+        """Return each folder that has been named as a fixed rig's, with the rig's name."""
+        stored = self._database.setting("rigs") or {}
+        return {str(self._database.full_path(folder)): name for folder, name in stored.items()}
+
+    def name_rig(self, name: str, folder: AnyPath, scales: Sequence[int] = ()) -> None:
+        """Record that one fixed rig takes the shots in a folder and in those below it.
+
+        Parameters
+        ----------
+        name
+            Any name. The rig's stored scales serve all the folders that have it.
+        scales
+            The numbers of stored scales that are this rig's, besides any of no rig measured in the folder.
+        """
+        name = name_key(name)
+        folder = absolute(Path(folder))
+        if not name:
+            raise UsageError("The rig's name is empty. Give any name, such as --rig bench.")
+        database = self._database
+        with database.transaction():
+            stored = {each.number: each for each in self.all() if each.kind == "scale"}
+            if unknown := set(scales) - stored.keys():
+                raise HsiLabError(
+                    f"{database.folder} has no scale {min(unknown)}. See 'hsi-lab calibrate list'."
+                )
+            database.set("rigs", (database.setting("rigs") or {}) | {database.stored_path(folder): name})
+            rigs = self.rigs()
+            adopted = {
+                str(number): name
+                for number, each in stored.items()
+                if number in scales or (not each.rig and each.setup.rig_among(rigs) == name)
+            }
+            database.set("rigs of scales", (database.setting("rigs of scales") or {}) | adopted)
+
+    def has_scale(self, rig: str) -> bool:
+        """Tell whether a scale has been stored for a named rig."""
+        return any(each.rig == name_key(rig) for each in self.all())
 
     def faults(self) -> list[str]:
-        """What is wrong with each stored reference that cannot be read to its end."""
+        """Say what is wrong with each stored reference that cannot be read to its end."""
         found = []
         for calibration in self.all():
             for file in (*calibration.white, *calibration.dark):
@@ -51,9 +96,18 @@ class Calibrations:
                     )
         return found
 
-    def add_scale(self, shot: Cube, mm_per_px: float, valid_hours: float) -> Calibration:
-        """Keep the scale measured in a stored cube."""
-        return self._add("scale", shot, valid_hours, mm_per_px=mm_per_px)
+    def add_scale(
+        self, shot: Cube, mm_per_px: float, valid_hours: float, rig: str | None = None
+    ) -> Calibration:
+        """Keep the scale measured in a stored cube. `rig` names the rig, and the cube's folder as its own."""
+        with self._database.transaction():
+            number = self._add("scale", shot, valid_hours, mm_per_px=mm_per_px).number
+            if rig is not None:
+                self.name_rig(rig, shot.path.parent, [number])
+            elif named := Setup.of(shot).rig_among(self.rigs()):
+                rig_of = self._database.setting("rigs of scales") or {}
+                self._database.set("rigs of scales", rig_of | {str(number): named})
+            return next(each for each in self.all() if each.number == number)
 
     def add_references(self, references: References, valid_hours: float) -> Calibration:
         """Keep copies of references."""
@@ -111,15 +165,18 @@ class Calibrations:
         panel: Panel = PERFECT_WHITE,
     ) -> Calibration:
         _check_period(valid_hours)
-        number = self._database.value(
-            "INSERT INTO calibrations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0) RETURNING number",
-            *(kind, setup_to_json(Setup.of(cube)), valid_hours, cube.capture.exposure_ms),
-            *(
-                cube.scans_lines or cube.shape[0] == 1,
-                mm_per_px,
-                *map(json.dumps, (white, dark, astuple(panel))),
-            ),
-        )
+        row = {
+            "kind": kind,
+            "setup": setup_to_json(Setup.of(cube)),
+            "valid_hours": valid_hours,
+            "exposure_ms": cube.capture.exposure_ms,
+            "any_rows": cube.scans_lines or cube.shape[0] == 1,
+            "mm_per_px": mm_per_px,
+            "white": json.dumps(white),
+            "dark": json.dumps(dark),
+            "panel": json.dumps(astuple(panel)),
+        }
+        number = self._database.insert("calibrations", row)
         return next(each for each in self.all() if each.number == number)
 
 

@@ -1,26 +1,31 @@
 """Corrections: kept apart from predictions, never deleted, and undone one at a time."""
 
 import getpass
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, get_args
 
+import numpy as np
+
 from acquisition.errors import HsiLabError, UsageError
 from classifiers.model import UNKNOWN
+from classifiers.species import class_name, identify, shipped_species
 from hsi_lab.base.paths import as_unicode
-from hsi_lab.pipeline.results import Larva, ScoredShot, State, now
+from hsi_lab.finding.specimen import Outline
+from hsi_lab.pipeline.results import Box, Larva, ScoredShot, State, now
 from hsi_lab.workspace import edits
 from hsi_lab.workspace.database import Database
-from hsi_lab.workspace.edits import Edit, Piece
+from hsi_lab.workspace.edits import MOVED, Edit, Piece
+from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import ShotName, Shots
 
 Value = TypeVar("Value")
 
 MARKS: dict[str, State] = {state or "unassessed": state for state in get_args(State)}
 _MOVEMENT = "(seen to move)"
-_INSTARS = tuple(f"S{number}" for number in range(1, 8))
 
 
 @dataclass(frozen=True)
@@ -46,29 +51,41 @@ class Corrections:
         Who the audit trail names; by default the user who is logged in.
     """
 
-    def __init__(self, database: Database, shots: Shots) -> None:
-        self._database, self._shots = database, shots
+    def __init__(self, database: Database, shots: Shots, models: Models) -> None:
+        self._database, self._shots, self._models = database, shots, models
         self.operator: str | None = None
 
     def relabel(self, shot: ShotName, stage: str, larvae: Sequence[int] | None = None) -> ScoredShot:
         """Give some larvae a stage, or with no numbers every larva on the tray."""
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
-            label, chosen = _stage(scored, stage), _chosen(scored, larvae)
+            label, chosen = self._stage(scored, stage), _chosen(scored, larvae)
             return f"relabel {_listed(chosen)} as {label}", [
-                Edit([Piece.of(each)], label=label, vouches=larvae is not None) for each in chosen
+                Edit([Piece.of(each)], label=label, confirms_object=larvae is not None) for each in chosen
             ]
 
         return self._correct(shot, change)
 
     def confirm(self, shot: ShotName, larvae: Sequence[int] | None = None) -> ScoredShot:
-        """Vouch for the stages shown, so that training may use them."""
+        """Confirm the stages shown, so that training may use them."""
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             staged = [each for each in _chosen(scored, larvae) if each.stage not in ("", UNKNOWN)]
             if not staged:
-                raise HsiLabError(f"{scored.path} has no stage there to confirm. Relabel the larvae instead.")
+                raise HsiLabError(f"{scored.path} has no stage there to confirm. Use relabel, or accept.")
             return f"confirm {_listed(staged)}", [Edit([Piece.of(each)], label=each.stage) for each in staged]
+
+        return self._correct(shot, change)
+
+    def accept(self, shot: ShotName, larvae: Sequence[int]) -> ScoredShot:
+        """Count objects as larvae: those that are rejected, doubtful, or marked as something else."""
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            chosen = _chosen(scored, larvae)
+            return f"accept {_listed(chosen)}", [
+                Edit([Piece.of(each)], state="" if each.is_set_aside else None, accepts=True)
+                for each in chosen
+            ]
 
         return self._correct(shot, change)
 
@@ -92,7 +109,7 @@ class Corrections:
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             chosen = _chosen(scored, larvae)
             return f"{_listed(chosen)} moved", [
-                Edit([Piece.of(each)], state="alive", flag="moved") for each in chosen
+                Edit([Piece.of(each)], state="alive", flag=MOVED) for each in chosen
             ]
 
         return self._correct(shot, change, by=_MOVEMENT)
@@ -106,18 +123,57 @@ class Corrections:
 
         return self._correct(shot, change)
 
-    def add(self, shot: ShotName, x_px: float, y_px: float, stage: str | None = None) -> ScoredShot:
-        """Add a larva that was missed."""
+    def add(
+        self,
+        shot: ShotName,
+        x_px: float,
+        y_px: float,
+        stage: str | None = None,
+        *,
+        outline: Outline | None = None,
+    ) -> ScoredShot:
+        """Add a larva that was missed. A point on a rejected object accepts that object.
+
+        With an `outline` of `(points, 2)` pixel positions, x first, the larva is measured too.
+        """
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             _check_inside(scored, [(x_px, y_px)])
             point = [round(x_px), round(y_px)]
-            if taken := [each for each in scored.larvae if edits.contains(each, *point)]:
+            label = stage and self._stage(scored, stage)
+            taken = [each for each in scored.larvae if edits.contains(each, *point)]
+            if counted := [each for each in taken if each.kind != "other"]:
                 raise HsiLabError(
-                    f"That point of {scored.path} is on {_listed(taken)}. If it is several, split it."
+                    f"That point of {scored.path} is on {_listed(counted)}. If it is several, split it."
                 )
-            label = stage and _stage(scored, stage)
-            return f"add {label or 'a larva'} at {x_px:g},{y_px:g}", [Edit([Piece([point])], label=label)]
+            if taken:
+                return f"accept {_listed(taken[:1])}", [
+                    Edit([Piece.of(taken[0])], label=label, state="", accepts=True)
+                ]
+            points = [point] if outline is None else np.rint(outline).astype(int).tolist()
+            _check_inside(scored, points)
+            return f"add {label or 'a larva'} at {x_px:g},{y_px:g}", [
+                Edit([Piece(points)], label=label, accepts=True)
+            ]
+
+        return self._correct(shot, change)
+
+    def check(self, shot: ShotName, region: Sequence[int] | None = None) -> ScoredShot:
+        """Say that a shot, or a region of it, shows every larva and no false one. `teach` learns from it.
+
+        The larvae that count there stay as they are, whatever another finder makes of the shot.
+
+        Parameters
+        ----------
+        region
+            ``(left, top, right, bottom)`` in pixels; by default the whole shot.
+        """
+
+        def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
+            box = _box_within(scored, region)
+            places = [Piece.of(each) for each in scored.larvae if each.count and edits.is_in_box(each, box)]
+            where = "the whole shot" if region is None else ",".join(map(str, box))
+            return f"check {where}", [Edit(places, checked=box)]
 
         return self._correct(shot, change)
 
@@ -135,7 +191,7 @@ class Corrections:
                 raise HsiLabError(
                     f"A point is not on #{larva} of {scored.path}. Give one point on each larva."
                 )
-            label = _stage(scored, stage) if stage else whole.label
+            label = self._stage(scored, stage) if stage else whole.label
             edit = Edit([Piece.of(whole)], edits.split(whole, points_px), label, whole.state)
             return f"split #{larva} into {len(points_px)}", [edit]
 
@@ -148,7 +204,7 @@ class Corrections:
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             parts = _chosen(scored, larvae)
-            label = _stage(scored, stage) if stage else _shared(part.label for part in parts)
+            label = self._stage(scored, stage) if stage else _shared(part.label for part in parts)
             return f"merge {_listed(parts)}", [
                 Edit(
                     list(map(Piece.of, parts)),
@@ -177,7 +233,7 @@ class Corrections:
             return self._entries("corrections.id = ?", undone[0][0])[0]
 
     def log(self, shot: ShotName | None = None) -> list[LogEntry]:
-        """Every correction ever made, oldest first."""
+        """Return every correction ever made, oldest first."""
         return self._entries(
             "corrections.shot_id = coalesce(?, corrections.shot_id)", shot and self._shots.id_of(shot)
         )
@@ -190,8 +246,21 @@ class Corrections:
             self._database.value("SELECT 1 FROM corrections WHERE shot_id = ? AND undone_at IS NULL", shot_id)
         )
 
+    def transform(self, shot_id: int, matrix: np.ndarray) -> None:
+        """Move a shot's corrections into a turned or resized picture of it, by a 2×3 affine transform."""
+        database = self._database
+        for number, *stored in database.execute(
+            "SELECT id, edits, seen FROM corrections WHERE shot_id = ?", shot_id
+        ):
+            with database.decoding():
+                moved = [edit.transformed(matrix) for edit in edits.edits_from_json(*stored)]
+            database.execute(
+                "UPDATE corrections SET edits = ?, seen = ? WHERE id = ?",
+                *(edits.edits_to_json(moved), json.dumps(moved[0].seen), number),
+            )
+
     def labels(self) -> set[str]:
-        """The stages that people have given."""
+        """Return the stages that people have given."""
         query = "SELECT DISTINCT label FROM corrections WHERE label != '' AND undone_at IS NULL"
         return {label for (label,) in self._database.execute(query)}
 
@@ -210,21 +279,33 @@ class Corrections:
     ) -> ScoredShot:
         # In one transaction, so that a batch run cannot renumber the larvae in between.
         with self._database.transaction():
-            shot_id = self._shots.id_of(shot)
-            summary, made = change(self._shots[shot])
-            self._database.execute(
-                "INSERT INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)",
-                *(
-                    shot_id,
-                    summary,
-                    made[0].label or "",
-                    edits.edits_to_json(made),
-                    by or self._operator(),
-                    now(),
-                ),
-            )
+            shot_id = self._shots.id_to_change(shot)
+            [before] = self._shots.by_id([shot_id])
+            summary, made = change(before)
+            row = {
+                "shot_id": shot_id,
+                "summary": summary,
+                "label": made[0].label or "",
+                "edits": edits.edits_to_json(made),
+                "seen": json.dumps(edits.centres_near(before.larvae, made)),
+                "made_by": by or self._operator(),
+                "made_at": now(),
+            }
+            self._database.insert("corrections", row)
             self._database.touch("shot_id", shot_id)
-            return self._shots[shot]
+            return next(self._shots.by_id([shot_id]))
+
+    def _stage(self, shot: ScoredShot, given: str) -> str:
+        """Return a stage as the tables spell it. A typing slip must not become a class."""
+        known = {name.casefold(): name for name in (*shot.model.classes, UNKNOWN)}
+        species = self._models.species
+        candidates = [species, *shot.model.all_species, *shipped_species()]
+        if label := known.get(given.strip().casefold()):
+            return label
+        if identify(given, candidates):
+            return class_name(given, candidates)
+        names = dict.fromkeys((*species.stage_names, *known.values()))
+        raise UsageError(f"'{given}' is not a stage. Give one of {', '.join(names)}.")
 
     def _operator(self) -> str:
         try:
@@ -243,18 +324,24 @@ def _chosen(shot: ScoredShot, numbers: Sequence[int] | None) -> list[Larva]:
     return [by_number[number] for number in dict.fromkeys(wanted)]
 
 
-def _stage(shot: ScoredShot, given: str) -> str:
-    """A stage as the tables spell it. A typing slip must not become a class."""
-    known = {name.casefold(): name for name in (*_INSTARS, *shot.model.classes, UNKNOWN)}
-    if given.strip().casefold() not in known:
-        raise UsageError(f"'{given}' is not a stage. Give one of {', '.join(known.values())}.")
-    return known[given.strip().casefold()]
-
-
-def _check_inside(shot: ScoredShot, points_px: Sequence[tuple[float, float]]) -> None:
+def _check_inside(shot: ScoredShot, points_px: Sequence[Sequence[float]]) -> None:
     rows, columns = shot.size_px
     if not all(0 <= x < columns and 0 <= y < rows for x, y in points_px):
         raise HsiLabError(f"{shot.path} is {columns} wide and {rows} high. Give X,Y within it.")
+
+
+def _box_within(shot: ScoredShot, region: Sequence[int] | None) -> Box:
+    """Return the part of a region that was scored. Larvae were not sought outside the shot's own region."""
+    rows, columns = shot.size_px
+    boxes = np.rint([box for box in ((0, 0, columns, rows), shot.settings.get("region"), region) if box])
+    left, top = map(int, boxes[:, :2].max(axis=0))
+    right, bottom = map(int, boxes[:, 2:].min(axis=0))
+    if left >= right or top >= bottom:
+        raise HsiLabError(
+            f"{shot.path} is {columns} wide and {rows} high, and nothing in that region of it was scored. "
+            "Give LEFT,TOP,RIGHT,BOTTOM within it."
+        )
+    return left, top, right, bottom
 
 
 def _shared(values: Iterable[Value]) -> Value | None:

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import sqlite3
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import lru_cache
@@ -15,42 +16,74 @@ from acquisition.errors import HsiLabError
 from acquisition.files import replacing
 from calibration.scale import Scale
 from calibration.stored import Setup
+from hsi_lab.base.defaults import DATABASE_FILE
 from hsi_lab.base.paths import as_unicode
+from hsi_lab.workspace import checksums
+from hsi_lab.workspace.locate import backups_in, has_records
 
-DATABASE_FILE = "workspace.sqlite"
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 """Each takes the format from one version to the next, so their number is the current version."""
 
+LOCK_TIMEOUT_S = 120
+SHOT_FILE = "files ON files.id = (SELECT id FROM files WHERE shot_id = shots.id ORDER BY listed DESC LIMIT 1)"
+"""Joins a shot to the file that it is listed under, or else to one that held it."""
+
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 _APPLICATION_ID = int.from_bytes(b"HSIL", "big")
-_LOCK_TIMEOUT_S = 120
-_OF_THE_SURROUNDINGS = {
+_ERRORS_OF_ACCESS = {
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_FULL),
     *(sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM),
 }
 
 
-class Database:
-    """One thread's connection. It keeps the rollback journal: WAL mode is unsafe on a network share."""
+class DamagedWorkspaceError(HsiLabError):
+    """A workspace's database is lost or damaged, and needs restoring."""
 
-    def __init__(self, folder: Path) -> None:
+
+class Database:
+    """One thread's connection. It keeps the rollback journal: WAL mode is unsafe on a network share.
+
+    Parameters
+    ----------
+    folder
+        The workspace.
+    on_entry
+        Called whenever something that people entered is written. With None, the database is in memory.
+    """
+
+    def __init__(self, folder: Path, on_entry: Callable[[], None] | None) -> None:
         self.folder, self.path = folder, folder / DATABASE_FILE
-        self._inside = f"{folder}{os.sep}"
-        # SQLite would take it for a new one, and the tables, now the only record, would be emptied too.
-        if (
-            os.path.exists(folder / "shots.csv")
-            and os.path.exists(self.path)
-            and not self.path.stat().st_size
-        ):
-            raise self._damaged("it is empty")
+        self._inside = as_unicode(f"{folder}{os.sep}")
+        # SQLite would start a new database, and the tables, now the only record, would be emptied too.
+        was_in_use = has_records(folder)
+        exists = os.path.exists(self.path)
+        if was_in_use and not exists:
+            raise self._damaged("it is missing")
+        self.is_read_only = exists and not (os.access(self.path, os.W_OK) and os.access(folder, os.W_OK))
         with self._explained():
-            self._connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_S, isolation_level=None)
+            address = self.path if on_entry else ":memory:"
+            self._connection = sqlite3.connect(address, timeout=LOCK_TIMEOUT_S, isolation_level=None)
         try:
-            self.execute("PRAGMA foreign_keys = ON")
-            if self._checked_version() < len(MIGRATIONS):
+            version = self._checked_version()
+            if was_in_use and not version:
+                raise self._damaged("it is empty")
+            if version < len(MIGRATIONS):
                 self._migrate()
+            self._check_entries()
+            if on_entry:
+                with self._explained():
+                    checksums.maintain(self._connection, on_entry)
+            self.execute("PRAGMA foreign_keys = ON")
+            self.execute(f"PRAGMA query_only = {self.is_read_only}")
         except BaseException:
             self.close()
             raise
+        self._changes_at_start = self._connection.total_changes
+        self.was_migrated = 0 < version < len(MIGRATIONS) and not self.is_read_only
+
+    @property
+    def has_written(self) -> bool:
+        return self._connection.total_changes > self._changes_at_start
 
     def close(self) -> None:
         self._connection.close()
@@ -66,13 +99,20 @@ class Database:
         with self._explained():
             self._connection.executemany(statement, rows)
 
+    def insert(self, table: str, row: Mapping[str, Any], on_conflict: str = "") -> int:
+        """Add a row, given by its columns' names, and return its id."""
+        places = ", ".join("?" for _ in row)
+        statement = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({places}) {on_conflict} RETURNING rowid"
+        row_id: int = self.value(statement, *row.values())
+        return row_id
+
     def value(self, query: str, *values: Any) -> Any:
-        """The first column of the first row; None if there is no row."""
+        """Return the first column of the first row; None if there is no row."""
         return next((row[0] for row in self.execute(query, *values)), None)
 
     @contextmanager
     def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
-        """All or nothing. A writer takes its lock at once, so that two writers queue instead of failing.
+        """Run a block as a whole or not at all. A writer takes its lock at once, so that writers queue.
 
         Readers use ``"DEFERRED"``, and keep theirs short, since a writer must wait for them.
         """
@@ -85,7 +125,7 @@ class Database:
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
-        """Around the making of objects from rows, since SQLite does not notice damage inside a value."""
+        """Report a value that cannot be decoded as damage, since SQLite does not look inside values."""
         try:
             yield
         except (ValueError, TypeError, LookupError, AttributeError, struct.error) as error:
@@ -101,7 +141,8 @@ class Database:
             return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
     def set(self, name: str, value: Any) -> None:
-        self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
+        """Keep a setting, which may be anything that JSON can hold."""
+        self.execute("REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
 
     def touch(self, column: str, value: Any) -> None:
         """Note that the table rows of the files with this `id` or `shot_id` have changed."""
@@ -110,11 +151,14 @@ class Database:
         )
 
     def stored_path(self, path: str | Path) -> str:
-        """An absolute path as it is stored: relative, with forward slashes, if it lies in the workspace."""
+        """Return an absolute path as it is stored: relative, with forward slashes, if it is inside."""
         text = as_unicode(str(path))
         return text[len(self._inside) :].replace(os.sep, "/") if text.startswith(self._inside) else text
 
     def full_path(self, stored: str) -> Path:
+        """Return the path that `stored_path` was given, with any bytes of a name that are not UTF-8."""
+        if os.name == "posix" and "\\udc" in stored:
+            stored = _ESCAPED_BYTE.sub(lambda found: chr(int(found[1], 16)), stored)
         return self.folder / stored
 
     @contextmanager
@@ -124,7 +168,7 @@ class Database:
         except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
             raise self._damaged(error) from error
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _OF_THE_SURROUNDINGS:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _ERRORS_OF_ACCESS:
                 raise HsiLabError(
                     f"{self.path} cannot be used ({error}). Check the folder's permissions and free space, "
                     "and close any other program that has it open."
@@ -133,11 +177,19 @@ class Database:
                 raise
             raise self._damaged(error) from error
 
-    def _damaged(self, cause: object) -> HsiLabError:
-        return HsiLabError(
-            f"{self.path} is damaged ({ascii(str(cause))[1:-1][:100]}). "
-            "Restore it from a backup, or name another workspace with -w."
+    def _damaged(self, cause: object) -> DamagedWorkspaceError:
+        remedy = (
+            f'Bring back its last backup with: hsi-lab restore -w "{self.folder}"'
+            if backups_in(self.folder)
+            else "Run 'hsi-lab restore' with a copy of it, or name another workspace with -w."
         )
+        return DamagedWorkspaceError(f"{self.path} is damaged ({ascii(str(cause))[1:-1][:150]}). {remedy}")
+
+    def _check_entries(self) -> None:
+        with self._explained():
+            changed = checksums.changed_entries(self._connection)
+        if changed:
+            raise self._damaged(_not_as_entered(changed))
 
     def _checked_version(self) -> int:
         with self.transaction("DEFERRED"):
@@ -154,7 +206,12 @@ class Database:
         return version
 
     def _migrate(self) -> None:
-        if version := self._checked_version():
+        if self.is_read_only:
+            in_memory = sqlite3.connect(":memory:", isolation_level=None)
+            with self._explained(), closing(self._connection) as stored:
+                stored.backup(in_memory)
+            self._connection = in_memory
+        elif version := self._checked_version():
             with (
                 replacing(self.path.with_name(f"workspace.version{version}.sqlite")) as backup_path,
                 self._explained(),
@@ -166,8 +223,47 @@ class Database:
             for migration in MIGRATIONS[self._checked_version() :]:
                 for statement in migration.read_text(encoding="utf-8").split(";\n"):
                     self.execute(statement)
+            checksums.recompute(self._connection)
             self.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def connect_read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=LOCK_TIMEOUT_S)
+
+
+def fault_of(path: Path, *, thorough: bool = True, entries: bool = True) -> str:
+    """Say what is wrong with a workspace's database or a backup of it; empty if it is sound.
+
+    Parameters
+    ----------
+    thorough
+        Also compare the indexes with their tables.
+    entries
+        Also compare what people entered with its checksums.
+    """
+    if not os.path.isfile(path):
+        return "it is missing"
+    try:
+        # Not read-only, or SQLite could not roll back what a killed command left half done.
+        with closing(sqlite3.connect(path, timeout=LOCK_TIMEOUT_S)) as connection:
+            check = "integrity_check(1)" if thorough else "quick_check(1)"
+            application, version, verdict = (
+                connection.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version", check)
+            )
+            if application != _APPLICATION_ID:
+                return "it holds no workspace"
+            if verdict != "ok":
+                return str(verdict).rpartition("\n")[2]
+            changed = entries and version == len(MIGRATIONS) and checksums.changed_entries(connection)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        return str(error)
+    return _not_as_entered(changed) if changed else ""
+
+
+def _not_as_entered(kinds: Sequence[str]) -> str:
+    return f"its {' and its '.join(kinds)} are not as they were entered"
 
 
 @lru_cache(maxsize=64)
@@ -179,9 +275,9 @@ def scale_from_json(stored: str | None) -> Scale | None:
 
 
 def setup_to_json(setup: Setup) -> str:
-    return json.dumps([setup.camera, setup.shape, setup.time.isoformat()])
+    return json.dumps([setup.camera, setup.shape, setup.time.isoformat(), setup.has_serial, setup.path])
 
 
 def setup_from_json(text: str) -> Setup:
-    camera, shape, time = json.loads(text)
-    return Setup(camera, tuple(shape), datetime.fromisoformat(time))
+    camera, shape, time, *rig = json.loads(text)  # version 1 kept nothing about the rig
+    return Setup(camera, tuple(shape), datetime.fromisoformat(time), *rig)

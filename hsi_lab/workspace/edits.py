@@ -1,19 +1,22 @@
-"""A person's edits, anchored to places in a shot so that they fit any model's larvae. Geometry only."""
+"""A person's edits, anchored to places in a shot so that they fit any later result. Geometry only."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from calibration.scale import Scale
 from classifiers.model import UNKNOWN
 from hsi_lab.finding.specimen import Kind, Outline, measure
-from hsi_lab.pipeline.results import Larva, State
+from hsi_lab.pipeline.results import Box, Larva, State
 
-_SCRAP_SHARE = 0.3
+Point: TypeAlias = tuple[float, float]
+
+MOVED = "moved"
 _MARKER = np.array([(0, -4), (3, -3), (4, 0), (3, 3), (0, 4), (-3, 3), (-4, 0), (-3, -3)], np.int32)
 
 
@@ -36,8 +39,14 @@ class Piece:
     def points(self) -> Outline:
         return np.array(self.outline, np.int32)
 
+    @property
+    def shown_outline(self) -> Outline:
+        """Its outline, or a small ring around a click."""
+        return self.points if len(self.outline) > 2 else _MARKER + self.points[0]
+
     def larva(self, number: int, scale: Scale | None) -> Larva:
-        flags = ("edge",) * self.at_edge
+        """Measure it as a larva, which is not staged."""
+        flags = ("edge",) if self.at_edge else ()
         if (measured := measure(self.points) if len(self.outline) > 2 else None) is not None:
             larva = Larva.of(number, replace(measured, kind=self.kind, count=self.count, flags=flags), scale)
         else:
@@ -62,102 +71,103 @@ class Edit:
     label: str | None = None
     state: State | None = None
     flag: str = "corrected"
-    vouches: bool = True
-    """False for a label given to a whole tray, which says nothing about what is on it."""
+    confirms_object: bool = True
+    """True if a person picked this object. A whole tray's label must not make a rejected object a larva."""
+    accepts: bool = False
+    """Whether the person said that it is a larva, without giving a stage or a state."""
+    seen: Sequence[Point] = ()
+    """The centres of the larvae that the person saw nearby."""
+    checked: Box | None = None
+    """A region in which the person found the `places` to be all the larvae that there are."""
+
+    def transformed(self, matrix: np.ndarray) -> Self:
+        """Return it as it lies in a turned or resized picture. `matrix` is a 2×3 affine transform."""
+
+        def moved(pieces: Sequence[Piece]) -> list[Piece]:
+            outlines = (np.rint(transform_points(piece.outline, matrix)).astype(int) for piece in pieces)
+            return [replace(piece, outline=it.tolist()) for piece, it in zip(pieces, outlines, strict=True)]
+
+        return replace(
+            self,
+            places=moved(self.places),
+            becomes=self.becomes and moved(self.becomes),
+            seen=[(x, y) for x, y in transform_points(self.seen, matrix).round(1).tolist()],
+            checked=self.checked and transform_box(self.checked, matrix),
+        )
+
+
+def transform_box(box: Sequence[int], matrix: np.ndarray) -> Box:
+    """Return a box as it lies in a picture that is turned by quarters, mirrored or resized."""
+    # The transform is of pixel centres, and a box's edges lie between pixels.
+    corners = transform_points(np.reshape(box, (2, 2)) - 0.5, matrix) + 0.5
+    (left, top), (right, bottom) = np.sort(np.rint(corners).clip(0).astype(int), axis=0).tolist()
+    return left, top, right, bottom
+
+
+def is_in_box(larva: Larva, box: Box) -> bool:
+    """Tell whether a larva's centre lies in a box."""
+    left, top, right, bottom = box
+    return left <= larva.x_px < right and top <= larva.y_px < bottom
+
+
+def transform_points(points: ArrayLike, matrix: np.ndarray) -> np.ndarray:
+    """Apply a 2×3 affine transform to `(x, y)` points, and return them as `(points, 2)`."""
+    return np.asarray(np.reshape(points, (-1, 2)) @ matrix[:, :2].T + matrix[:, 2])
 
 
 def edits_to_json(edits: Sequence[Edit]) -> str:
-    return json.dumps(list(map(asdict, edits)), separators=(",", ":"))
+    """Return a correction's edits as they are stored. What they have `seen` is stored once, apart."""
+    stored = [
+        {
+            "places": list(map(asdict, edit.places)),
+            "becomes": edit.becomes and list(map(asdict, edit.becomes)),
+            "label": edit.label,
+            "state": edit.state,
+            "flag": edit.flag,
+            "vouches": edit.confirms_object,
+            "accepts": edit.accepts,
+            "checked": edit.checked,
+        }
+        for edit in edits
+    ]
+    return json.dumps(stored, separators=(",", ":"))
 
 
-def edits_from_json(text: str) -> list[Edit]:
+def edits_from_json(text: str, seen_text: str) -> list[Edit]:
+    seen = [(float(x), float(y)) for x, y in json.loads(seen_text)]
     return [
         Edit(
-            [Piece(**piece) for piece in edit["places"]],
-            edit["becomes"] and [Piece(**piece) for piece in edit["becomes"]],
-            edit["label"],
-            edit["state"],
-            edit["flag"],
-            edit["vouches"],
+            places=[Piece(**piece) for piece in edit["places"]],
+            becomes=edit["becomes"] and [Piece(**piece) for piece in edit["becomes"]],
+            label=edit["label"],
+            state=edit["state"],
+            flag=edit["flag"],
+            confirms_object=edit["vouches"],
+            accepts=edit.get("accepts", False),
+            seen=seen,
+            checked=tuple(edit["checked"]) if edit.get("checked") else None,
         )
         for edit in json.loads(text)
     ]
 
 
-def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | None) -> list[Larva]:
-    """A model's larvae after the edits, in order. The larvae are changed in place."""
-    tray = _Tray(found, scale)
-    for edit in edits:
-        tray.apply(edit)
-    larvae = (larva for _, larva in sorted(tray.larvae.items()))
-    return [_counted(larva) for larva in larvae if larva.count or larva.kind == "other"]
-
-
-class _Tray:
-    def __init__(self, found: Sequence[Larva], scale: Scale | None) -> None:
-        self.larvae = {larva.number: larva for larva in found}
-        self._boxes = {larva.number: cv2.boundingRect(larva.outline) for larva in found}
-        self._last_number, self._scale = max(self.larvae, default=0), scale
-        self._stands_for: dict[int, Piece] = {}
-
-    def apply(self, edit: Edit) -> None:
-        reach = cv2.boundingRect(np.concatenate([place.points for place in edit.places]))
-        near = [larva for number, larva in self.larvae.items() if _overlap(self._boxes[number], reach)]
-        there = [
-            larva
-            for larva in near
-            if _share_within([larva.outline], [place.points for place in edit.places]) > 0.5
-        ]
-        if not there and (host := self._host(edit, near)) is not None:
-            if _is_only_a_scrap_of(host, edit):
-                return
-            there = [host]
-        if not there:
-            if not edit.vouches:
-                return
-            for place in edit.places:
-                _take_from_clump(near, place)
-        if edit.becomes is not None or not there:
-            free_numbers = [self.larvae.pop(larva.number).number for larva in there]
-            there = [
-                self._add(piece, free_numbers)
-                for piece in (edit.places if edit.becomes is None else edit.becomes)
-            ]
-        for larva in there:
-            if larva.kind == "other":  # the model turned it away, which only a look at it can overrule
-                if not edit.vouches:
-                    continue
-                if edit.label or edit.state:
-                    larva.kind, larva.count = "larva", 1
-            larva.label = larva.label if edit.label is None else edit.label
-            larva.state = larva.state if edit.state is None else edit.state
-            larva.flags = tuple(dict.fromkeys((*larva.flags, edit.flag)))
-
-    def _host(self, edit: Edit, near: Sequence[Larva]) -> Larva | None:
-        """The smallest larva that holds most of the place, unless it stands for another that a person saw."""
-        place = edit.places[0]
-        hosts = [
-            each
-            for each in near
-            if each.kind != "clump" and _share_within([place.points], [each.outline]) > 0.5
-        ]
-        host = min(hosts, key=lambda larva: larva.area_px or 0, default=None)
-        if host is None or not edit.vouches or not host.length_px or _is_only_a_scrap_of(host, edit):
-            return host
-        earlier = self._stands_for.setdefault(host.number, place)
-        return host if _share_within([place.points], [earlier.points]) > 0.5 else None
-
-    def _add(self, piece: Piece, free_numbers: list[int]) -> Larva:
-        self._last_number += not free_numbers
-        larva = piece.larva(free_numbers.pop(0) if free_numbers else self._last_number, self._scale)
-        self.larvae[larva.number], self._boxes[larva.number] = larva, cv2.boundingRect(larva.outline)
-        return larva
+def centres_near(larvae: Sequence[Larva], edits: Sequence[Edit]) -> list[Point]:
+    """Return the centres of the larvae that another finder could join with one of the edits' places."""
+    places = [place for edit in edits if not edit.checked for place in edit.places]
+    boxes = np.array([cv2.boundingRect(place.points) for place in places]).reshape(-1, 4)
+    middles, sizes_px = boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:].max(axis=1)
+    return [
+        (larva.x_px, larva.y_px)
+        for larva in larvae
+        if larva.kind == "larva"
+        and (np.hypot(*(middles - (larva.x_px, larva.y_px)).T) < sizes_px + (larva.length_px or 0)).any()
+    ]
 
 
 def split(larva: Larva, points_px: Sequence[tuple[float, float]]) -> list[Piece]:
-    """One piece per point: the part of the object that is nearest to it."""
+    """Return one piece per point: the part of the object that is nearest to it."""
     corner = larva.outline.min(axis=0)
-    mask = _mask([larva.outline], corner, np.ptp(larva.outline, axis=0) + 1)
+    mask = mask_of([larva.outline], corner, np.ptp(larva.outline, axis=0) + 1)
     inside = np.argwhere(mask)
     nearest = np.linalg.norm(inside[:, None, ::-1] + corner - np.array(points_px), axis=2).argmin(axis=1)
     pieces = []
@@ -170,60 +180,29 @@ def split(larva: Larva, points_px: Sequence[tuple[float, float]]) -> list[Piece]
 
 
 def merge(larvae: Sequence[Larva]) -> Piece:
-    """One larva around all the parts."""
+    """Return one larva around all the parts."""
     hull = cv2.convexHull(np.concatenate([larva.outline for larva in larvae]))
     return Piece(hull[:, 0].tolist(), at_edge=any("edge" in larva.flags for larva in larvae))
 
 
 def contains(larva: Larva, x_px: float, y_px: float, *, reach_px: float = 0) -> bool:
+    """Tell whether a point lies in a larva's outline, or within `reach_px` of it."""
     return cv2.pointPolygonTest(larva.outline, (float(x_px), float(y_px)), measureDist=True) >= -reach_px
 
 
-def _share_within(outlines: Sequence[Outline], others: Sequence[Outline]) -> float:
-    x, y, width, height = cv2.boundingRect(np.concatenate(outlines))
-    own, covered = (_mask(each, np.array((x, y)), np.array((width, height))) for each in (outlines, others))
-    return cv2.countNonZero(own & covered) / max(cv2.countNonZero(own), 1)
-
-
-def _is_only_a_scrap_of(larva: Larva, edit: Edit) -> bool:
-    """Removing a fragment must not remove the larva that it now turns out to be part of."""
-    removes = edit.becomes == [] or edit.state not in (None, "", "alive")
-    place = edit.places[0]
-    return (
-        removes and len(place.outline) > 1 and _share_within([larva.outline], [place.points]) < _SCRAP_SHARE
-    )
-
-
-def _take_from_clump(near: Sequence[Larva], place: Piece) -> None:
-    """A larva that a person dealt with must not be counted again in a clump that has since swallowed it."""
-    for larva in near:
-        if larva.kind == "clump" and larva.count and contains(larva, *place.points.mean(axis=0)):
-            larva.count -= 1
-            return
-
-
-def _counted(larva: Larva) -> Larva:
-    if larva.is_set_aside:
-        larva.count = 0
-        larva.kind = larva.kind if larva.state == "dead" else "other"
-    return larva
-
-
-def _overlap(one: Sequence[int], other: Sequence[int]) -> bool:
-    return all(
-        one[axis] < other[axis] + other[axis + 2] and other[axis] < one[axis] + one[axis + 2]
-        for axis in (0, 1)
-    )
-
-
-def _mask(outlines: Sequence[Outline], corner: np.ndarray, size: np.ndarray) -> np.ndarray:
+def mask_of(
+    outlines: Sequence[Outline], corner: np.ndarray, size: np.ndarray, margin_px: int = 0
+) -> np.ndarray:
+    """Fill outlines, widened by `margin_px`, in a `uint8` mask of `size` (x, y) that starts at `corner`."""
     mask = np.zeros(size[::-1], np.uint8)
     for outline in outlines:
-        cv2.fillPoly(mask, [(outline - corner).astype(np.int32)], 1)
+        points = [(outline - corner).astype(np.int32)]
+        cv2.fillPoly(mask, points, 1)
+        if margin_px:
+            cv2.polylines(mask, points, isClosed=True, color=1, thickness=2 * margin_px)
     return mask
 
 
 def _largest_outline(mask: np.ndarray) -> np.ndarray:
-    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)[
-        :, 0
-    ]
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return max(contours, key=cv2.contourArea)[:, 0]

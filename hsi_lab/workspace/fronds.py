@@ -1,19 +1,19 @@
 """What a census rests on: the fronds examined, what lay on their trays, treatments and the threshold."""
 
 import json
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from acquisition.errors import HsiLabError, UsageError
 from classifiers.card import ModelCard
 from hsi_lab.pipeline.results import Sample, now
-from hsi_lab.workspace.database import Database
+from hsi_lab.workspace.database import SHOT_FILE, Database
 from hsi_lab.workspace.models import Models
+from hsi_lab.workspace.names import name_key as name_key
 from hsi_lab.workspace.shots import Shots
 
 DEFAULT_THRESHOLD = 10.0
@@ -22,9 +22,12 @@ _PAGE = 200
 
 @dataclass(frozen=True)
 class EmptyFrond:
+    """A frond that has no shot: it was empty, or its `larvae` were counted by hand."""
+
     number: int
     sample: Sample
     simulated: bool
+    larvae: int = 0
 
 
 class Treatment(NamedTuple):
@@ -57,6 +60,8 @@ class Contents(NamedTuple):
     simulated: bool
     model: ModelCard
     objects: list[Objects]
+    position: tuple[float, float] | None = None
+    finder: str = ""
 
 
 class Fronds:
@@ -67,8 +72,10 @@ class Fronds:
 
     @property
     def threshold(self) -> float:
-        """Live larvae per frond. The station and the report share it."""
-        return float(self._database.setting("threshold") or DEFAULT_THRESHOLD)
+        """Live larvae per frond. The station and the report share it; by default it is the species' own."""
+        return float(
+            self._database.setting("threshold") or self._models.species.threshold or DEFAULT_THRESHOLD
+        )
 
     @threshold.setter
     def threshold(self, larvae_per_frond: float) -> None:
@@ -82,46 +89,65 @@ class Fronds:
 
     def record_treatment(self, treatment: Treatment, *, withdraw: bool = False) -> None:
         with self._database.transaction():
-            kept = [each for each in self.treatments() if each != treatment] + [treatment] * (not withdraw)
+            kept = [each for each in self.treatments() if each != treatment]
+            if not withdraw:
+                kept.append(treatment)
             self._database.set("treatments", [(*each[:2], each.day.isoformat()) for each in kept])
 
     def record_empty(self, sample: Sample, *, simulated: bool = False) -> int:
         """Record a frond with no larvae, and return the record's number."""
-        statement = "INSERT INTO empty_fronds VALUES (NULL, ?, ?, ?, 0) RETURNING id"
-        number: int = self._database.value(statement, json.dumps(asdict(sample)), simulated, now())
-        return number
+        return self.record_count(sample, 0, simulated=simulated)
 
-    def withdraw_empty(self, number: int) -> None:
-        self._database.execute("UPDATE empty_fronds SET withdrawn = 1 WHERE id = ?", number)
+    def record_count(self, sample: Sample, larvae: int, *, simulated: bool = False) -> int:
+        """Record a frond whose live larvae were counted by hand, and return the record's number."""
+        if larvae < 0:
+            raise UsageError(f"A frond cannot have {larvae} larvae. Give 0 or more.")
+        row = {"sample": json.dumps(asdict(sample)), "larvae": larvae, "simulated": simulated}
+        return self._database.insert("empty_fronds", row | {"recorded_at": now()})
 
-    def empty(self) -> list[EmptyFrond]:
-        return self._empty("1")
+    def withdraw_empty(self, number: int, *, undo: bool = False) -> None:
+        """Stop counting a frond that has no shot, or with `undo` count it again. Nothing is deleted."""
+        statement = "UPDATE empty_fronds SET withdrawn = ? WHERE id = ? RETURNING id"
+        if not self._database.execute(statement, not undo, number):
+            raise HsiLabError(
+                f"{self._database.folder} has no empty frond {number}. See 'hsi-lab shots empty'."
+            )
+
+    def empty(self, *, withdrawn: bool = False) -> list[EmptyFrond]:
+        """Return the fronds without a shot that count; with `withdrawn`, those that do not."""
+        return self._empty("withdrawn = ?", withdrawn)
 
     def shot_ids(self) -> list[int]:
-        """Of all the shots that count."""
-        return [shot_id for (shot_id,) in self._database.execute("SELECT id FROM shots WHERE counted")]
+        """Return the ids of all the shots that count."""
+        query = (
+            "SELECT shots.id FROM shots JOIN files ON shot_id = shots.id WHERE counted AND listed ORDER BY 1"
+        )
+        return [shot_id for (shot_id,) in self._database.execute(query)]
 
     def of_block(self, estate: str, block: str) -> tuple[list[tuple[int, str]], list[EmptyFrond]]:
-        """The id and date of each dated shot of a block, and its empty fronds, however spelt."""
-        name = "json_extract(sample, '$.block')"
+        """Return the id and date of each dated shot of a block, and its empty fronds, however it is spelt."""
         names = self._database.execute(
-            f"SELECT DISTINCT {name} FROM shots UNION SELECT {name} FROM empty_fronds"
+            "SELECT DISTINCT json_extract(details, '$.block') FROM shots "
+            "UNION SELECT json_extract(sample, '$.block') FROM empty_fronds"
         )
         spellings = json.dumps([spelt for (spelt,) in names if spelt and name_key(spelt) == name_key(block)])
-        condition = f"{name} IN (SELECT value FROM json_each(?)) AND json_extract(sample, '$.date') != ''"
+        condition = (
+            "json_extract({0}, '$.block') IN (SELECT value FROM json_each(?)) "
+            "AND json_extract({0}, '$.date') != ''"
+        )
         shots = self._database.execute(
-            "SELECT id, json_extract(sample, '$.date'), json_extract(sample, '$.estate') "
-            f"FROM shots WHERE counted AND {condition}",
+            "SELECT id, json_extract(details, '$.date'), json_extract(details, '$.estate') "
+            f"FROM shots WHERE counted AND {condition.format('details')}",
             spellings,
         )
-        return [(shot_id, day) for shot_id, day, spelt in shots if name_key(spelt) == name_key(estate)], [
-            frond
-            for frond in self._empty(condition, spellings)
-            if name_key(frond.sample.estate) == name_key(estate)
-        ]
+        counts = self._empty(f"NOT withdrawn AND {condition.format('sample')}", spellings)
+        return (
+            [(shot_id, day) for shot_id, day, spelt in shots if name_key(spelt) == name_key(estate)],
+            [frond for frond in counts if name_key(frond.sample.estate) == name_key(estate)],
+        )
 
     def contents(self, shot_ids: Iterable[int]) -> Iterator[Contents]:
-        """Of these shots' newest results, with their corrections applied."""
+        """Yield the contents of these shots' newest results, with their corrections applied."""
         remaining = iter(shot_ids)
         while ids := list(islice(remaining, _PAGE)):
             with self._database.transaction("DEFERRED"), self._database.decoding():
@@ -129,11 +155,11 @@ class Fronds:
             yield from page
 
     def _empty(self, condition: str, *values: object) -> list[EmptyFrond]:
-        query = f"SELECT id, sample, simulated FROM empty_fronds WHERE NOT withdrawn AND {condition}"
+        query = f"SELECT id, sample, simulated, larvae FROM empty_fronds WHERE {condition}"
         with self._database.decoding():
             return [
-                EmptyFrond(number, Sample(**json.loads(sample)), bool(simulated))
-                for number, sample, simulated in self._database.execute(query, *values)
+                EmptyFrond(number, Sample(**json.loads(sample)), bool(simulated), larvae)
+                for number, sample, simulated, larvae in self._database.execute(query, *values)
             ]
 
     def _contents(self, shot_ids: list[int]) -> list[Contents]:
@@ -146,29 +172,32 @@ class Fronds:
             ids,
         ):
             found[result_id].append(Objects(*alike))
+        query = f"""
+            SELECT shots.id, results.id, model_id, path, shots.fingerprint, details, simulated,
+                json_extract(read_details, '$.position'), finder,
+                EXISTS (SELECT 1 FROM corrections WHERE shot_id = shots.id AND undone_at IS NULL)
+            FROM results JOIN shots ON shots.id = results.shot_id JOIN {SHOT_FILE}
+            WHERE results.id IN ({newest}) ORDER BY shots.id
+        """
         page = []
-        for shot_id, result_id, model_id, path, fingerprint, sample, simulated, is_corrected in execute(
-            "SELECT shots.id, results.id, model_id, path, fingerprint, sample, simulated, "
-            "EXISTS (SELECT 1 FROM corrections WHERE shot_id = shots.id AND undone_at IS NULL) FROM results "
-            "JOIN shots ON shots.id = results.shot_id JOIN files ON files.shot_id = shots.id AND listed "
-            f"WHERE results.id IN ({newest}) ORDER BY shots.id",
-            ids,
-        ):
+        for shot_id, result_id, model_id, *row, is_corrected in execute(query, ids):
+            path, fingerprint, details, simulated, position, finder = row
             if is_corrected:
                 found[result_id] = [
                     Objects(it.kind, it.predicted, " ".join(it.flags), it.label, it.state, 1, it.count)
                     for it in next(self._shots.by_id([shot_id])).larvae
                 ]
-            model = self._models.card(model_id)
             page.append(
                 Contents(
-                    shot_id, path, fingerprint, json.loads(sample), bool(simulated), model, found[result_id]
+                    shot_id=shot_id,
+                    path=path,
+                    fingerprint=fingerprint,
+                    sample=json.loads(details),
+                    simulated=bool(simulated),
+                    model=self._models.card(model_id),
+                    objects=found[result_id],
+                    position=position and tuple(json.loads(position)),
+                    finder=finder,
                 )
             )
         return page
-
-
-@lru_cache(maxsize=4096)
-def name_key(name: str) -> str:
-    """What the spellings of an estate, a block or a palm share, whatever their letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")

@@ -20,7 +20,12 @@ _HOLDS_NOTHING, _HOLDS_SHOTS, _HOLDS_ENTRIES = range(3)
 
 def is_workspace(folder: Path) -> bool:
     """Tell whether a folder is a workspace, even one whose database has been lost."""
-    if os.path.isfile(folder / DATABASE_FILE) or any(backups_in(folder)):
+    return _has_database(folder) or has_records(folder)
+
+
+def has_records(folder: Path) -> bool:
+    """Tell whether a folder holds the backups or the tables of a workspace."""
+    if backups_in(folder):
         return True
     with suppress(OSError), (folder / "shots.csv").open("rb") as table:
         is_export = folder.name != WORKSPACE_FOLDER and os.path.exists(folder / WRITTEN_LIST)
@@ -31,7 +36,7 @@ def is_workspace(folder: Path) -> bool:
 def backups_in(folder: Path) -> list[Path]:
     """Return a workspace's backups, newest first."""
     with suppress(OSError):
-        return sorted((folder / BACKUPS_FOLDER).glob("workspace-*.sqlite"), reverse=True)
+        return sorted((folder / BACKUPS_FOLDER).glob("workspace-*Z-*.sqlite"), reverse=True)
     return []
 
 
@@ -89,6 +94,11 @@ def find_existing_workspace(given: AnyPath = WORKSPACE_FOLDER, near: Iterable[An
     if found != Path(WORKSPACE_FOLDER) or is_workspace(found):
         return found
     return next(filter(is_workspace, (place / found for place in Path.cwd().parents)), found)
+
+
+def workspaces_beside(folder: Path) -> list[Path]:
+    """Return the workspaces in a folder's parent."""
+    return list(_workspaces_in([folder.parent]))
 
 
 def _holder(usual: Sequence[Path], others: Sequence[Path], folders: Sequence[Path]) -> Path | None:

@@ -8,6 +8,7 @@ from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE
 from classifiers.model import Model
 from classifiers.runtime import Network
+from classifiers.species import Species, default_species
 from classifiers.store import STARTER, load_model, saving_model
 from hsi_lab.base.paths import AnyPath, as_unicode
 from hsi_lab.workspace.database import Database
@@ -30,6 +31,13 @@ class Models:
         self._database = database
         self._cards: dict[int, ModelCard] = {}
 
+    @property
+    def species(self) -> Species:
+        """The workspace's species, whose lengths the length rule goes by."""
+        stored = self._database.setting("species")
+        with self._database.decoding():
+            return default_species() if stored is None else Species.from_dict(stored)
+
     def all(self) -> list[KnownModel]:
         current = self._database.setting("current_model")
         rows = self._database.execute(
@@ -45,8 +53,12 @@ class Models:
         query = "SELECT id FROM models WHERE EXISTS (SELECT 1 FROM results WHERE model_id = models.id)"
         return [self.card(number) for (number,) in self._database.execute(query)]
 
+    def class_names(self) -> set[str]:
+        """Return the species' stages, and the classes of every model with results here."""
+        return {*self.species.stage_names, *(name for card in self.with_results() for name in card.classes)}
+
     def load(self, model: AnyPath | Model) -> Model:
-        """A folder on disk comes before a kept model of the same name; of several kept, the newest."""
+        """Load a model. A folder on disk comes before kept models of that name, and of those the newest."""
         if (
             isinstance(model, str)
             and model not in (LENGTH_RULE, STARTER)
@@ -57,7 +69,7 @@ class Models:
             )
             if folder := self._database.value(query, as_unicode(model)):
                 return self._kept(folder)
-        return load_model(model)
+        return load_model(model, self.species)
 
     def add(self, model: AnyPath | Model, *, name: str | None = None) -> Model:
         """Keep a copy of a model, after checking that it runs."""
@@ -85,7 +97,7 @@ class Models:
         return self._kept(folder) if folder else None
 
     def faults(self) -> list[str]:
-        """What is wrong with each kept model that would not run."""
+        """Say what is wrong with each kept model that would not run."""
         found = []
         for (folder,) in self._database.execute("SELECT folder FROM models WHERE folder IS NOT NULL"):
             try:
@@ -96,7 +108,7 @@ class Models:
         return found
 
     def find(self, model: AnyPath) -> int:
-        """The id of a model that has scored shots here, kept or not."""
+        """Return the id of a model that has scored shots here, kept or not."""
         query = (
             "SELECT id FROM models WHERE ? IN (name, digest) AND EXISTS (SELECT 1 FROM results "
             "WHERE model_id = models.id) ORDER BY id DESC"
@@ -111,14 +123,14 @@ class Models:
         return number
 
     def id_of(self, card: ModelCard) -> int:
-        """The model's id, which it is given if it is new here."""
+        """Return the model's id, which it is given if it is new here."""
         key = (card.digest, as_unicode(card.name))
         query = "SELECT id FROM models WHERE digest = ? AND name = ?"
         number: int | None = self._database.value(query, *key)
         if number is not None:
             return number
         self._database.execute(
-            "INSERT OR IGNORE INTO models VALUES (NULL, ?, ?, ?, NULL)", *key, card.to_json()
+            "INSERT OR IGNORE INTO models (digest, name, card) VALUES (?, ?, ?)", *key, card.to_json()
         )
         return int(self._database.value(query, *key))
 
@@ -130,4 +142,4 @@ class Models:
         return self._cards[number]
 
     def _kept(self, folder: str) -> Model:
-        return load_model(folder if folder == LENGTH_RULE else self._database.full_path(folder))
+        return load_model(folder if folder == LENGTH_RULE else self._database.full_path(folder), self.species)

@@ -103,7 +103,7 @@ def test_a_mended_header_keeps_the_shot_and_its_corrections_though_moved():
     shutil.rmtree("a")
     [shot] = hsi_lab.score(write_tray("b/tray.hdr", reflectance_scale_factor=2)).shots
     assert (shot.count, shot.scale.source) == (3, "file")
-    assert "left the tables" in hsi_lab.score(write_tray("b/tray.hdr", seed=1)).notes[0]
+    assert "stays in the tables" in hsi_lab.score(write_tray("b/tray.hdr", seed=1)).notes[0]
 
 
 def test_a_picture_never_outlives_its_result():

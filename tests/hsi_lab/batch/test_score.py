@@ -177,13 +177,12 @@ def test_a_poor_shot_is_flagged_and_a_very_poor_one_is_not_staged(values, flags,
 def test_bad_files_get_one_message_each_and_the_rest_are_scored(cli, table):
     write_tray("in/good.hdr")
     os.truncate(write_tray("in/cut.hdr", seed=1).with_suffix(".img"), 1000)
-    write_tray("in/infrared.hdr", seed=2, wavelength=[800, 804, 808])
     Path("notes.txt").write_text("hello")
     Path("nothing").mkdir()
     errors = cli("score", "in", "gone.hdr", "notes.txt", "nothing", status=1).stderr.splitlines()
-    causes = ("truncated", "no band at 506 nm", "does not exist", "not a kind of file", "holds no cubes")
-    assert [cause in line for cause, line in zip(causes, errors, strict=True)] == [True] * 5
-    assert [row["status"] for row in table("shots")] == ["failed", "ok", "failed", "failed", "failed"]
+    causes = ("truncated", "does not exist", "not a kind of file", "holds no cubes")
+    assert [cause in line for cause, line in zip(causes, errors, strict=True)] == [True] * 4
+    assert [row["status"] for row in table("shots")] == ["failed", "ok", "failed", "failed"]
 
 
 def test_a_failed_run_overwrites_no_result(table):

@@ -8,7 +8,8 @@ import hsi_lab
 from hsi_lab import HsiLabError
 from hsi_lab.finding.specimen import measure
 from hsi_lab.pipeline.results import Larva
-from hsi_lab.workspace.edits import Edit, Piece, apply_edits
+from hsi_lab.workspace.edits import Edit, Piece
+from hsi_lab.workspace.matching import apply_edits
 from tests.support.makers import STAGES, centre_of, write_tray
 
 

@@ -15,9 +15,10 @@ import hsi_lab
 from acquisition.errors import HsiLabError
 from acquisition.extras import install_line
 from hsi_lab.tools import doctor
-from tests.support.make_stored import PRESENT
+from tests.support.make_stored import STORED
 from tests.support.makers import write_tray
 
+PRESENT = max(STORED.glob("workspace*"))
 DATABASE = Path("hsi-workspace/workspace.sqlite")
 WHOLE = (PRESENT / "workspace" / DATABASE.name).read_bytes()
 [MODEL] = (PRESENT / "workspace/models").iterdir()
