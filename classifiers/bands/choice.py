@@ -1,4 +1,4 @@
-"""The inner loop: choosing a method, a band count and bands from one training set alone."""
+"""Choose a method, a band count and bands from one training set: the inner loop of the validation."""
 
 import math
 from collections import Counter
@@ -22,7 +22,7 @@ _MAX_SCORED = 1000  # enough to rank sets, so that beyond it a search costs only
 
 
 class Strategy(NamedTuple):
-    """A way to choose bands."""
+    """A selection method, and how many bands it is to choose."""
 
     method: str
     bands: int
@@ -30,10 +30,10 @@ class Strategy(NamedTuple):
 
 @dataclass(frozen=True)
 class BandChoice:
-    """What one training set makes of a plan."""
+    """The strategies ranked on one training set, and the bands that each chose there."""
 
     ranking: list[Strategy]
-    """The chosen way, then the others that the plan allows, best first."""
+    """The chosen strategy, then the others that the plan allows, best first."""
     sets: dict[Strategy, Bands]
 
     @property
@@ -45,11 +45,18 @@ class BandChoice:
         return self.sets[self.strategy]
 
     def features(self, strategy: Strategy, values: Values) -> Values:
+        """Return the `(specimens, features)` that a strategy takes from `(specimens, bands)` values."""
         return METHODS[strategy.method].features(values, self.sets[strategy])
 
 
 def choose_bands(samples: BandSamples, plan: BandPlan, rng: np.random.Generator) -> BandChoice:
-    """The simplest way that is within a standard error of the most accurate."""
+    """Choose the simplest strategy whose accuracy is within one standard error of the best.
+
+    Raises
+    ------
+    UsageError
+        If no set of the plan's size keeps its spacing.
+    """
     sets = propose_sets(samples, plan, plan.methods, plan.largest_count, rng)
     allowed = [strategy for strategy in sets if plan.count in (None, strategy.bands)]
     if not allowed:
@@ -65,9 +72,8 @@ def choose_bands(samples: BandSamples, plan: BandPlan, rng: np.random.Generator)
         proposed = propose_sets(samples.take(split[0]), plan, methods, plan.count or plan.max_count, rng)
         for strategy in set(allowed) & set(proposed):
             features = METHODS[strategy.method].features(samples.values, proposed[strategy])
-            correct[strategy] += int(
-                correct_on_held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split).sum()
-            )
+            is_correct = correct_on_held_out(CLASSIFIERS[plan.classifier](), features, samples.labels, split)
+            correct[strategy] += int(is_correct.sum())
     ranking = sorted(allowed, key=lambda strategy: (-correct[strategy], strategy.bands))
     best = correct[ranking[0]]
     share = (best + 2) / (len(samples) + 4)  # Agresti–Coull, so that a perfect score has an error too
@@ -77,14 +83,20 @@ def choose_bands(samples: BandSamples, plan: BandPlan, rng: np.random.Generator)
 
 
 def _complexity(strategy: Strategy) -> tuple[int, bool]:
-    """The inner folds are noisy, so the plainest search stands unless another clearly beats it."""
+    """Rank strategies by simplicity. The inner folds are noisy, so the simplest stands unless beaten."""
     return strategy.bands, strategy.method != ("pairs" if strategy.bands <= 2 else "forward")
 
 
 def propose_sets(
     samples: BandSamples, plan: BandPlan, methods: tuple[str, ...], count: int, rng: np.random.Generator
 ) -> dict[Strategy, Bands]:
-    """Each method's set of each size up to `count`."""
+    """Run each selection method once, and keep its set of each size up to `count`.
+
+    Returns
+    -------
+    dict
+        The sorted columns that each strategy chose. A size that the spacing rules out is absent.
+    """
     seed = int(rng.integers(2**31))
     sets = {}
     for method in methods:
@@ -105,7 +117,20 @@ def propose_sets(
 def correct_on_held_out(
     classifier: BandClassifier, features: Values, labels: Indices, split: RowSplit
 ) -> NDArray[np.bool_]:
-    """Whether each test row is classed correctly."""
+    """Fit a classifier on a split's training rows, and test it on the rest.
+
+    Parameters
+    ----------
+    features
+        `(specimens, features)`, for both sides of the split.
+    labels
+        Each specimen's class number.
+
+    Returns
+    -------
+    numpy.ndarray
+        Whether each test row is classed correctly.
+    """
     train, test = split
     predicted = classifier.fit_checked(features[train], labels[train]).predict_checked(features[test])
     return np.asarray(predicted == labels[test])

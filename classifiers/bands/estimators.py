@@ -18,25 +18,28 @@ from classifiers.splits import Indices
 
 
 class BandClassifier(ClassifierMixin, BaseEstimator):
-    """Standardises each band, so that a bright one does not outweigh the rest."""
+    """A classifier that standardises each band, so that a bright one does not outweigh the rest."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from `(specimens, bands)` values `X` and their classes `y`."""
         values, names = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(names)
         return self.fit_checked(values, names)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class of each row of `(specimens, bands)` values."""
         return self.predict_checked(self._checked(X))
 
     def fit_checked(self, values: Values, names: np.ndarray) -> Self:
-        """`fit` without scikit-learn's checks, which cost ten times as much as a small fit."""
+        """Fit to arrays that are known to be valid. Scikit-learn's checks cost ten small fits."""
         self.classes_, labels = np.unique(names, return_inverse=True)
-        self.centre_, spread = values.mean(axis=0), values.std(axis=0)
-        self.spread_ = np.where(np.ptp(values, axis=0) > 0, spread, 1)
+        self.centre_ = values.mean(axis=0)
+        self.spread_ = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
         self._learn(self._standard(values), labels)
         return self
 
     def predict_checked(self, values: Values) -> np.ndarray:
+        """Predict the classes of an array that is known to be valid."""
         return np.asarray(self.classes_[self._decide(self._standard(values))])
 
     def _checked(self, X: ArrayLike) -> Values:
@@ -55,6 +58,7 @@ class BandClassifier(ClassifierMixin, BaseEstimator):
 
 class _WithProbabilities(BandClassifier):
     def predict_proba(self, X: ArrayLike) -> Values:
+        """Return `(specimens, classes)` probabilities, in the order of `classes_`."""
         values = self._checked(X)
         return self._probabilities(self._standard(values))
 
@@ -68,7 +72,17 @@ class _WithProbabilities(BandClassifier):
 class LDA(_WithProbabilities):
     """Linear discriminant analysis.
 
-    `shrinkage`, from 0 to 1 or ``"auto"`` (Ledoit–Wolf), steadies it where there are many bands.
+    It decides as scikit-learn's does, and is many times quicker on the small sets of a band study.
+
+    Parameters
+    ----------
+    shrinkage
+        From 0 to 1, or ``"auto"`` (Ledoit–Wolf). It steadies the covariance where there are many bands.
+
+    Examples
+    --------
+    >>> LDA().fit([[0.1], [0.2], [0.8], [0.9]], ["S2", "S2", "S5", "S5"]).predict([[0.7]]).tolist()
+    ['S5']
     """
 
     def __init__(self, shrinkage: float | Literal["auto"] = 0.0) -> None:
@@ -89,17 +103,23 @@ class LDA(_WithProbabilities):
 
 
 class WeightedKNN(_WithProbabilities):
-    """The nearest `neighbours` vote, each with the inverse square of its distance."""
+    """Nearest neighbours, each of which votes with the inverse square of its distance.
+
+    Parameters
+    ----------
+    neighbours
+        How many vote.
+    """
 
     def __init__(self, neighbours: int = 10) -> None:
         self.neighbours = neighbours
 
     def _learn(self, standard: Values, labels: Indices) -> None:
         count = min(self.neighbours, len(labels))
-        self.voters_ = KNeighborsClassifier(count, weights=_inverse_square).fit(standard, labels)
+        self.knn_ = KNeighborsClassifier(count, weights=_inverse_square).fit(standard, labels)
 
     def _probabilities(self, standard: Values) -> Values:
-        return np.asarray(self.voters_.predict_proba(standard))
+        return np.asarray(self.knn_.predict_proba(standard))
 
 
 def _inverse_square(distances: Values) -> Values:
@@ -107,22 +127,32 @@ def _inverse_square(distances: Values) -> Values:
 
 
 class SVM(BandClassifier):
-    """A support vector machine. Its cost grows with the square of the rows, so it learns from `max_rows`."""
+    """A support vector machine.
+
+    Parameters
+    ----------
+    C, kernel
+        As in scikit-learn's `SVC`.
+    max_rows
+        It learns from at most this many rows, since its cost grows with their square.
+    """
 
     def __init__(self, C: float = 1.0, kernel: str = "rbf", max_rows: int = 2000) -> None:
-        self.C, self.kernel, self.max_rows = C, kernel, max_rows
+        self.C = C
+        self.kernel = kernel
+        self.max_rows = max_rows
 
     def _learn(self, standard: Values, labels: Indices) -> None:
         evenly = np.linspace(0, len(labels) - 1, min(len(labels), self.max_rows)).astype(np.intp)
         rows = np.sort(labels.argsort(kind="stable")[evenly])
-        self.machine_: Any = None
+        self.svc_: Any = None
         if len(self.classes_) > 1:
-            self.machine_ = SVC(C=self.C, kernel=self.kernel).fit(standard[rows], labels[rows])
+            self.svc_ = SVC(C=self.C, kernel=self.kernel).fit(standard[rows], labels[rows])
 
     def _decide(self, standard: Values) -> Indices:
-        if self.machine_ is None:
+        if self.svc_ is None:
             return np.zeros(len(standard), np.intp)
-        return np.asarray(self.machine_.predict(standard))
+        return np.asarray(self.svc_.predict(standard))
 
 
 CLASSIFIERS: dict[str, type[BandClassifier]] = {"lda": LDA, "knn": WeightedKNN, "svm": SVM}

@@ -23,7 +23,7 @@ _LOG_OF_NEVER = -1e30
 
 @dataclass(frozen=True)
 class ClassMoments:
-    """All that LDA needs of its training data."""
+    """The priors, means and covariance that LDA needs of its training data."""
 
     log_priors: Values
     means: Values
@@ -33,6 +33,15 @@ class ClassMoments:
 
     @classmethod
     def of(cls, values: Values, labels: Indices, classes: int, shrinkage: float = 0.0) -> Self:
+        """Measure the moments of `(specimens, bands)` values.
+
+        Parameters
+        ----------
+        labels, classes
+            Each row's class number, and how many classes there are. A class may have no rows.
+        shrinkage
+            From 0 to 1: how far the covariance is moved towards its diagonal.
+        """
         members = np.eye(classes)[labels]
         counts = members.sum(axis=0)
         means = members.T @ values / counts.clip(1)[:, None]
@@ -47,9 +56,18 @@ class ClassMoments:
 
 
 class SetScorer:
-    """Cross-validates LDA on sets of bands. A higher score is better, and 1 is perfect.
+    """Cross-validate LDA on many sets of bands. A higher score is better, and 1 is perfect.
 
-    Each fold is fitted on all its training rows; `max_scored` only limits the rows that are tested.
+    Parameters
+    ----------
+    values, labels
+        `(specimens, bands)`, and each row's class number.
+    scoring
+        ``"accuracy"``, or ``"brier"`` for one less half the Brier score.
+    max_scored
+        The most rows to test. Each fold is still fitted on all its training rows.
+    shrinkage
+        As in `ClassMoments.of`.
     """
 
     def __init__(
@@ -61,7 +79,8 @@ class SetScorer:
         max_scored: int | None = None,
         shrinkage: float = 0.0,
     ) -> None:
-        self.scoring, self.bands = scoring, values.shape[1]
+        self.scoring = scoring
+        self.bands = values.shape[1]
         self._classes = int(labels.max()) + 1
         values = values - values.mean(axis=0)
         self._folds = []
@@ -70,18 +89,23 @@ class SetScorer:
                 test = test[np.linspace(0, len(test) - 1, share).astype(np.intp)]
             # The row of ones carries each class's intercept through the same product as its weights.
             tested = np.vstack([values[test].T, np.ones(len(test))])
-            self._folds.append(
-                (
-                    ClassMoments.of(values[train], labels[train], self._classes, shrinkage),
-                    tested,
-                    labels[test],
-                )
-            )
+            moments = ClassMoments.of(values[train], labels[train], self._classes, shrinkage)
+            self._folds.append((moments, tested, labels[test]))
 
     def __call__(self, sets: Indices, *, as_difference: bool = False) -> Values:
-        """The mean over the folds for each row of `(sets, bands in a set)`.
+        """Score sets of bands.
 
-        With `as_difference`, the sets are pairs and LDA sees only the first band less the second.
+        Parameters
+        ----------
+        sets
+            `(sets, bands in a set)` column numbers.
+        as_difference
+            The sets are pairs, and LDA sees only the first band less the second.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each set's mean score over the folds.
         """
         step = max(_WEIGHTS_AT_ONCE // (sets.shape[1] * (sets.shape[1] + self._classes)), 1)
         return np.concatenate(
@@ -114,7 +138,13 @@ class SetScorer:
 
 
 def _weights(moments: ClassMoments, bands: Indices, as_difference: bool) -> Values:
-    """`(sets, classes, bands in a set + 1)`, ending in the intercept, from `(bands in a set, sets)`."""
+    """Fit LDA to each column of `(bands in a set, sets)` band numbers.
+
+    Returns
+    -------
+    numpy.ndarray
+        `(sets, classes, bands in a set + 1)`: the slopes, and then the intercept.
+    """
     means = moments.means[:, bands].transpose(1, 0, 2)
     covariance = moments.covariance[bands[:, None], bands]
     if as_difference:
@@ -127,7 +157,10 @@ def _weights(moments: ClassMoments, bands: Indices, as_difference: bool) -> Valu
 
 
 def _solve(matrices: Values, right_sides: Values) -> Values:
-    """Gauss–Jordan along the last axis: LAPACK's call per system costs more than a pair's whole solution."""
+    """Solve many small systems, stacked along the last axis, by Gauss–Jordan elimination.
+
+    LAPACK's call for each system would cost more than a pair's whole solution.
+    """
     system = np.concatenate([matrices, right_sides], axis=1)
     for pivot in range(len(system)):
         scaled = system[pivot, pivot + 1 :] / system[pivot, pivot]

@@ -1,4 +1,4 @@
-"""Whether one result beats another on the same specimens."""
+"""Test whether one accuracy beats another on the same specimens."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ SIGNIFICANCE = 0.05
 
 @dataclass(frozen=True)
 class PairedDifference:
-    """Of two accuracies, with its 95% interval and two-sided p."""
+    """The difference between two accuracies, with its 95% interval and two-sided p."""
 
     mean: float
     interval: tuple[float, float]
@@ -30,7 +30,20 @@ class PairedDifference:
 
 
 def paired_difference(correct: Values, rival: Values, shots: Indices) -> PairedDifference:
-    """A paired t test whose units are shots, since the larvae of one tray tend to err together."""
+    """Run a paired t test whose units are shots, since the larvae of one tray tend to err together.
+
+    Parameters
+    ----------
+    correct, rival
+        For each specimen, how often each method classed it correctly, from 0 to 1.
+    shots
+        Each specimen's shot, numbered from 0. There must be two or more.
+
+    Returns
+    -------
+    PairedDifference
+        Positive where `correct` is the better.
+    """
     gains = correct - rival
     mean = float(gains.mean())
     by_shot = np.bincount(shots, gains - mean)

@@ -1,4 +1,4 @@
-"""What a band study tries, and on what."""
+"""The settings of a band study, and the samples that it works on."""
 
 import math
 from dataclasses import dataclass, replace
@@ -35,20 +35,21 @@ MAX_COUNT = 40
 
 @dataclass(frozen=True, kw_only=True)
 class BandSamples:
-    """A row for each specimen in each array but `wavelengths_nm`."""
+    """Spectra that are ready for selection. Each array but `wavelengths_nm` has a row for each specimen."""
 
     wavelengths_nm: Values
     values: Values
     labels: Indices
     shots: Indices
     published: Values | None = None
-    """The 506 and 538 nm bands, which need not be among `values`."""
+    """The bands that the species file names, which need not be among `values`."""
     lengths: Values | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Indices) -> Self:
+        """Return the samples in these rows."""
         return replace(
             self,
             values=self.values[rows],
@@ -61,7 +62,7 @@ class BandSamples:
 
 @dataclass(frozen=True, kw_only=True)
 class BandPlan:
-    """Without a `count`, the inner loop chooses one up to `max_count`."""
+    """The methods, classifier and validation of a band study. Without a `count`, the study chooses one."""
 
     methods: tuple[str, ...] = DEFAULT_METHODS
     classifier: str = "lda"
@@ -90,7 +91,8 @@ class BandPlan:
                 raise UsageError(f"--{option} is {value}. Give {least} to {most}.")
         if not 0 <= self.min_spacing_nm < math.inf:
             raise UsageError(f"--min-spacing is {self.min_spacing_nm:g}. Give a distance in nm, such as 20.")
-        if set(self.methods) == {"ratios"} and self.count != 2 and (self.count or self.max_count < 2):
+        allows_two = self.max_count >= 2 if self.count is None else self.count == 2
+        if set(self.methods) == {"ratios"} and not allows_two:
             raise UsageError("A ratio has two bands. Give --count 2, or add another method.")
 
     @property

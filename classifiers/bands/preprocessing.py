@@ -1,4 +1,4 @@
-"""What is done to each spectrum before bands are chosen. No step looks at another row, so none can leak."""
+"""Preprocess each spectrum before bands are chosen. No step looks at another row, so none can leak."""
 
 import math
 from typing import Self
@@ -16,7 +16,7 @@ _DERIVATIVE_WINDOW = 7
 
 
 class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Filters, then Savitzky–Golay, then SNV. The bands stay as many.
+    """Apply optical filters, then Savitzky–Golay smoothing, then SNV. The number of bands is kept.
 
     Parameters
     ----------
@@ -41,10 +41,14 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         derivative: int = 0,
         snv: bool = False,
     ) -> None:
-        self.wavelengths_nm, self.filter_width_nm = wavelengths_nm, filter_width_nm
-        self.smooth, self.derivative, self.snv = smooth, derivative, snv
+        self.wavelengths_nm = wavelengths_nm
+        self.filter_width_nm = filter_width_nm
+        self.smooth = smooth
+        self.derivative = derivative
+        self.snv = snv
 
     def check(self) -> None:
+        """Raise `UsageError` for a setting that is out of range."""
         if self.derivative not in (0, 1, 2):
             raise UsageError(f"--derivative is {self.derivative}. Give 1 or 2.")
         if self.smooth and (self.smooth < 3 or self.smooth % 2 == 0):
@@ -53,6 +57,7 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
             raise UsageError(f"--filter-width is {self.filter_width_nm:g}. Give a width in nm, such as 20.")
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Work out the filters for `(specimens, bands)` values. Only their shape matters."""
         self.check()
         grid_nm = wavelength_grid(self.wavelengths_nm, validate_data(self, X).shape[1])
         self.weights_ = np.eye(len(grid_nm))
@@ -60,11 +65,13 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
             passed = 0.5 ** ((2 * np.subtract.outer(grid_nm, grid_nm) / self.filter_width_nm) ** 2)
             passed *= np.gradient(grid_nm) if len(grid_nm) > 1 else 1
             self.weights_ = passed / passed.sum(axis=1, keepdims=True)
-        if window := self.smooth or (self.derivative and _DERIVATIVE_WINDOW):
+        if self.smooth or self.derivative:
+            window = self.smooth or _DERIVATIVE_WINDOW
             self.weights_ = _savitzky_golay(grid_nm, window, self.derivative) @ self.weights_
         return self
 
     def transform(self, X: ArrayLike) -> Values:
+        """Return the preprocessed `(specimens, bands)` values."""
         check_is_fitted(self)
         values: Values = validate_data(self, X, dtype=np.float64, reset=False) @ self.weights_.T
         if self.snv:
@@ -75,6 +82,7 @@ class SpectralPreprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator
 
 
 def wavelength_grid(wavelengths_nm: ArrayLike | None, bands: int) -> Values:
+    """Return one wavelength in nm for each band: those given, or else 0, 1, 2 and so on."""
     grid_nm = np.asarray(range(bands) if wavelengths_nm is None else wavelengths_nm, np.float64)
     if grid_nm.shape != (bands,):
         raise UsageError(f"There are {grid_nm.size} wavelengths for {bands} bands. Give one for each.")
@@ -82,7 +90,10 @@ def wavelength_grid(wavelengths_nm: ArrayLike | None, bands: int) -> Values:
 
 
 def _savitzky_golay(grid_nm: Values, window: int, derivative: int) -> Values:
-    """SciPy's filter as a matrix, but fitted at the true wavelengths, since dead bands leave gaps."""
+    """Return the Savitzky–Golay filter as a `(bands, bands)` matrix.
+
+    SciPy's assumes even spacing. This is fitted at the true wavelengths, since dead bands leave gaps.
+    """
     bands = len(grid_nm)
     if window > bands:
         raise UsageError(f"Smoothing over {window} bands needs more than these {bands}. Give less --smooth.")

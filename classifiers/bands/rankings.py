@@ -28,21 +28,21 @@ class _RankingSelector(BandSelector):
 
 
 class AnovaSelector(_RankingSelector):
-    """The highest ANOVA F, which ranks bands as Fisher's ratio does. It tends to pick neighbours."""
+    """Keep the bands of highest ANOVA F, or Fisher ratio. It tends to pick neighbours."""
 
     def _scores(self, search: SearchTask) -> Values:
         return anova_f(search.values, search.labels)
 
 
 class MutualInformationSelector(_RankingSelector):
-    """The bands that say most about the class, whatever the shape of the link."""
+    """Keep the bands of most mutual information with the class."""
 
     def _scores(self, search: SearchTask) -> Values:
         return mutual_information_bits(search.values, search.labels)
 
 
 class VipSelector(_RankingSelector):
-    """The bands of most importance (VIP) in a partial least squares model of the classes."""
+    """Keep the bands of most importance (VIP) in a partial least squares model of the classes."""
 
     def _scores(self, search: SearchTask) -> Values:
         return importance_in_projection(search.values, search.labels)
@@ -75,6 +75,13 @@ class CarsSelector(_RankingSelector):
 
 
 def anova_f(values: Values, labels: Indices) -> Values:
+    """Return the one-way ANOVA F of each band of `(specimens, bands)` values; 0 for a constant one.
+
+    Examples
+    --------
+    >>> anova_f(np.array([[1.0, 5], [3, 5], [5, 5], [7, 5]]), np.array([0, 0, 1, 1])).tolist()
+    [8.0, 0.0]
+    """
     scores = np.zeros(values.shape[1])
     varies = np.ptp(values, axis=0) > 0
     if varies.any() and np.ptp(labels):
@@ -86,8 +93,12 @@ def anova_f(values: Values, labels: Indices) -> Values:
 
 
 def mutual_information_bits(values: Values, labels: Indices) -> Values:
-    """Over bins of equal counts, as many as leave about ten rows for each class in each."""
-    (rows, bands), classes = values.shape, int(labels.max()) + 1
+    """Return the mutual information between the class and each band of `(specimens, bands)` values.
+
+    Values are put in bins of equal counts, as many as leave about ten rows for each class in each.
+    """
+    rows, bands = values.shape
+    classes = int(labels.max()) + 1
     bins = int(np.clip(rows // (10 * classes), 3, 32))
     binned = (rankdata(values, "min", axis=0).astype(np.intp) - 1) * bins // rows
     cells = (np.arange(bands) * bins + binned) * classes + labels[:, None]
@@ -97,37 +108,48 @@ def mutual_information_bits(values: Values, labels: Indices) -> Values:
 
 
 def importance_in_projection(values: Values, labels: Indices) -> Values:
-    """The mean of its squares is 1, so a band above 1 matters more than most."""
+    """Return the variable importance in projection (VIP) of each band of `(specimens, bands)` values.
+
+    The mean of its squares is 1, so a band above 1 matters more than most.
+    """
     directions, explained, _ = _pls(*_standard(values, labels))
     return np.asarray(np.sqrt(values.shape[1] * directions**2 @ explained / (explained.sum() or 1)))
 
 
 def _standard(values: Values, labels: Indices) -> tuple[Values, Values]:
+    """Return the standardised values, and the labels as `(specimens, classes)` indicators."""
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
     return (values - values.mean(axis=0)) / spread, np.eye(labels.max() + 1)[labels]
 
 
 def _pls(centred: Values, targets: Values) -> tuple[Values, Values, Values]:
-    """Each component's direction and the sum of squares that it explains, and the coefficients.
+    """Fit partial least squares. Only the cross-product is deflated (Dayal and MacGregor), for speed.
 
-    Only the cross-product is deflated (Dayal and MacGregor), which suits CARS's thousands of fits.
+    Returns
+    -------
+    directions
+        `(bands, components)`.
+    explained
+        The sum of squares that each component explains.
+    coefficients
+        `(bands, classes)`.
     """
     cross = centred.T @ targets
     directions, rotations, loadings = np.zeros((3, centred.shape[1], _PLS_COMPONENTS))
-    explained, coefficients = np.zeros(_PLS_COMPONENTS), np.zeros_like(cross)
+    explained = np.zeros(_PLS_COMPONENTS)
+    coefficients = np.zeros_like(cross)
     for component in range(min(_PLS_COMPONENTS, centred.shape[1])):
         direction = np.linalg.svd(cross, full_matrices=False)[0][:, 0]
         rotation = direction - rotations @ (loadings.T @ direction)
         scores = centred @ rotation
         if (energy := scores @ scores) < 1e-9:
             break
-        loading, response = centred.T @ scores / energy, rotation @ cross / energy
+        loading = centred.T @ scores / energy
+        response = rotation @ cross / energy
         cross -= energy * np.outer(loading, response)
         coefficients += np.outer(rotation, response)
-        directions[:, component], rotations[:, component], loadings[:, component] = (
-            direction,
-            rotation,
-            loading,
-        )
+        directions[:, component] = direction
+        rotations[:, component] = rotation
+        loadings[:, component] = loading
         explained[component] = energy * response @ response
     return directions, explained, coefficients

@@ -15,7 +15,7 @@ _PROJECTION_STARTS = 125
 
 
 class ForwardSelector(BandSelector):
-    """Adds the band that helps most, one at a time, as scikit-learn's `SequentialFeatureSelector` does."""
+    """Add the band that helps most, one at a time, as scikit-learn's `SequentialFeatureSelector` does."""
 
     def _search(self, search: SearchTask) -> Iterator[Bands]:
         return _grow_forward(search, [])
@@ -41,7 +41,7 @@ class FloatingSelector(BandSelector):
 
 
 class PairSelector(BandSelector):
-    """Tries every pair, and so finds bands that are useless apart. Larger sets grow from the best pair."""
+    """Try every pair, which finds bands that are useless apart. Larger sets grow from the best pair."""
 
     def _search(self, search: SearchTask) -> Iterator[Bands]:
         yield _best(search, _with_one_more(search, []))[0]
@@ -52,9 +52,10 @@ class PairSelector(BandSelector):
 
 
 class RatioSelector(BandSelector):
-    """Tries the ratio of every pair, which no change of brightness alters. It gives one column: its log."""
+    """Try the ratio of every pair, which no change of brightness alters."""
 
     def transform(self, X: ArrayLike) -> Values:
+        """Return the chosen ratio's logarithm, as one column."""
         bands = self.get_support(indices=True).tolist()
         return self.features(validate_data(self, X, dtype=np.float64, reset=False), bands)
 
@@ -87,7 +88,8 @@ class ProjectionSelector(BandSelector):
             if chains.shape[1] == search.count:
                 return
             # One step of a Cholesky factorisation projects every band off each chain's newest.
-            each, newest = np.arange(len(chains)), chains[:, -1]
+            each = np.arange(len(chains))
+            newest = chains[:, -1]
             column = covariance[newest] - np.einsum("cs,csb->cb", explained[each, :, newest], explained)
             own = column[each, newest, None]
             column /= np.sqrt(np.where(own > 1e-12 * covariance[newest, newest, None], own, np.inf))
@@ -100,7 +102,10 @@ class ProjectionSelector(BandSelector):
 
 
 def logarithms(values: Values) -> Values:
-    """Noise can take a dark band to 0 or below, so each spectrum has a floor."""
+    """Return the logarithms of `(specimens, bands)` values.
+
+    Noise can take a dark band to 0 or below, so each spectrum has a floor at a thousandth of its peak.
+    """
     floor = _DARKEST_SHARE * np.abs(values).max(axis=1, keepdims=True)
     return np.log(np.maximum(values, np.where(floor, floor, 1)))
 
@@ -116,11 +121,13 @@ def _grow_forward(search: SearchTask, chosen: Bands) -> Iterator[Bands]:
 
 
 def _with_one_more(search: SearchTask, chosen: Bands) -> Indices:
+    """Return every set that adds one allowed band to `chosen`, a set in each row."""
     added = search.open_to(chosen)
     return np.column_stack([np.tile(np.array(chosen, np.intp), (len(added), 1)), added])
 
 
 def _best(search: SearchTask, sets: ArrayLike) -> tuple[Bands, float]:
+    """Return the best of these sets, and its score."""
     # In one order, so that rounding cannot make a set beat itself.
     candidates = np.asarray(sets)
     scores = search.score(np.sort(candidates, axis=1))

@@ -1,4 +1,4 @@
-"""What every band selector shares: scikit-learn's interface, the folds that it scores on, and spacing."""
+"""The base of all band selectors: scikit-learn's interface, the folds that it scores on, and spacing."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Bands: TypeAlias = list[int]
 
 
 class SelectionError(UsageError, ValueError):
-    """A `ValueError` too, as scikit-learn expects."""
+    """A selector's settings cannot be met. It is a `ValueError` too, as scikit-learn expects."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,17 @@ class SearchTask:
         return self.scorer_of(self.values)
 
     def open_to(self, chosen: Sequence[int]) -> Indices:
-        """The bands that may join `chosen`."""
+        """Return the bands that lie far enough from all of `chosen` to join them."""
         return np.flatnonzero(self.apart[list(chosen)].all(axis=0))
 
 
 class BandSelector(SelectorMixin, BaseEstimator):
-    """Keeps `count` columns.
+    """A scikit-learn transformer that keeps the few most useful bands.
 
     Parameters
     ----------
+    count
+        How many bands to keep.
     wavelengths_nm, min_spacing_nm
         No two chosen bands lie closer than this. Without wavelengths, bands are taken to be 1 nm apart.
     cv
@@ -84,18 +86,23 @@ class BandSelector(SelectorMixin, BaseEstimator):
         max_scored: int | None = None,
         random_state: int = 0,
     ) -> None:
-        self.count, self.wavelengths_nm, self.min_spacing_nm = count, wavelengths_nm, min_spacing_nm
-        self.cv, self.scoring, self.shrinkage = cv, scoring, shrinkage
-        self.max_scored, self.random_state = max_scored, random_state
+        self.count = count
+        self.wavelengths_nm = wavelengths_nm
+        self.min_spacing_nm = min_spacing_nm
+        self.cv = cv
+        self.scoring = scoring
+        self.shrinkage = shrinkage
+        self.max_scored = max_scored
+        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose bands from `(specimens, bands)` values `X`, their classes `y` and their shots `groups`."""
         values, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(names)
         if self.count < 1 or self.scoring not in get_args(Scoring):
             raise SelectionError("A selector's count must be at least 1, and its scoring accuracy or brier.")
-        self.subsets_ = self.find(
-            values, numbered(names), numbered(np.arange(len(names)) if groups is None else np.asarray(groups))
-        )
+        shots = np.arange(len(names)) if groups is None else numbered(np.asarray(groups))
+        self.subsets_ = self.find(values, numbered(names), shots)
         if self.count not in self.subsets_:
             raise SelectionError(
                 f"{type(self).__name__} finds no {self.count} of these {values.shape[1]} feature(s) that lie "
@@ -105,7 +112,20 @@ class BandSelector(SelectorMixin, BaseEstimator):
         return self
 
     def find(self, values: Values, labels: Indices, shots: Indices) -> dict[int, Bands]:
-        """A set for each count that can be reached, up to `count`."""
+        """Search arrays that are known to be valid.
+
+        Parameters
+        ----------
+        values
+            `(specimens, bands)`.
+        labels, shots
+            Each row's class and shot, numbered from 0.
+
+        Returns
+        -------
+        dict
+            The chosen columns for each count that can be reached, up to `count`.
+        """
         rng = np.random.default_rng(self.random_state)
         apart = allowed_pairs(wavelength_grid(self.wavelengths_nm, values.shape[1]), self.min_spacing_nm)
         if isinstance(self.cv, int):
@@ -126,11 +146,11 @@ class BandSelector(SelectorMixin, BaseEstimator):
 
     @staticmethod
     def features(values: Values, bands: Bands) -> Values:
-        """What a classifier is shown of a set."""
+        """Return what a classifier sees of a set: by default, its columns."""
         return values[:, bands]
 
     def _search(self, search: SearchTask) -> Iterable[Bands]:
-        """Sets of any sizes. A later one replaces an earlier one of its size."""
+        """Yield sets of any sizes. A later one replaces an earlier one of its size."""
         raise NotImplementedError
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
@@ -144,12 +164,20 @@ class BandSelector(SelectorMixin, BaseEstimator):
 
 
 def allowed_pairs(grid_nm: Values, min_spacing_nm: float) -> NDArray[np.bool_]:
+    """Return a `(bands, bands)` table of whether two bands lie far enough apart to be in one set."""
     gaps_nm = np.abs(np.subtract.outer(grid_nm, grid_nm))
     return (gaps_nm > 0) & (gaps_nm >= min_spacing_nm - 1e-6)
 
 
 def first_spaced(ranking: Iterable[int], apart: NDArray[np.bool_], count: int) -> Bands:
-    """The first `count` bands of a ranking that are not too near an earlier one."""
+    """Return the first `count` bands of a ranking that are not too near an earlier one.
+
+    Examples
+    --------
+    >>> apart = allowed_pairs(np.array([500.0, 504, 540]), min_spacing_nm=20)
+    >>> first_spaced([1, 0, 2], apart, 2)
+    [1, 2]
+    """
     chosen: Bands = []
     for band in ranking:
         if len(chosen) < count and apart[band, chosen].all():

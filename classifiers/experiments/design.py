@@ -1,4 +1,4 @@
-"""A plan applied to a set of specimens: which variants each study has, and which it cannot."""
+"""Apply a plan to a set of specimens: list each study's variants, and note those that cannot be run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,24 +17,46 @@ HONEST_SPLIT, LEAKY_SPLIT = "Split by shot, then augment", "Augment, then split 
 
 
 class Design:
+    """A plan's variants for one set of specimens.
+
+    Parameters
+    ----------
+    levels
+        For each taxonomic level, the name that each of the data's classes has there.
+    """
+
     def __init__(self, plan: ExperimentPlan, data: CropSet, levels: Mapping[str, tuple[str, ...]]) -> None:
-        """`levels` gives each of the data's classes a name at each taxonomic level."""
-        self.plan, self.data = plan, data
+        self.plan = plan
+        self.data = data
         self.levels = {FINEST_LEVEL: data.classes, **levels}
-        self.notes: dict[str, None] = {}
-        """What was left out and why, once each."""
+        self.notes: list[str] = []
+        """What was left out and why."""
+
+    def add_note(self, note: str) -> None:
+        """Record why something is left out, once."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     def variants(
         self, study: Study, inherited: Mapping[str, Any], chosen: Iterable[Mapping[str, Any]] | None = None
     ) -> list[Variant]:
-        """Every combination of its factors, or those `chosen`, without any that these specimens rule out."""
+        """List a study's variants, without any that these specimens rule out.
+
+        Parameters
+        ----------
+        inherited
+            The settings that it takes over from an earlier study.
+        chosen
+            The values of its factors for each variant; by default every combination.
+        """
         variants = []
         for factors in combinations(study.factors) if chosen is None else chosen:
             settings = {**self.plan.recipe, **inherited, **study.recipe, **factors}
-            recipe, level = self.plan.recipe_of(settings), settings.get("level", FINEST_LEVEL)
+            recipe = self.plan.recipe_of(settings)
+            level = settings.get("level", FINEST_LEVEL)
             names = self.levels.get(level, ())
             if note := self._reason_unusable(study, recipe, settings, level):
-                self.notes[note] = None
+                self.add_note(note)
                 continue
             left_out: Sequence[str | None] = [*dict.fromkeys(names)] if study.leave_one_class_out else [None]
             folds = range(1 if study.search else self.plan.split.folds)
@@ -43,7 +65,7 @@ class Design:
         return variants
 
     def title(self, variant: Variant) -> str:
-        """Its network, marked if that is altered, and then whatever else its study varies."""
+        """Name a variant by its network, marked if that is altered, and whatever else its study varies."""
         network = self.plan.display_name(variant.settings.get("network", variant.recipe.architecture))
         return name_of(
             {"network": network} | {key: value for key, value in variant.factors.items() if key != "network"}
@@ -62,6 +84,7 @@ class Design:
 
 
 def with_and_without_leak(variant: Variant) -> list[Variant]:
+    """Return a variant twice: split by shot, and augmented before a random split."""
     return [
         Variant({"split": name}, variant.settings, [replace(trial, leaky=leaky) for trial in variant.trials])
         for name, leaky in ((HONEST_SPLIT, False), (LEAKY_SPLIT, True))
@@ -69,7 +92,7 @@ def with_and_without_leak(variant: Variant) -> list[Variant]:
 
 
 def select_studies(plan: ExperimentPlan, names: Sequence[str]) -> dict[str, Study]:
-    """The named studies and those that they start from; with no names, all."""
+    """Return the named studies and those that they start from; with no names, all."""
     wanted = set(names or plan.study)
     for name in names:
         _require(name, plan.study, "study", "--study")
@@ -85,7 +108,7 @@ def select_studies(plan: ExperimentPlan, names: Sequence[str]) -> dict[str, Stud
 
 
 def reading_recipe(plan: ExperimentPlan) -> Recipe:
-    """A recipe whose crops have margin enough for every augmentation of the plan."""
+    """Return a recipe whose crops have margin enough for every augmentation of the plan."""
     recipe = plan.recipe_of({})
     every = [recipe.augmentation, *plan.augmentations.values()]
     widest = Augmentation(

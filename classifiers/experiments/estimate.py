@@ -1,4 +1,4 @@
-"""How long trials will take, from the probes' timings."""
+"""Estimate how long trials will take, from the timings of their networks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,15 @@ from classifiers.experiments.trials import NetworkCost, Trial, TrialInputs
 
 @dataclass(frozen=True)
 class TimeEstimate:
-    """The shortest time is with the earliest stop and the quickest winners, the longest with neither."""
+    """A number of trainings, and the range of time that they may take.
+
+    The shortest is with the earliest stop and the quickest winners, and the longest with neither.
+
+    Examples
+    --------
+    >>> print(TimeEstimate(trainings=4, shortest_s=90, longest_s=600))
+    90 s to 10 minutes
+    """
 
     trainings: int = 0
     shortest_s: float = 0.0
@@ -17,18 +25,22 @@ class TimeEstimate:
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:
+        """Add up estimates."""
         rows = [(part.trainings, part.shortest_s, part.longest_s) for part in parts]
         return cls(*map(sum, zip(*rows, strict=True)))
 
     def __str__(self) -> str:
-        (least, its_unit), (most, unit) = _duration(self.shortest_s), _duration(self.longest_s)
+        least, its_unit = _duration(self.shortest_s)
+        most, unit = _duration(self.longest_s)
         if its_unit != unit:
             return f"{least} {its_unit} to {most} {unit}"
         return f"about {most} {unit}" if least == most else f"{least} to {most} {unit}"
 
 
 def estimate(trial: Trial, cost: NetworkCost, inputs: TrialInputs) -> TimeEstimate:
-    recipe, fold = trial.recipe, inputs.folds[trial.fold]
+    """Estimate one trial's time from the cost of its network."""
+    recipe = trial.recipe
+    fold = inputs.folds[trial.fold]
     taught = trial.relabelled(inputs.data).labels >= 0
     training, validation = (int((side & taught).sum()) for side in (fold.training, fold.validation))
     copies = inputs.split.leak_copies if trial.leaky else 1
@@ -47,6 +59,7 @@ def estimate(trial: Trial, cost: NetworkCost, inputs: TrialInputs) -> TimeEstima
 
 
 def _duration(seconds: float) -> tuple[int, str]:
+    """Return a time as a whole number and its unit."""
     for unit, size_s in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size_s:
             return round(seconds / size_s), unit

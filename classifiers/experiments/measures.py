@@ -1,10 +1,12 @@
-"""What a plan's tables and figures can show of a training."""
+"""The measures of a training that a plan's tables and figures can show."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Measure:
+    """How a measure is headed and printed. A value is multiplied by `scale`, so shares show as percent."""
+
     heading: str
     scale: float = 100
     decimals: int = 2

@@ -1,4 +1,4 @@
-"""A plan: studies that each vary some settings of the one training loop."""
+"""The schema of an experiment's plan: studies that each vary some settings of the one training loop."""
 
 import difflib
 import math
@@ -30,10 +30,11 @@ _TYPES = {
     **{name: kind for name, kind in get_type_hints(Recipe).items() if name not in _SET_ELSEWHERE},
     **dict.fromkeys(("network", "augmentation", "level"), str),
 }
-_CUTTING = ("whole", "bands_nm", "window_px", "window_mm", "aligned")
+_CROP_SETTINGS = ("whole", "bands_nm", "window_px", "window_mm", "aligned")
 
 
 def require_known(name: object, known: Collection[str], kind: str) -> None:
+    """Raise `ValueError`, suggesting the nearest known name, unless `name` is known."""
     if name not in known:
         by_lower_case = {each.lower(): each for each in known}
         near = difflib.get_close_matches(str(name).lower(), by_lower_case, 1)
@@ -49,10 +50,12 @@ def _adapter(name: str) -> TypeAdapter[Any]:
 
 
 def _setting(name: str, value: Any) -> Any:
+    """Check the value of a recipe's setting, and convert it to the setting's type."""
     require_known(name, _TYPES, "setting")
+    # TOML has no null, so false turns a limit such as patience off.
+    is_off = value is False and _TYPES[name] is not bool
     try:
-        # TOML has no null, so false turns a limit such as patience off.
-        return _adapter(name).validate_python(None if value is False and _TYPES[name] is not bool else value)
+        return _adapter(name).validate_python(None if is_off else value)
     except ValidationError as error:
         raise ValueError(f"{name} is {value!r}. {error.errors()[0]['msg']}.") from None
 
@@ -141,6 +144,8 @@ class ExhibitRequest(_PlanTable):
 
 
 class Study(_PlanTable):
+    """One comparison: a grid of settings or a search, and the exhibits that show it."""
+
     title: str = ""
     start_from: str | None = None
     """An earlier study, whose best settings this one takes over."""
@@ -152,7 +157,7 @@ class Study(_PlanTable):
 
     @property
     def factors(self) -> dict[str, list[Any]]:
-        """What differs between its variants: every value, or the ends of a range."""
+        """The settings that differ between its variants, with every value or the ends of a range."""
         return self.search.choices | self.search.ranges if self.search else self.vary
 
     @model_validator(mode="after")
@@ -161,7 +166,7 @@ class Study(_PlanTable):
             raise ValueError("a search cannot also have vary or leave_one_class_out. Make it two studies.")
         if math.prod(map(len, self.factors.values())) > MAX_VARIANTS:
             raise ValueError(f"it has over {MAX_VARIANTS:,} variants. Vary less, or use a search.")
-        for name in _CUTTING:
+        for name in _CROP_SETTINGS:
             if name in self.recipe or name in self.factors:
                 raise ValueError(f"{name} decides the crops, which all studies share. Set it under [recipe].")
         for show in self.show:
@@ -173,6 +178,8 @@ class Study(_PlanTable):
 
 
 class ExperimentPlan(_PlanTable):
+    """The content of a plan's TOML file."""
+
     title: str = "Experiment"
     source: str = ""
     data: Path | None = None
@@ -192,11 +199,12 @@ class ExperimentPlan(_PlanTable):
     study: dict[str, Study] = {}
 
     def members(self, network: str) -> list[str]:
+        """Return the names of an ensemble's members, or a single network's own name."""
         given = self.networks[network]
         return [network] if isinstance(given, str) else given
 
     def architecture(self, network: str) -> str:
-        """With any stand-in in place."""
+        """Return a named network's architecture, with any stand-in in place."""
 
         def of(member: str) -> str:
             own = str(self.networks[member])
@@ -206,21 +214,23 @@ class ExperimentPlan(_PlanTable):
         return "+".join(map(of, self.members(network)))
 
     def alteration(self, network: str) -> str:
-        """How a single network differs from the one that its name stands for; empty if it does not."""
+        """Say how a single network differs from the one that its name stands for; empty if it does not."""
         given = self.architecture(network)
         family, _, tag = given.partition(".")
         if family != str(self.networks[network]).partition(".")[0]:
-            return f"{network} is replaced by {f'{family}, with random weights' if tag == RANDOM else given}."
+            stand_in = f"{family}, with random weights" if tag == RANDOM else given
+            return f"{network} is replaced by {stand_in}."
         if tag == RANDOM:
             return f"{network} starts from random weights, not pretrained ones."
         return "" if given == self.networks[network] else f"{network} starts from the weights {given}."
 
     def display_name(self, network: str) -> str:
-        """With a dagger, if it or one of its members is altered."""
+        """Return a network's name, with a dagger if it or one of its members is altered."""
         is_altered = network in self.networks and any(map(self.alteration, self.members(network)))
         return f"{network}†" if is_altered else network
 
     def recipe_of(self, settings: Mapping[str, Any]) -> Recipe:
+        """Build a recipe from the preset, the plan's own settings and then these."""
         chosen = {**self.recipe, **settings, "seed": self.seed, "held_out_share": self.split.test_share}
         chosen.pop("level", None)
         if "network" in chosen:
@@ -230,7 +240,7 @@ class ExperimentPlan(_PlanTable):
         return replace(PRESETS[self.preset], **chosen)
 
     def values_of(self, setting: str) -> list[Any]:
-        """Every value that the plan gives a setting."""
+        """Return every value that the plan gives a setting."""
         fixed = [self.recipe, *(study.recipe for study in self.study.values())]
         varied = [value for study in self.study.values() for value in study.factors.get(setting, ())]
         return list(dict.fromkeys([*(each[setting] for each in fixed if setting in each), *varied]))

@@ -1,4 +1,4 @@
-"""Reading a plan, shipped or the user's own, with any changes from the command line."""
+"""Read a plan, shipped or the user's own, with any changes from the command line."""
 
 import tomllib
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _MAX_PLAN_BYTES = 1_000_000
 
 
 def plan_path(plan: str | PathLike[str]) -> Path:
-    """A file of that name comes before a shipped plan."""
+    """Return the path of a plan's file. A file of that name comes before a shipped plan."""
     path = Path(plan)
     if path.is_file():
         return path
@@ -26,7 +26,18 @@ def plan_path(plan: str | PathLike[str]) -> Path:
 
 
 def read_plan(path: Path, changes: Mapping[str, Any]) -> "ExperimentPlan":
-    """`changes` has dotted keys, such as ``recipe.epochs``. The file's paths start from its own folder."""
+    """Read and check a plan. Paths in it start from its own folder.
+
+    Parameters
+    ----------
+    changes
+        Values that replace the file's, by dotted keys such as ``recipe.epochs``.
+
+    Raises
+    ------
+    UsageError
+        Naming the first key or value that is wrong.
+    """
     # Here, since copying a shipped plan must work without the libraries for training.
     from pydantic import ValidationError
 
@@ -53,15 +64,22 @@ def read_plan(path: Path, changes: Mapping[str, Any]) -> "ExperimentPlan":
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
+        where = f"{path.name}, {place}" if place else path.name
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
         ending = "" if cause.endswith("?") else "."
-        raise UsageError(f"{path.name}{', ' if place else ''}{place}: {cause}{ending}") from error
+        raise UsageError(f"{where}: {cause}{ending}") from error
     except UsageError as error:
         raise UsageError(f"{path.name}, augmentations: {error}") from error
 
 
 def parse_change(text: str) -> tuple[str, Any]:
-    """``KEY=VALUE``. The value is TOML, or else text, since shells take quotes away."""
+    """Split ``KEY=VALUE``. The value is read as TOML, or else as text, since shells take quotes away.
+
+    Examples
+    --------
+    >>> parse_change("recipe.epochs=10"), parse_change("study.a.vary.optimiser=[adam, sgd]")
+    (('recipe.epochs', 10), ('study.a.vary.optimiser', ['adam', 'sgd']))
+    """
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise UsageError(f"--set is {text}. Give KEY=VALUE, such as recipe.epochs=10.")
@@ -74,12 +92,13 @@ def _value(text: str) -> Any:
     except RecursionError:
         return text
     except ValueError:
-        return (
-            [_value(each.strip()) for each in text[1:-1].split(",")] if text[:1] + text[-1:] == "[]" else text
-        )
+        if text.startswith("[") and text.endswith("]"):
+            return [_value(each.strip()) for each in text[1:-1].split(",")]
+        return text
 
 
 def _change(table: Any, dotted: str, value: Any) -> None:
+    """Set a dotted key in nested tables."""
     *parents, key = dotted.split(".")
     for depth, name in enumerate(parents):
         # A mistyped study would otherwise become a new one.

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from string import ascii_lowercase
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics import auc, roc_curve
 
-Values: TypeAlias = NDArray[np.float64]
+from classifiers.bands.arrays import Values
+
 ALPHA = 0.05
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 
 
 @dataclass(frozen=True)
 class Anova:
+    """A one-way analysis of variance."""
+
     f: float
     p: float
     between_df: int
@@ -30,14 +32,15 @@ class Anova:
 
 
 def standard_error(values: Values) -> float:
-    """NaN for a single value."""
+    """Return the standard error of the mean; NaN for a single value."""
     return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.nan
 
 
 def anova(groups: Sequence[Values]) -> Anova | None:
-    """None where there is nothing to compare, or no spread within the groups to compare by."""
+    """Run a one-way ANOVA. Return None if there are not two groups, or no spread within them."""
     together = np.concatenate([[], *groups])
-    between_df, within_df = len(groups) - 1, len(together) - len(groups)
+    between_df = len(groups) - 1
+    within_df = len(together) - len(groups)
     if between_df < 1 or not any(np.ptp(group) for group in groups):
         return None
     test = stats.f_oneway(*groups)
@@ -46,7 +49,18 @@ def anova(groups: Sequence[Values]) -> Anova | None:
 
 
 def tukey_letters(groups: Sequence[Values]) -> list[str]:
-    """For groups of one size. Two share a letter unless Tukey's HSD tells them apart; `a` is the highest."""
+    """Give groups of one size letters, which two share unless Tukey's HSD tells them apart.
+
+    Returns
+    -------
+    list of str
+        Each group's letters, with ``a`` for the highest mean. All are empty where `anova` gives None.
+
+    Examples
+    --------
+    >>> tukey_letters([np.array([1.0, 2]), np.array([11.0, 12]), np.array([1.5, 2.5])])
+    ['b', 'a', 'b']
+    """
     letters = [""] * len(groups)
     if (table := anova(groups)) is None:
         return letters
@@ -60,24 +74,39 @@ def tukey_letters(groups: Sequence[Values]) -> list[str]:
         alike = set(np.flatnonzero((means <= top) & (means >= top - honest_gap)).tolist())
         if not alike <= earlier:
             for index in alike:
-                letters[index] += f"{ascii_lowercase[used % 26]}{used // 26 or ''}"
-            earlier, used = alike, used + 1
+                letters[index] += _letter(used)
+            earlier = alike
+            used += 1
     return letters
 
 
 def roc(is_positive: NDArray[np.bool_], scores: Values) -> tuple[float, Values]:
-    """The area under the curve, and the true positive rates at `FALSE_POSITIVE_RATES`."""
+    """Measure the ROC curve of scores that should be higher for the positives.
+
+    Returns
+    -------
+    area
+        Under the curve, from 0 to 1.
+    true_positive_rates
+        At each of `FALSE_POSITIVE_RATES`.
+    """
     false_rates, true_rates, _ = roc_curve(is_positive, scores)
     return float(auc(false_rates, true_rates)), np.interp(FALSE_POSITIVE_RATES, false_rates, true_rates)
 
 
 def corner_threshold(is_positive: NDArray[np.bool_], scores: Values) -> float:
-    """The lowest score called positive at the curve's point nearest the top left corner."""
+    """Return the lowest score called positive at the ROC curve's point nearest the top left corner."""
     false_rates, true_rates, thresholds = roc_curve(is_positive, scores, drop_intermediate=False)
     return float(thresholds[1:][np.hypot(false_rates, 1 - true_rates)[1:].argmin()])
 
 
+def _letter(number: int) -> str:
+    """Count a, b, … z, a1, b1 and so on."""
+    laps, place = divmod(number, len(ascii_lowercase))
+    return f"{ascii_lowercase[place]}{laps}" if laps else ascii_lowercase[place]
+
+
 @cache
 def _critical_range(groups: int, degrees_of_freedom: int) -> float:
-    """Once for a table: SciPy's `tukey_hsd` integrates anew for each pair."""
+    """Return the critical studentised range. SciPy's `tukey_hsd` would integrate it for each pair."""
     return float(stats.studentized_range.ppf(1 - ALPHA, groups, degrees_of_freedom))

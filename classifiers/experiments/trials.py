@@ -1,4 +1,4 @@
-"""One training of an experiment: what it is given, and what is kept of it."""
+"""One training of an experiment: its inputs, its outcome and its cost."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +21,8 @@ LEFT_OUT = -1
 
 @dataclass(frozen=True)
 class Trial:
+    """One recipe, trained on one fold."""
+
     recipe: Recipe
     names: tuple[str, ...]
     """What each of the data's classes is called at this trial's taxonomic level."""
@@ -34,6 +36,7 @@ class Trial:
         return tuple(name for name in dict.fromkeys(self.names) if name != self.left_out)
 
     def relabelled(self, data: CropSet) -> CropSet:
+        """Return the data with this trial's classes as its labels, and `LEFT_OUT` for the untaught one."""
         classes = self.classes
         labels = np.array([LEFT_OUT if name == self.left_out else classes.index(name) for name in self.names])
         return replace(data, classes=classes, labels=labels[data.labels])
@@ -41,7 +44,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class TrialInputs:
-    """What all of an experiment's trials share."""
+    """The crops and folds that all of an experiment's trials share."""
 
     data: CropSet
     window: Window
@@ -63,6 +66,7 @@ class Predictions:
 
     @classmethod
     def of(cls, data: CropSet, probabilities: Floats, novelty_scores: Mapping[str, Floats]) -> Self:
+        """Keep what the report needs of `(specimens, classes)` probabilities."""
         true_class_probability = probabilities[np.arange(len(data)), data.labels] * (data.labels != LEFT_OUT)
         scores = {rule: values.astype(np.float64) for rule, values in novelty_scores.items()}
         return cls(
@@ -81,7 +85,7 @@ class Predictions:
 
 @dataclass(frozen=True, kw_only=True)
 class TrialOutcome:
-    """A trial that diverged has no answers."""
+    """A trial's predictions, history and times. One that diverged has no predictions."""
 
     validation: Predictions | None = None
     test: Predictions | None = None
@@ -108,7 +112,7 @@ class TimingProbe:
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkCost:
-    """What a probe found. Times and operations are for one picture."""
+    """A network's size and speed. Times and operations are for one picture."""
 
     parameters: int
     layers: int
@@ -130,6 +134,6 @@ class NetworkCost:
 
 
 def network_of(recipe: Recipe) -> dict[str, Any]:
-    """The settings that decide which network a recipe starts from, among recipes with one window."""
+    """Return the settings that decide which network a recipe starts from."""
     names = ("architecture", "weights", "enhance", "hidden_units", "dropout")
     return {name: getattr(recipe, name) for name in names}

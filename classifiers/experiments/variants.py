@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from classifiers.bands.arrays import Values
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.plan import BayesianSearch
-from classifiers.experiments.statistics import Values
 from classifiers.experiments.trials import Predictions, Trial, TrialOutcome
 from classifiers.metrics import Metrics, measure_labels
 from classifiers.recipe import Recipe
@@ -21,6 +21,8 @@ _SEARCH_ROUNDS = 8
 
 @dataclass(frozen=True)
 class Variant:
+    """One combination of a study's settings, and the trials that measure it."""
+
     factors: Mapping[str, Any]
     """What its study varies."""
     settings: Mapping[str, Any]
@@ -57,13 +59,15 @@ class VariantResult:
 
     @cached_property
     def tests(self) -> list[Metrics]:
+        """Each trial's metrics on the test shots."""
         return [self._measured(outcome.test) for outcome in self.outcomes if outcome.test]
 
     def values(self, measure: str) -> Values:
-        """One of `MEASURES` for each trial; all NaN if any diverged."""
+        """Return one of `MEASURES` for each trial; all NaN if any diverged."""
         return np.array([row.get(measure, math.nan) for row in self._rows], np.float64)
 
     def mean(self, measure: str) -> float:
+        """Return the mean of one of `MEASURES` over the trials."""
         return float(self.values(measure).mean())
 
     @cached_property
@@ -95,10 +99,19 @@ class VariantResult:
 
 
 def best(results: Iterable[VariantResult], *, by_loss: bool = False) -> VariantResult | None:
-    """By validation alone. Networks come first, then the finest level, then those that ran every fold."""
+    """Return the best result in validation, or None if all diverged.
+
+    Networks come first, then the finest level, then those that ran every fold.
+
+    Parameters
+    ----------
+    by_loss
+        Judge by loss alone, as a search does. Otherwise loss only settles ties in accuracy.
+    """
 
     def merit(result: VariantResult) -> tuple[float, ...]:
-        variant, loss = result.variant, result.mean("validation_loss")
+        variant = result.variant
+        loss = result.mean("validation_loss")
         accuracy = 0 if by_loss else round(result.mean("validation_accuracy"), 9)
         return variant.is_network, len(variant.classes), len(variant.trials), accuracy, -loss
 
@@ -106,13 +119,28 @@ def best(results: Iterable[VariantResult], *, by_loss: bool = False) -> VariantR
 
 
 def combinations(factors: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Return every combination of the factors' values.
+
+    Examples
+    --------
+    >>> combinations({"optimiser": ["sgd", "adam"], "epochs": [5]})
+    [{'optimiser': 'sgd', 'epochs': 5}, {'optimiser': 'adam', 'epochs': 5}]
+    """
     return [dict(zip(factors, values, strict=True)) for values in product(*factors.values())]
 
 
 def run_search(
     search: BayesianSearch, seed: int, run: Callable[[list[dict[str, Any]]], list[VariantResult]]
 ) -> list[VariantResult]:
-    """Optuna's TPE, in rounds that a cluster runs side by side. The same outcomes bring the same trials."""
+    """Search for the lowest validation loss with Optuna's TPE, in rounds that a cluster runs together.
+
+    The same outcomes bring the same trials, so a search can be resumed.
+
+    Parameters
+    ----------
+    run
+        Trains a round's settings, and returns a result for each.
+    """
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -128,7 +156,8 @@ def run_search(
             if isinstance(low, int):
                 chosen[name] = trial.suggest_int(name, low, high)
             else:
-                chosen[name] = float(f"{trial.suggest_float(name, low, high, log=0 < 10 * low <= high):.3g}")
+                spans_tenfold = 0 < 10 * low <= high
+                chosen[name] = float(f"{trial.suggest_float(name, low, high, log=spans_tenfold):.3g}")
         return chosen
 
     results: list[VariantResult] = []
@@ -141,7 +170,13 @@ def run_search(
 
 
 def name_of(factors: Mapping[str, Any]) -> str:
-    """Such as ``ResNet50, adam, batch_size 32``."""
+    """Name a variant by its factors.
+
+    Examples
+    --------
+    >>> name_of({"network": "ResNet50", "batch_size": 32})
+    'ResNet50, batch_size 32'
+    """
     return ", ".join(
         value if isinstance(value, str) and value != "none" else f"{name} {text_of(value)}"
         for name, value in factors.items()
@@ -149,6 +184,7 @@ def name_of(factors: Mapping[str, Any]) -> str:
 
 
 def text_of(value: Any) -> str:
+    """Return a setting's value as a table shows it."""
     if isinstance(value, tuple):
         return "→".join(map(text_of, value)) or "none"
     if isinstance(value, float):

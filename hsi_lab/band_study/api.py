@@ -1,4 +1,4 @@
-"""`select_bands`: which few bands tell the classes apart best, how sure that is, and against what."""
+"""Find the few bands that tell classes apart best, and measure how sure that choice is."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,9 @@ from acquisition.outputs import check_replaceable
 from classifiers.bands.nested import validate
 from classifiers.bands.plan import DEFAULT_METHODS, METHODS, BandPlan
 from classifiers.bands.preprocessing import SpectralPreprocessor
+from classifiers.species import Species, load_species
 from hsi_lab.band_study.charts import TABLE_FILES, chart_tables
+from hsi_lab.band_study.conclusion import with_conclusion
 from hsi_lab.band_study.confirming import confirm_sets
 from hsi_lab.band_study.preparing import prepare
 from hsi_lab.band_study.report import REPORT_FILE, SPECTRA_FILE, SUMMARY_FILE, write_report
@@ -45,6 +47,7 @@ def select_bands(
     data: "AnyPath | DataFrame",
     *,
     out: AnyPath | None = None,
+    species: AnyPath | Species | None = None,
     count: int | None = None,
     max_count: int = 8,
     methods: str | Sequence[str] | None = None,
@@ -76,6 +79,9 @@ def select_bands(
         an optional `group` and a column for each wavelength.
     out
         The folder for the report, `bands.json` and the figures' tables. Without it, nothing is written.
+    species
+        A shipped name or a TOML file. Its stages order the classes, and its bands are the ones to beat.
+        By default that of the workspace for shots, else *Metisa plana*.
     count, max_count
         How many bands to choose; or, without `count`, the most to try.
     methods
@@ -100,7 +106,7 @@ def select_bands(
     Returns
     -------
     BandStudy
-        Its `accuracy`, from 0 to 1, is that of the whole act of choosing, on shots that it never saw.
+        Its `accuracy`, from 0 to 1, is that of the whole selection procedure, on shots that it never saw.
     """
     _check_types(int, count=count, max_count=max_count, folds=folds, repeats=repeats, seed=seed)
     _check_types(int, smooth=smooth, derivative=derivative, confirm=confirm, epochs=epochs)
@@ -137,7 +143,7 @@ def select_bands(
         cache_folder = cache_folder or folder / _CACHE_FOLDER
     # Our own threads fill the cores. On matrices this small, the linear algebra library's only spin.
     with threadpool_limits(1):
-        spectra = clean_spectra(_read(source, settings, whole, folder, cache_folder, progress))
+        spectra = clean_spectra(_read(source, settings, species, whole, folder, cache_folder, progress))
         if repeats is None and len(spectra.labels) > _REPEATED_UP_TO:
             plan = replace(plan, repeats=1)
         samples, published_nm, notes = prepare(spectra, within_nm, steps)
@@ -146,6 +152,7 @@ def select_bands(
         study = summarise(
             spectra, samples, plan, validation, published_nm, preparation | {"range_nm": within_nm}, notes
         )
+        study = with_conclusion(study)
         if folder is None:
             return study
         progress("Drawing the report", 0, 1)
@@ -193,6 +200,7 @@ def _check_output(folder: Path, source: "Path | DataFrame", *, overwrite: bool) 
 def _read(
     source: "Path | DataFrame",
     settings: Settings,
+    species: AnyPath | Species | None,
     whole: bool,
     folder: Path | None,
     cache: Path | None,
@@ -200,10 +208,10 @@ def _read(
 ) -> LabelledSpectra:
     """Read the spectra of a DataFrame, a table or labelled shots."""
     if not isinstance(source, Path):
-        return read_dataframe(source, settings)
+        return read_dataframe(source, settings, load_species(species))
     if source.suffix.lower() in SUFFIXES and not source.is_dir():
         progress("Reading the table", 0, 1)
-        return read_table(source, settings)
+        return read_table(source, settings, load_species(species))
     if source.is_file():
         raise HsiLabError(
             f"{source} is not a table. Give a .csv or .xlsx file, or a folder per class of shots."
@@ -212,7 +220,7 @@ def _read(
     is_among_classes = folder is not None and folder.is_relative_to(absolute(source))
     if is_among_classes and any(folder in shot.path.parents for shot in labelled.shots):
         raise UsageError(f"{folder} holds the shots themselves. Give a folder of its own with --out.")
-    return read_shots(labelled, cache, progress)
+    return replace(read_shots(labelled, cache, progress), species=load_species(species))
 
 
 def _methods(given: str | Sequence[str] | None, *, is_signed: bool) -> tuple[str, ...]:
@@ -235,9 +243,8 @@ def _range(given: str | tuple[float, float] | None) -> tuple[float, float] | Non
     if given is None:
         return None
     try:
-        first_nm, last_nm = map(
-            float, given.replace("-", ":").split(":") if isinstance(given, str) else given
-        )
+        ends = given.replace("-", ":").split(":") if isinstance(given, str) else given
+        first_nm, last_nm = map(float, ends)
         if 0 <= first_nm < last_nm < 10**6:
             return first_nm, last_nm
     except (ValueError, TypeError):

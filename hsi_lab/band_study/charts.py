@@ -1,4 +1,4 @@
-"""The figures' data. Each table is drawn, and also written as CSV."""
+"""Compute the data of a band study's figures. Each table is drawn, and also written as CSV."""
 
 from typing import TypeAlias
 
@@ -25,6 +25,7 @@ _MAX_SCORED = 4000
 def chart_tables(
     study: BandStudy, samples: BandSamples, validation: NestedValidation
 ) -> dict[str, ChartTable]:
+    """Return the table behind each figure, and the comparisons, by the names of their files."""
     grid_nm = samples.wavelengths_nm
     values, labels = samples.values, samples.labels
     splits = grouped_folds(

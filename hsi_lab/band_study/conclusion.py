@@ -1,7 +1,9 @@
-"""A band study in plain words, for the report and the terminal."""
+"""Put a band study in plain words, for the report and the terminal."""
+
+from dataclasses import replace
 
 from classifiers.bands.paired import PairedDifference
-from hsi_lab.band_study.study import NEAR_NM, BandStudy, HeldOutAccuracy
+from hsi_lab.band_study.study import NEAR_NM, BandStudy, HeldOutAccuracy, interval_text
 from hsi_lab.base.wording import bands_listed, counted
 
 METHOD_NAMES = {
@@ -25,22 +27,30 @@ _SET_ASIDE = {
 _STEADY_SHARE = 0.5
 
 
+def with_conclusion(study: BandStudy) -> BandStudy:
+    """Return the study with its `conclusion` filled in."""
+    return replace(study, conclusion=[f"{headline(study)}.", *_findings(study)])
+
+
 def headline(study: BandStudy) -> str:
-    bands = ("The ratio of " if study.method == "ratios" else "") + bands_listed(study.selected_nm)
+    """Name the selected bands, and say whether they beat the species' own."""
+    bands = bands_listed(study.selected_nm)
+    if study.method == "ratios":
+        bands = f"The ratio of {bands}"
+    published = study.published_name
     if not study.results["shuffled"].lead.is_gain:
-        also = ", and no better than 506/538" if study.published_nm else ""
+        also = f", and no better than {published}" if study.published_nm else ""
         return f"No bands were shown to work: the best are no better than shuffled labels{also}"
     if study.selected_nm == study.published_nm:
-        return f"{bands}: the best found is the published pair, so no better than 506/538"
+        return f"{bands}: the best found are the species' own bands, so no better than {published}"
     if study.verdict == "not compared":
         return bands
     adds_nothing = study.verdict == "better" and study.gain_over_length and not study.gain_over_length.is_gain
-    return (
-        f"{bands}: {study.verdict} than 506/538{', but no clear help beyond length' if adds_nothing else ''}"
-    )
+    caveat = ", but no clear help beyond length" if adds_nothing else ""
+    return f"{bands}: {study.verdict} than {published}{caveat}"
 
 
-def conclusion(study: BandStudy) -> list[str]:
+def _findings(study: BandStudy) -> list[str]:
     results = study.results
     sentences = [
         f"Bands chosen this way classed {study.accuracy:.1%} of the specimens in unseen shots correctly "
@@ -48,7 +58,7 @@ def conclusion(study: BandStudy) -> list[str]:
         f"{METHOD_NAMES[study.method]} chose {bands_listed(study.selected_nm)}."
     ]
     if "published" in results:
-        sentences.append(_against("506/538 nm", results["published"]))
+        sentences.append(_against(study.comparison_name("published"), results["published"]))
     if not results["shuffled"].lead.is_gain:
         sentences.append(_against("shuffled labels", results["shuffled"]))
         sentences.append(
@@ -74,16 +84,13 @@ def conclusion(study: BandStudy) -> list[str]:
 
 
 def remarks(study: BandStudy) -> list[str]:
-    """What was set aside, assumed or changed on the way in."""
+    """Say what was set aside, assumed or changed in the data."""
     counts = ", ".join(counted(count, *_SET_ASIDE[kind]) for kind, count in study.set_aside.items())
-    return [f"Set aside: {counts}."] * bool(counts) + study.notes
-
-
-def interval_text(interval: tuple[float, float]) -> str:
-    return "{:.1%} to {:.1%}".format(*interval)
+    return [f"Set aside: {counts}.", *study.notes] if counts else study.notes
 
 
 def points_text(difference: PairedDifference) -> str:
+    """Format a difference and its interval in percentage points."""
     low, high = difference.interval
     return f"{100 * difference.mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
@@ -93,7 +100,13 @@ def p_text(difference: PairedDifference) -> str:
 
 
 def _against(name: str, rival: HeldOutAccuracy, level: str = "no better than") -> str:
-    word = "better than" if rival.lead.is_gain else "worse than" if rival.lead.is_loss else level
+    """Compare the selected bands with a rival, saying `level` where the difference is not clear."""
+    if rival.lead.is_gain:
+        word = "better than"
+    elif rival.lead.is_loss:
+        word = "worse than"
+    else:
+        word = level
     return f"That is {word} {name} ({rival.accuracy:.1%}): {_difference(rival.lead)}."
 
 
@@ -116,7 +129,8 @@ def _steadiness(study: BandStudy) -> str:
 def _size(study: BandStudy) -> list[str]:
     if study.gain_over_length is None:
         return []
-    selected, gain = study.results["selected"], study.gain_over_length
+    selected = study.results["selected"]
+    gain = study.gain_over_length
     sentences = [
         f"Length alone gives {study.results['length'].accuracy:.1%}, and these bands add "
         f"{'to it' if gain.is_gain else 'nothing clear to it'}: {_difference(gain)}."

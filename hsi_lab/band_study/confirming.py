@@ -1,4 +1,4 @@
-"""Training DenseNet121 on the best few sets, and on the published pair."""
+"""Check the best sets of bands by training a network on each."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,13 @@ from hsi_lab.learning.train import train
 def confirm_sets(
     study: BandStudy, count: int, folder: Path, training: dict[str, Any], progress: Progress
 ) -> BandStudy:
-    """One seed gives every network the same held-out shots."""
+    """Train on the best `count` sets and on the species' own bands, into ``folder/models``.
+
+    Parameters
+    ----------
+    training
+        Options for `train`. One seed gives every network the same held-out shots.
+    """
     sets = [each.bands_nm for each in study.best_sets[:count]]
     if study.published_nm and study.published_nm not in sets:
         sets.append(study.published_nm)

@@ -1,5 +1,6 @@
-"""The report's figures, each drawn from its table."""
+"""Draw a band study's figures, each from its table."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ _WAVELENGTH = "Wavelength (nm)"
 
 
 def draw_figures(study: BandStudy, tables: dict[str, ChartTable]) -> dict[str, str]:
-    """Data URLs, by the names of their tables."""
+    """Return each figure as an SVG data URL, by the name of its table."""
     drawers = {
         "class_spectra": _class_spectra,
         "band_scores": _band_scores,
@@ -29,7 +30,7 @@ def draw_figures(study: BandStudy, tables: dict[str, ChartTable]) -> dict[str, s
 
 
 def _class_spectra(study: BandStudy, table: ChartTable) -> Figure:
-    figure, (axes,) = _panels(1, 1, 3.6)
+    figure, [axes] = _panels(1, 1, 3.6)
     names = list(study.class_accuracy)
     colours: Any = SERIES_COLOURS
     if len(names) > len(colours):
@@ -41,7 +42,7 @@ def _class_spectra(study: BandStudy, table: ChartTable) -> Figure:
         axes.plot(nm, mean, color=colour, label=" " + _shortened(name))
     axes.set(xlabel=_WAVELENGTH, ylabel=_unit(study))
     _mark_bands(axes, study)
-    figure.legend(loc="outside right upper", ncols=-(-len(names) // 12))
+    figure.legend(loc="outside right upper", ncols=math.ceil(len(names) / 12))
     return figure
 
 
@@ -69,15 +70,16 @@ def _band_scores(study: BandStudy, table: ChartTable) -> Figure:
 
 
 def _pairs(study: BandStudy, table: ChartTable) -> Figure:
-    figure, (axes,) = _panels(1, 1, 6)
+    figure, [axes] = _panels(1, 1, 6)
     grid_nm = np.union1d(table["first_nm"], table["second_nm"])
     first, second = (grid_nm.searchsorted(table[column]) for column in ("first_nm", "second_nm"))
     accuracy = np.full((len(grid_nm), len(grid_nm)), np.nan)
-    accuracy[second, first], accuracy[first, second] = table["accuracy"], table["ratio_accuracy"]
+    accuracy[second, first] = table["accuracy"]
+    accuracy[first, second] = table["ratio_accuracy"]
     mesh = axes.pcolormesh(grid_nm, grid_nm, accuracy, shading="nearest", rasterized=True)
     figure.colorbar(mesh, format=PercentFormatter(1, decimals=0), label="LDA accuracy")
     marks = (
-        (study.published_nm, "s", "white", "506/538 nm"),
+        (study.published_nm, "s", "white", study.comparison_name("published")),
         (study.selected_nm, "o", "red", "Selected"),
     )
     for bands_nm, marker, colour, label in marks:
@@ -99,7 +101,7 @@ def _pairs(study: BandStudy, table: ChartTable) -> Figure:
 
 
 def _accuracy_by_count(study: BandStudy, table: ChartTable) -> Figure:
-    figure, (axes,) = _panels(1, 1, 3.8)
+    figure, [axes] = _panels(1, 1, 3.8)
     for method, colour in zip(study.settings["methods"], SERIES_COLOURS, strict=False):
         count, accuracy, low, high = (
             table[key][table["method"] == method] for key in ("count", "accuracy", "low", "high")
@@ -108,7 +110,7 @@ def _accuracy_by_count(study: BandStudy, table: ChartTable) -> Figure:
         if method == study.method:
             axes.fill_between(count, low, high, color=colour, alpha=0.15)
     for key, label, style in (
-        ("published", "506/538 nm", "--"),
+        ("published", study.comparison_name("published"), "--"),
         ("all_shrunk" if "all_shrunk" in study.results else "all", "all bands", "-"),
         ("length", "length alone", "-."),
         ("shuffled", "shuffled labels", ":"),
@@ -123,7 +125,7 @@ def _accuracy_by_count(study: BandStudy, table: ChartTable) -> Figure:
 
 
 def _band_frequency(study: BandStudy, table: ChartTable) -> Figure:
-    figure, (axes,) = _panels(1, 1, 3)
+    figure, [axes] = _panels(1, 1, 3)
     nm = table["wavelength_nm"]
     for column, alpha, label in (
         ("chosen_or_near", 0.25, f"Within {NEAR_NM} nm"),
@@ -150,7 +152,9 @@ def _mark_bands(axes: Axes, study: BandStudy) -> None:
     upright: dict[str, Any] = {"linewidth": 1, "zorder": 0.5, "transform": axes.get_xaxis_transform()}
     axes.vlines(study.selected_nm, 0, 1, "black", "solid", label="Selected", **upright)
     if study.published_nm:
-        axes.vlines(study.published_nm, 0, 1, QUIET, "dashed", label="506/538 nm", **upright)
+        axes.vlines(
+            study.published_nm, 0, 1, QUIET, "dashed", label=study.comparison_name("published"), **upright
+        )
 
 
 def _shortened(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Writing a band study: `report.html`, `bands.json` and the figures with their tables."""
+"""Write a band study: `report.html`, `bands.json` and the figures with their tables."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ from hsi_lab.band_study import conclusion
 from hsi_lab.band_study.charts import ChartTable
 from hsi_lab.band_study.figures import draw_figures
 from hsi_lab.band_study.spectra import LabelledSpectra
-from hsi_lab.band_study.study import COMPARISON_NAMES, NEAR_NM, BandStudy
+from hsi_lab.band_study.study import NEAR_NM, BandStudy
 from hsi_lab.band_study.table import write_table
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import bands_listed
@@ -30,7 +30,13 @@ def write_report(
     *,
     overwrite: bool,
 ) -> None:
-    """All the files appear together, and `bands.json` last."""
+    """Write all of a study's files in one step, so that a failure leaves the earlier ones as they were.
+
+    Parameters
+    ----------
+    spectra
+        Written as `spectra.csv`, if given.
+    """
     figures = draw_figures(study, tables)
     page = render(
         __package__,
@@ -38,17 +44,13 @@ def write_report(
         study=study,
         words=conclusion,
         listed=bands_listed,
-        rows=COMPARISON_NAMES,
         figures=figures,
         resamples=RESAMPLES,
         near_nm=NEAR_NM,
         version=__version__,
     )
-    content = study.to_dict() | {
-        "conclusion": [f"{conclusion.headline(study)}.", *conclusion.conclusion(study)]
-    }
     with replacing_own(folder / SUMMARY_FILE, overwrite=overwrite) as staged:
-        staged.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")
+        staged.write_text(json.dumps(study.to_dict(), indent=1, default=str) + "\n", encoding="utf-8")
         staged.with_name(REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
         for name, table in tables.items():
             rows = zip(*(column.tolist() for column in table.values()), strict=True)

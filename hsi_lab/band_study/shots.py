@@ -1,4 +1,4 @@
-"""One spectrum for each specimen in labelled shots, read once and cached."""
+"""Read one spectrum for each specimen in labelled shots, and cache it."""
 
 import zipfile
 from collections import Counter
@@ -13,6 +13,7 @@ import xxhash
 from acquisition.errors import HsiLabError
 from acquisition.files import replacing
 from classifiers.bands.arrays import Values
+from classifiers.species import default_species
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.base.parallel import Progress
 from hsi_lab.base.version import __version__
@@ -79,6 +80,7 @@ def read_shots(source: LabelledSource, cache: Path | None, progress: Progress) -
     trays = [names.setdefault(read.tray, str(path)) for path, read in shots.items() for _ in read.labels]
     return LabelledSpectra(
         source=source.root,
+        species=default_species(),
         wavelengths_nm=wavelengths_nm,
         values=values,
         labels=np.concatenate([read.labels for read in reads]),
@@ -94,7 +96,7 @@ def read_shots(source: LabelledSource, cache: Path | None, progress: Progress) -
 
 
 def _cached(shot: LabelledShot, whole: bool, cache: Path | None) -> _ShotSpectra:
-    """An entry is named after all that it depends on, so a stale one is never found."""
+    """Read a shot's spectra through the cache. An entry's name covers all that it depends on."""
     if cache is None:
         return _read(shot.open(()), whole)
     key = ascii((_CACHE_FORMAT, __version__, str(shot.path), shot.signature, whole))
@@ -115,10 +117,13 @@ def _cached(shot: LabelledShot, whole: bool, cache: Path | None) -> _ShotSpectra
 
 
 def _read(seen: Seen, whole: bool) -> _ShotSpectra:
-    cube, specimens = seen.frame.cube, list(seen.labels)
+    """Measure the spectrum of each labelled specimen in one shot."""
+    cube = seen.frame.cube
+    specimens = list(seen.labels)
     if cube.is_photo:
         raise HsiLabError(f"{cube.path} is a photo, which has no bands to choose from. Give cubes.")
-    values, was_mixed = np.empty((0, cube.shape[2])), False
+    values = np.empty((0, cube.shape[2]))
+    was_mixed = False
     if whole:
         specimens = _specimen_on_paper(seen.frame)
     if specimens:
@@ -145,7 +150,7 @@ def _read(seen: Seen, whole: bool) -> _ShotSpectra:
 
 
 def _specimen_on_paper(frame: Frame) -> list[Specimen]:
-    """The dark specimen in a patch whose rim is even, pale paper. Any other patch is all specimen."""
+    """Find the dark specimen in a patch whose rim is even, pale paper. Any other patch gives none."""
     plane = frame.planes.mean(axis=0)
     darkest, paper, palest = np.quantile(
         np.r_[plane[0], plane[-1], plane[:, 0], plane[:, -1]], (0.1, 0.5, 0.9)
@@ -164,7 +169,13 @@ def _specimen_on_paper(frame: Frame) -> list[Specimen]:
 
 
 def _on_one_grid(shots: dict[Path, _ShotSpectra]) -> tuple[Values, Values, list[str]]:
-    """The commonest grid, as far as every shot covers it."""
+    """Resample all shots to the commonest wavelengths, as far as every shot covers them.
+
+    Returns
+    -------
+    wavelengths_nm, values, notes
+        The values are `(specimens, bands)`. The notes say what was resampled or cut.
+    """
     grids = Counter(read.wavelengths_nm.tobytes() for read in shots.values())
     usual_nm = np.frombuffer(grids.most_common(1)[0][0])
     shared = np.ones(len(usual_nm), bool)
@@ -178,7 +189,8 @@ def _on_one_grid(shots: dict[Path, _ShotSpectra]) -> tuple[Values, Values, list[
                 "to be resampled. Move it out, or study each camera apart."
             )
         shared &= covered
-    grid_nm, rows, resampled = usual_nm[shared], [], []
+    grid_nm = usual_nm[shared]
+    rows, resampled = [], []
     for path, read in shots.items():
         own_nm = read.wavelengths_nm
         nearest = np.rint(np.interp(grid_nm, own_nm, np.arange(len(own_nm)))).astype(np.intp)

@@ -1,4 +1,4 @@
-"""Labelled spectra from any source, and making them fit to study."""
+"""Labelled spectra from any source, and their cleaning."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from acquisition.errors import HsiLabError
 from acquisition.scan import natural_order
 from classifiers.bands.arrays import Values
+from classifiers.species import Species
 from hsi_lab.base.wording import bands_listed, counted
 from hsi_lab.pipeline.results import Failure
 
@@ -22,9 +23,10 @@ _BANDS_NAMED = 8
 
 @dataclass(frozen=True, kw_only=True)
 class LabelledSpectra:
-    """A row for each specimen. `values` is NaN where there are no data."""
+    """Spectra with their labels and shots. `values` is `(specimens, bands)`, with NaN for no data."""
 
     source: Path
+    species: Species
     wavelengths_nm: Values
     values: Values
     labels: NDArray[np.str_]
@@ -40,9 +42,14 @@ class LabelledSpectra:
 
     @property
     def classes(self) -> list[str]:
-        return sorted(set(self.labels.tolist()), key=natural_order)
+        """The species' stages from the youngest, then any other labels by name."""
+        labels = sorted(set(self.labels.tolist()), key=natural_order)
+        stages = [label for label in labels if self.species.stage_index(label) is not None]
+        stages.sort(key=lambda label: self.species.stage_index(label) or 0)
+        return [*stages, *(label for label in labels if label not in stages)]
 
     def without_rows(self, unwanted: NDArray[np.bool_], kind: str) -> Self:
+        """Drop some rows, and count them under `kind` in `set_aside`."""
         return replace(
             self,
             values=self.values[~unwanted],
@@ -57,14 +64,21 @@ class LabelledSpectra:
 
 
 def clean_spectra(spectra: LabelledSpectra) -> LabelledSpectra:
-    """Without blank rows, copies, dead bands and gaps, and with enough shots of each class to validate."""
+    """Sort the bands, drop blank rows, copies and dead bands, and fill the remaining gaps.
+
+    Raises
+    ------
+    HsiLabError
+        If a class is left with too few shots to be validated.
+    """
     classes = spectra.classes
     order = spectra.wavelengths_nm.argsort()
     values = np.where(np.isfinite(spectra.values), spectra.values, np.nan)[:, order]
     spectra = replace(spectra, wavelengths_nm=spectra.wavelengths_nm[order], values=values)
-    least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    is_flat = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
+    is_empty = ~np.nan_to_num(values).any(axis=1)
     is_full = len(order) >= _BANDS_OF_A_REAL_SPECTRUM
-    spectra = spectra.without_rows(~(most > least) & (is_full | ~(np.abs(most) > 0)), "blank")
+    spectra = spectra.without_rows(is_flat if is_full else is_empty, "blank")
     if is_full:
         spectra = _without_copies(spectra)
     _check_classes(spectra, classes)
@@ -74,7 +88,7 @@ def clean_spectra(spectra: LabelledSpectra) -> LabelledSpectra:
 
 
 def _without_copies(spectra: LabelledSpectra) -> LabelledSpectra:
-    """A copy could land on the other side of a split."""
+    """Drop repeated rows, since a copy could land on the other side of a split."""
     first: dict[tuple[str, bytes], int] = {}
     keys = zip(spectra.labels.tolist(), map(np.ndarray.tobytes, spectra.values), strict=True)
     is_copy = [first.setdefault(key, row) != row for row, key in enumerate(keys)]
@@ -82,7 +96,7 @@ def _without_copies(spectra: LabelledSpectra) -> LabelledSpectra:
 
 
 def _without_dead_bands(spectra: LabelledSpectra) -> LabelledSpectra:
-    """Rows that lack most of the bands that others have go first, so that they condemn no band."""
+    """Drop bands that are empty or constant. Rows that lack most bands go first, and condemn none."""
     present = np.isfinite(spectra.values).sum(axis=1)
     spectra = spectra.without_rows(present < np.median(present) / 2, "blank")
     values = spectra.values
@@ -109,8 +123,11 @@ def _without_dead_bands(spectra: LabelledSpectra) -> LabelledSpectra:
 
 
 def _without_gaps(spectra: LabelledSpectra) -> LabelledSpectra:
+    """Fill missing values from the neighbouring bands."""
     spectra = spectra.without_rows(np.isfinite(spectra.values).sum(axis=1) == 0, "blank")
-    values, gaps, grid_nm = spectra.values.copy(), np.isnan(spectra.values), spectra.wavelengths_nm
+    grid_nm = spectra.wavelengths_nm
+    values = spectra.values.copy()
+    gaps = np.isnan(values)
     if not gaps.any():
         return spectra
     for row in np.flatnonzero(gaps.any(axis=1)):
@@ -125,7 +142,7 @@ def _check_classes(spectra: LabelledSpectra, classes: list[str]) -> None:
             f"{spectra.source} has {len(classes):,} classes, past the limit of {MAX_CLASSES}. "
             "Check that its labels are classes, not names of specimens."
         )
-    unused = "".join(f" Not used: {failure.message}" for failure in spectra.failures[:1])
+    unused = f" Not used: {spectra.failures[0].message}" if spectra.failures else ""
     if len(classes) < 2:
         found = f"only one class, {classes[0]}" if classes else "no labelled spectra"
         raise HsiLabError(f"{spectra.source} has {found}. Give two classes or more.{unused}")

@@ -1,4 +1,4 @@
-"""What a band study found."""
+"""The result of a band study."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ from classifiers.bands.paired import PairedDifference, paired_difference
 from classifiers.bands.plan import BandPlan, BandSamples
 from classifiers.metrics import accuracy_interval
 from hsi_lab.band_study.spectra import LabelledSpectra
+from hsi_lab.documents.pages import notebook_html
 from hsi_lab.pipeline.results import Failure
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ NEAR_NM = 8
 
 COMPARISON_NAMES = {
     "selected": "Selected bands",
-    "published": "506/538 nm",
+    "published": "The species' bands",
     "random": "As many random bands",
     "all": "All bands",
     "all_shrunk": "All bands, with shrinkage",
@@ -62,6 +63,8 @@ class HeldOutAccuracy:
 
 @dataclass(frozen=True)
 class BandSet:
+    """One strategy's choice of bands on all the data."""
+
     method: str
     bands_nm: list[float]
     accuracy: float | None
@@ -80,14 +83,15 @@ class Confirmation:
 
 @dataclass(frozen=True, kw_only=True)
 class BandStudy:
-    """What `select_bands` returns, and what `bands.json` holds."""
+    """The selected bands, their held-out accuracy and its comparisons. `bands.json` holds the same."""
 
     selected_nm: list[float]
     method: str
     accuracy: float
+    """From 0 to 1: of the whole selection procedure, on shots that it never saw."""
     accuracy_interval: tuple[float, float]
     verdict: Literal["better", "no better", "not compared"]
-    """Against 506/538 nm."""
+    """Against the species' own bands."""
     stability: list[float]
     """For each selected band, the share of resamples that chose it or a near one."""
     results: dict[str, HeldOutAccuracy] = field(repr=False)
@@ -98,6 +102,9 @@ class BandStudy:
     best_sets: list[BandSet] = field(repr=False)
     confirmations: list[Confirmation] = field(default_factory=list, repr=False)
     published_nm: list[float] = field(repr=False)
+    """The data's wavelengths nearest to the species' own bands; empty if there are none."""
+    species: str = field(repr=False)
+    species_bands_nm: list[float] = field(repr=False)
     source: Path = field(repr=False)
     specimens: int
     shots: int
@@ -108,6 +115,17 @@ class BandStudy:
     set_aside: dict[str, int] = field(repr=False)
     notes: list[str] = field(repr=False)
     failures: list[Failure] = field(repr=False)
+    conclusion: list[str] = field(default_factory=list, repr=False)
+    """The study in plain sentences, the headline first."""
+
+    @property
+    def published_name(self) -> str:
+        """The species' own bands, as in ``506/538``."""
+        return "/".join(f"{band_nm:g}" for band_nm in self.species_bands_nm)
+
+    def comparison_name(self, key: str) -> str:
+        """Return what a report calls one of `results`."""
+        return f"{self.published_name} nm" if key == "published" else COMPARISON_NAMES[key]
 
     def to_dataframe(self) -> "DataFrame":
         """Return the rows of `comparisons.csv`: the selected bands' accuracy, and each rival's."""
@@ -122,8 +140,28 @@ class BandStudy:
         """Return the content of `bands.json`."""
         return {"format_version": 1, **asdict(self), "failures": [each.message for each in self.failures]}
 
+    def _repr_html_(self) -> str:
+        rows = [
+            {
+                "On unseen shots": self.comparison_name(key),
+                "Accuracy": f"{result.accuracy:.1%}",
+                "95% interval": interval_text(result.interval),
+            }
+            for key, result in self.results.items()
+        ]
+        headline, *sentences = self.conclusion
+        return notebook_html(
+            headline, rows, [*sentences, *self.notes, *(each.message for each in self.failures)]
+        )
+
+
+def interval_text(interval: tuple[float, float]) -> str:
+    """Format an interval of shares as percentages."""
+    return "{:.1%} to {:.1%}".format(*interval)
+
 
 def accuracy_of(contender: Contender, samples: BandSamples, validation: NestedValidation) -> HeldOutAccuracy:
+    """Work out one contender's accuracy, its interval, and how much of it size explains."""
     correct: np.ndarray = validation.correct[contender]
     shots: np.ndarray = samples.shots
     accuracy = float(correct.mean())
@@ -146,7 +184,15 @@ def summarise(
     preparation: dict[str, Any],
     notes: list[str],
 ) -> BandStudy:
-    correct, final = validation.correct, validation.final
+    """Gather a validation's outcome into a study.
+
+    Parameters
+    ----------
+    preparation
+        The preprocessing settings, to be recorded with the plan's.
+    """
+    correct = validation.correct
+    final = validation.final
     grid_nm = samples.wavelengths_nm
     results = {key: accuracy_of(key, samples, validation) for key in COMPARISON_NAMES if key in correct}
     verdict: Any = "not compared"
@@ -179,6 +225,8 @@ def summarise(
         },
         best_sets=list(sets.values())[:_ALTERNATIVES],
         published_nm=published_nm,
+        species=spectra.species.name,
+        species_bands_nm=list(spectra.species.bands_nm),
         source=spectra.source,
         specimens=len(samples),
         shots=int(samples.shots.max()) + 1,
@@ -193,6 +241,6 @@ def summarise(
 
 
 def chosen_shares(samples: BandSamples, validation: NestedValidation, within_nm: float) -> np.ndarray:
-    """For each band, the share of the resamples that chose one this near it."""
+    """Return, for each band, the share of the resamples that chose one within so many nm of it."""
     is_near = np.abs(np.subtract.outer(samples.wavelengths_nm, samples.wavelengths_nm)) <= within_nm
     return np.asarray(np.mean([is_near[bands].any(axis=0) for bands in validation.resampled], axis=0))

@@ -1,4 +1,4 @@
-"""A table of spectra: `label`, optional `group` and `length_mm`, and a column per wavelength."""
+"""Read and write tables of spectra, with a `label` column and one for each wavelength."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from acquisition.errors import HsiLabError
 from acquisition.numbers import parse_number
 from classifiers.bands.arrays import Values
 from classifiers.model import UNKNOWN
-from classifiers.species import class_name, default_species
+from classifiers.species import Species
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.grids import cell_text
@@ -39,12 +39,12 @@ _COLUMNS_NAMED = 8
 _PLAUSIBLE_NM = (200, 25_000)
 
 
-def read_table(path: Path, settings: Settings) -> LabelledSpectra:
+def read_table(path: Path, settings: Settings, species: Species) -> LabelledSpectra:
     """Read labelled spectra from a CSV file or a workbook."""
-    return _spectra_in(read_sheet(path, _is_header, _EXPECTED), settings)
+    return _spectra_in(read_sheet(path, _is_header, _EXPECTED), settings, species)
 
 
-def read_dataframe(frame: "DataFrame", settings: Settings) -> LabelledSpectra:
+def read_dataframe(frame: "DataFrame", settings: Settings, species: Species) -> LabelledSpectra:
     """Read labelled spectra from a DataFrame with the columns of a table. A named index counts as columns."""
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -52,18 +52,18 @@ def read_dataframe(frame: "DataFrame", settings: Settings) -> LabelledSpectra:
     if not _is_header(headings):
         raise HsiLabError(f"{_DATAFRAME} is not a table of spectra. It needs {_EXPECTED}.")
     rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    return _spectra_in(Sheet(_DATAFRAME, headings, rows, list(range(len(rows)))), settings)
+    return _spectra_in(Sheet(_DATAFRAME, headings, rows, list(range(len(rows)))), settings, species)
 
 
 def _is_header(headings: Sequence[str]) -> bool:
     return any(heading_key(each) in _LABELS for each in headings) and any(map(_BAND.fullmatch, headings))
 
 
-def _spectra_in(sheet: Sheet, settings: Settings) -> LabelledSpectra:
+def _spectra_in(sheet: Sheet, settings: Settings, species: Species) -> LabelledSpectra:
     """Take the labels, shots, lengths and bands out of a table, and note what it lacks."""
     columns, wavelengths_nm = _bands(sheet, settings)
     label_column = _first(sheet, _LABELS)
-    labels = _one_spelling([class_name(text, [default_species()]) for text in sheet.texts(label_column)])
+    labels = _labels(sheet.texts(label_column), species)
     is_labelled = np.array([label.casefold() not in ("", UNKNOWN, *_BLANKS) for label in labels], bool)
     notes = []
     if (group_column := _first(sheet, _GROUPS)) is None:
@@ -94,6 +94,7 @@ def _spectra_in(sheet: Sheet, settings: Settings) -> LabelledSpectra:
         notes.append(f"Columns that were not used: {', '.join(unused[:_COLUMNS_NAMED])}{more}.")
     return LabelledSpectra(
         source=sheet.path,
+        species=species,
         wavelengths_nm=wavelengths_nm,
         values=sheet.numbers(columns, blanks=_BLANKS),
         labels=np.array(labels, np.str_),
@@ -106,7 +107,7 @@ def _spectra_in(sheet: Sheet, settings: Settings) -> LabelledSpectra:
 
 
 def write_table(spectra: LabelledSpectra, path: Path) -> None:
-    """As `read_table` takes it."""
+    """Write spectra as a CSV file that `read_table` takes."""
     columns: dict[str, list[object]] = {"label": spectra.labels.tolist(), "group": spectra.shots.tolist()}
     if spectra.lengths is not None:
         columns[f"length_{spectra.length_unit}"] = spectra.lengths.tolist()
@@ -120,16 +121,27 @@ def write_table(spectra: LabelledSpectra, path: Path) -> None:
 
 
 def _first(sheet: Sheet, names: tuple[str, ...]) -> int | None:
-    """By preference: an export of spectra has a person's `label` beside a model's `stage`."""
+    """Find the first of these columns. An export has a person's `label` beside a model's `stage`."""
     return next((column for name in names if (column := sheet.column(name)) is not None), None)
 
 
+def _labels(texts: list[str], species: Species) -> list[str]:
+    """Give each class one name. Labels such as 1 and 2 count as stages only beside a stage's own name."""
+    own_names = {name.casefold() for name in species.stage_names}
+    if any(text.casefold() in own_names for text in texts):
+        stages = {text: species.stage_name(text) for text in set(texts)}
+        texts = [stages[text] or text for text in texts]
+    return _one_spelling(texts)
+
+
 def _one_spelling(names: list[str]) -> list[str]:
+    """Replace each name by the first that differs from it only in letter case."""
     first: dict[str, str] = {}
     return [first.setdefault(name.casefold(), name) for name in names]
 
 
 def _bands(sheet: Sheet, settings: Settings) -> tuple[list[int], Values]:
+    """Return the columns that are bands, and their wavelengths in nm."""
     matches = enumerate(map(_BAND.fullmatch, sheet.headings))
     numbers = {column: parse_number(match[1]) for column, match in matches if match}
     if settings.wavelengths is not None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import hsi_lab
 from hsi_lab.base.wording import bands_listed
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
-from hsi_lab.cli.options import Overwrite, Seed, reads_shots
+from hsi_lab.cli.options import Overwrite, Seed, SpeciesOption, reads_shots
 
 if TYPE_CHECKING:
     from hsi_lab.band_study.api import BandStudy
@@ -23,6 +23,7 @@ def bands(
     out: Annotated[
         Path, Option(metavar="DIR", help="The folder for report.html, bands.json and the tables.")
     ],
+    species: SpeciesOption = None,
     count: Annotated[
         int | None, Option(metavar="N", help="How many bands. By default the fewest that do as well as any.")
     ] = None,
@@ -53,9 +54,10 @@ def bands(
     derivative: Annotated[int, Option(metavar="N", help="Use the first or second derivative.")] = 0,
     snv: Annotated[bool, Option("--snv", help="Standardise each spectrum.")] = False,
     whole: Annotated[bool, Option("--whole", help="Each file is one specimen.")] = False,
-    folds: Annotated[int, Option(metavar="N", help="Of the outer validation.")] = 5,
+    folds: Annotated[int, Option(metavar="N", help="Folds of the outer validation.")] = 5,
     repeats: Annotated[
-        int | None, Option(metavar="N", help="Of those folds. By default 3, or 1 past 1,000 specimens.")
+        int | None,
+        Option(metavar="N", help="Repeats of those folds. By default 3, or 1 past 1,000 specimens."),
     ] = None,
     seed: Seed = 0,
     cache: Annotated[
@@ -63,10 +65,12 @@ def bands(
         Option(metavar="DIR", help="Where spectra are kept between runs. By default inside --out."),
     ] = None,
     confirm: Annotated[
-        int, Option(metavar="N", help="Train DenseNet121 on the best N sets, and on 506/538 nm.")
+        int, Option(metavar="N", help="Train DenseNet121 on the best N sets, and on the species' own bands.")
     ] = 0,
-    epochs: Annotated[int | None, Option(metavar="N", help="For --confirm, as in train.")] = None,
-    weights: Annotated[Path | None, Option(metavar="FILE", help="For --confirm, as in train.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="Epochs of each --confirm training.")] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="Starting weights for --confirm, as in train.")
+    ] = None,
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
@@ -75,6 +79,7 @@ def bands(
         study = hsi_lab.select_bands(
             data,
             out=out,
+            species=species,
             count=count,
             max_count=max_count,
             methods=methods,
@@ -103,14 +108,15 @@ def bands(
 
 
 def _print_study(study: "BandStudy") -> None:
-    from hsi_lab.band_study.conclusion import conclusion, headline, interval_text, remarks
-    from hsi_lab.band_study.study import COMPARISON_NAMES
+    from hsi_lab.band_study.conclusion import remarks
+    from hsi_lab.band_study.study import interval_text
 
     for remark in remarks(study):
         tell(remark)
-    print(f"{headline(study)}.\n")
+    headline, *sentences = study.conclusion
+    print(f"{headline}\n")
     rows = [
-        *((COMPARISON_NAMES[key], each.accuracy, each.interval) for key, each in study.results.items()),
+        *((study.comparison_name(key), each.accuracy, each.interval) for key, each in study.results.items()),
         *(
             (f"DenseNet121, {bands_listed(each.bands_nm)}", each.accuracy, each.interval)
             for each in study.confirmations
@@ -118,4 +124,4 @@ def _print_study(study: "BandStudy") -> None:
     ]
     cells = [(name, f"{accuracy:.1%}", interval_text(interval)) for name, accuracy, interval in rows]
     print_table([("On unseen shots", "Accuracy", "95% interval"), *cells])
-    print("", *conclusion(study), sep="\n")
+    print("", *sentences, sep="\n")

@@ -1,5 +1,6 @@
 """Fill in the Jinja templates of HTML reports."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -22,3 +23,8 @@ def template_environment(package: str) -> Environment:
 def render(package: str, template: str, /, **values: Any) -> str:
     """Return the HTML of one of a package's templates, filled in with `values`."""
     return template_environment(package).get_template(template).render(values)
+
+
+def notebook_html(title: str, rows: Sequence[Mapping[str, object]], notes: Iterable[str] = ()) -> str:
+    """Return a result as Jupyter shows it: a title, a table whose rows are keyed by heading, and notes."""
+    return render(__package__, "notebook.html", title=title, rows=rows, notes=notes)

@@ -1,4 +1,4 @@
-"""`experiment`: a plan's comparisons on your own specimens, a report, and the winner as a model."""
+"""Run a plan's comparisons on labelled specimens, write a report, and deploy the winner."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack

@@ -1,4 +1,4 @@
-"""What `experiment` returns."""
+"""The result of `experiment`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from classifiers.experiments.estimate import TimeEstimate
 from classifiers.experiments.measures import MEASURES
 from classifiers.experiments.variants import VariantResult
+from hsi_lab.base.wording import counted
+from hsi_lab.documents.pages import notebook_html
 from hsi_lab.pipeline.results import Failure
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """After an estimate alone, only the first five are filled in."""
+    """An experiment's results. After an estimate alone, those from `studies` on are empty."""
 
     estimate: TimeEstimate
     """What was left to do when the run began."""
@@ -55,6 +57,27 @@ class Findings:
         from pandas import DataFrame
 
         return DataFrame(self.trainings(), columns=["study", "variant", "architecture", "fold", *MEASURES])
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {
+                "Study": study,
+                "Best in validation": leader.variant.name,
+                "Validation accuracy": f"{leader.mean('validation_accuracy'):.1%}",
+                "Test accuracy": f"{leader.mean('accuracy'):.1%}",
+            }
+            for study, leader in self.leaders.items()
+        ]
+        notes = [*self.notes, *(failure.message for failure in self.failures)]
+        if self.beaten_by:
+            notes.append(f"Better on the test shots, with no network: {'; '.join(self.beaten_by)}.")
+        if self.simulated:
+            notes.append("The larvae are simulated, so this says nothing about real ones.")
+        if self.report is None:
+            return notebook_html(
+                f"{counted(self.estimate.trainings, 'training')} to do: {self.estimate}.", [], notes
+            )
+        return notebook_html(f"Winner: {self.winner.variant.name if self.winner else 'none'}", rows, notes)
 
     @property
     def beaten_by(self) -> list[str]:

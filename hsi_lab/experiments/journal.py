@@ -1,4 +1,4 @@
-"""Finished trials and probes on disk, each named by all that decides it, so that a run can be resumed."""
+"""Keep finished trials on disk, each named by all that decides it, so that a run can be resumed."""
 
 import json
 from dataclasses import asdict
@@ -14,14 +14,23 @@ from acquisition.files import replacing
 from classifiers.experiments.trials import NetworkCost, TimingProbe, Trial, TrialInputs, TrialOutcome
 
 FORMAT_VERSION = 1
+_KEY_VERSION = 2  # raise it when a stored result changes its fields, so that none of those is found
 
 
 class Journal:
+    """The stored results of an experiment's trials and timing probes.
+
+    Parameters
+    ----------
+    machine
+        Names the hardware. Probes are timed again on another; trials count wherever they ran.
+    """
+
     def __init__(self, folder: Path, inputs: TrialInputs, machine: str) -> None:
-        """Probes are timed again on another `machine`; trials count wherever they ran."""
-        self.folder, self._machine = folder, machine
+        self.folder = folder
+        self._machine = machine
         data = inputs.data
-        digest = xxhash.xxh3_128(repr((FORMAT_VERSION, inputs.window, inputs.split)).encode())
+        digest = xxhash.xxh3_128(repr((_KEY_VERSION, inputs.window, inputs.split)).encode())
         sides = [side for fold in inputs.folds for side in (fold.validation, fold.test)]
         for array in (data.crops, data.labels, data.shots, data.lengths_mm, *sides):
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
@@ -30,6 +39,7 @@ class Journal:
         self._file_digest = cache(_file_digest)
 
     def key(self, task: Trial | TimingProbe) -> str:
+        """Return a digest of the data, the task and its starting weights."""
         described = asdict(task)
         files = map(task.recipe.weights_file, task.recipe.members)
         described["recipe"]["weights"] = [file and self._file_digest(file) for file in files]
@@ -37,27 +47,28 @@ class Journal:
         return xxhash.xxh3_64_hexdigest(json.dumps([self._inputs_digest, place, described]).encode())
 
     def checkpoint(self, task: Trial | TimingProbe) -> Path:
+        """Return the path of an unfinished training's checkpoint."""
         return self.folder / f"{self.key(task)}.checkpoint"
 
     def get(self, task: Trial | TimingProbe) -> Any:
-        """A trial's `TrialOutcome` or a probe's `NetworkCost`; None if it is still to do."""
+        """Return a trial's `TrialOutcome` or a probe's `NetworkCost`; None if it is still to do."""
         if task not in self._known:
             stored = read_record(self.folder / f"{self.key(task)}.json")
             if not stored:
                 return None
-            self._known[task] = (NetworkCost if isinstance(task, TimingProbe) else TrialOutcome).from_json(
-                stored["result"]
-            )
+            kind = NetworkCost if isinstance(task, TimingProbe) else TrialOutcome
+            self._known[task] = kind.from_json(stored["result"])
         return self._known[task]
 
     def put(self, task: Trial | TimingProbe, result: TrialOutcome | NetworkCost) -> None:
+        """Store a task's result, and delete its checkpoint."""
         write_record(self.folder / f"{self.key(task)}.json", {"task": asdict(task), "result": asdict(result)})
         self.checkpoint(task).unlink(missing_ok=True)
         self._known[task] = result
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """Empty if there is none, or if a power cut left it unfinished."""
+    """Read a JSON record. It is empty if there is none, or if a power cut left it unfinished."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError):

@@ -1,4 +1,4 @@
-"""Running a plan's studies in order, skipping what the journal already holds."""
+"""Run a plan's studies in order, skipping what the journal already holds."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +27,8 @@ class _UnfinishedError(Exception):
 
 
 class ExperimentRunner:
+    """Train the variants of a plan's studies, here or on a cluster, and pick the best."""
+
     def __init__(
         self,
         design: Design,
@@ -36,29 +38,37 @@ class ExperimentRunner:
         cluster: "Cluster | None",
         progress: Progress,
     ) -> None:
-        self.design, self.studies, self.journal = design, studies, journal
-        self._trainer, self._cluster, self._progress = trainer, cluster, progress
+        self.design = design
+        self.studies = studies
+        self.journal = journal
+        self._trainer = trainer
+        self._cluster = cluster
+        self._progress = progress
         self.results: dict[str, list[VariantResult]] = {}
         """Of the studies that are finished."""
 
     def run(self) -> None:
+        """Run every study, filling in `results`."""
         for name in self.studies:
             self._run_study(name, partial(self.measure, name))
 
     def measure(self, title: str, variants: Sequence[Variant]) -> list[VariantResult]:
+        """Train whatever these variants still lack, under a title for the progress display."""
         self._run_tasks(f"{title}, training", [trial for variant in variants for trial in variant.trials])
         return self._stored_results(variants)
 
     def best_of(self, study: str) -> VariantResult | None:
+        """Return a study's best variant in validation; None if it is unfinished or leaves classes out."""
         if study not in self.results or self.studies[study].leave_one_class_out:
             return None
         return best(self.results[study], by_loss=self.studies[study].search is not None)
 
     def leaders(self) -> dict[str, VariantResult]:
+        """Return each study's best variant, by the study's name."""
         return {name: leader for name in self.results if (leader := self.best_of(name))}
 
     def winner(self) -> VariantResult | None:
-        """The plan's choice, or else the best network in validation."""
+        """Return the variant that the plan names, or else the best network in validation."""
         rivals = list(self.leaders().values())
         if chosen := self.design.plan.winner:
             rivals = [
@@ -67,12 +77,18 @@ class ExperimentRunner:
         return best(each for each in rivals if each.variant.is_network)
 
     def cost(self, recipe: Recipe) -> NetworkCost:
-        """Loads and times the network, unless that was done before."""
+        """Load and time a recipe's network, unless that was done before."""
         [cost] = self._costs([recipe])
         return cost
 
     def estimate(self, deploys: Callable[[VariantResult], bool] | None) -> TimeEstimate:
-        """What is left to do. It loads every network, so missing weights show before any training."""
+        """Estimate the work that is left. This loads every network, so missing weights show at once.
+
+        Parameters
+        ----------
+        deploys
+            Tells whether a winner would still have to be deployed. None if none will be.
+        """
         parts: list[TimeEstimate] = []
         # Until a study's winner is known, its quickest and its slowest variant stand for it.
         winners: dict[str, list[Variant]] = {}
@@ -82,7 +98,8 @@ class ExperimentRunner:
                 with suppress(_UnfinishedError):
                     self._run_study(name, partial(self._replay, replayed))
             if name in self.results:
-                winners[name] = [found.variant for found in [self.best_of(name)] if found]
+                leader = self.best_of(name)
+                winners[name] = [leader.variant] if leader else []
                 continue
             bases = [each.settings for each in winners[study.start_from]] if study.start_from else [{}]
             options = [self.design.variants(study, base) for base in bases]
@@ -110,10 +127,11 @@ class ExperimentRunner:
         return TimeEstimate.total([spread, here])
 
     def _run_study(self, name: str, measure: Callable[[Sequence[Variant]], list[VariantResult]]) -> None:
-        study, inherited = self.studies[name], {}
+        study = self.studies[name]
+        inherited = {}
         if study.start_from:
             if (before := self.best_of(study.start_from)) is None:
-                self.design.notes[f"The study {name} is left out: {study.start_from} has no result."] = None
+                self.design.add_note(f"The study {name} is left out: {study.start_from} has no result.")
                 self.results[name] = []
                 return
             inherited = dict(before.variant.settings)
@@ -125,6 +143,7 @@ class ExperimentRunner:
             self.results[name] = measure(variants())
 
     def _replay(self, replayed: list[Variant], variants: Sequence[Variant]) -> list[VariantResult]:
+        """Return stored results and add their variants to `replayed`, or raise `_UnfinishedError`."""
         if not all(self.journal.get(trial) for variant in variants for trial in variant.trials):
             raise _UnfinishedError
         replayed += variants
@@ -162,14 +181,14 @@ class ExperimentRunner:
         return self._time(trial for trial in trials if not self.journal.get(trial))
 
     def _deploying_time(self, variant: Variant) -> TimeEstimate:
-        """One training to validate, one on all shots, and the export."""
+        """Estimate one training to validate, one on all shots, and the export."""
         one = self._time(variant.trials[:1])
         factor = 1 + 1 / self._trainer.inputs.folds[0].training.mean()
         return TimeEstimate(2, factor * one.shortest_s + _EXPORT_S, factor * one.longest_s + _EXPORT_S)
 
 
 def _any_one_of(options: Iterable[TimeEstimate]) -> TimeEstimate:
-    """One of them will happen."""
+    """Return an estimate that covers whichever of these happens."""
     listed = list(options) or [TimeEstimate()]
     return TimeEstimate(
         max(each.trainings for each in listed),

@@ -31,6 +31,8 @@ _RUNS_FOLDER = "runs"
 
 
 class ExperimentSession:
+    """One run of a plan. Making it checks all that can be checked quickly, then reads the specimens."""
+
     def __init__(
         self,
         plan: ExperimentPlan,
@@ -43,7 +45,6 @@ class ExperimentSession:
         progress: Progress,
         options: ShotOptions,
     ) -> None:
-        """Check all that can be checked quickly, then read the specimens."""
         if plan.data is None:
             raise UsageError(
                 "The plan names no specimens. Give a folder per class, or a workspace, with --data."
@@ -86,6 +87,7 @@ class ExperimentSession:
 
     @contextmanager
     def running(self, scheduler: str | None) -> Iterator[ExperimentRunner]:
+        """Yield a runner that trains here, or on the Dask cluster at `scheduler`."""
         self.progress("Loading PyTorch", 0, 1)
         from classifiers.training.backbones import NoWeightsError
         from classifiers.training.bench import TrialTrainer
@@ -113,6 +115,7 @@ class ExperimentSession:
                 raise
 
     def estimate(self, runner: ExperimentRunner, deploy: bool, changes: list[str]) -> Findings:
+        """Return findings that hold only the estimated time and the notes."""
         estimate = runner.estimate((lambda winner: not self._is_deployed(winner)) if deploy else None)
         return Findings(
             estimate=estimate,
@@ -123,6 +126,7 @@ class ExperimentSession:
         )
 
     def run_and_report(self, runner: ExperimentRunner, expected: Findings) -> Findings:
+        """Train what is left to train, and write the report."""
         runner.run()
         winner, leak = runner.winner(), []
         if winner and self.plan.show_leak:
@@ -142,7 +146,7 @@ class ExperimentSession:
         return findings
 
     def deploy(self, findings: Findings) -> Findings:
-        """`train` with the winner's recipe, unless the model from an earlier run is just that."""
+        """Train the winner's recipe as a model, unless an earlier run has done just that."""
         if (winner := findings.winner) is None:
             return findings
         if not self._is_deployed(winner):

@@ -1,4 +1,4 @@
-"""The user's table of what each class is: its family, its order, its group of look-alikes."""
+"""Read the user's table of each class's family, order and group of look-alikes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _GROUP_HEADINGS = ("group", "lookalikes", "mimicry ring")
 
 @dataclass(frozen=True)
 class Taxonomy:
-    """Each tuple has an entry for each class."""
+    """Each class's name at each level, and its group. Every tuple has an entry for each class."""
 
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     groups: tuple[str, ...] = ()
@@ -22,7 +22,10 @@ class Taxonomy:
 
 
 def read_taxonomy(path: Path, classes: Sequence[str], levels: Sequence[str]) -> Taxonomy:
-    """Names match whatever their letter case, spaces and punctuation. Rows of other classes are ignored."""
+    """Read the rows of these classes, and the columns of these levels, from a CSV file or a workbook.
+
+    Names match whatever their letter case, spaces and punctuation. Rows of other classes are ignored.
+    """
     sheet = read_sheet(
         path,
         lambda headings: any(heading_key(heading) in _CLASS_HEADINGS for heading in headings),
@@ -38,7 +41,9 @@ def read_taxonomy(path: Path, classes: Sequence[str], levels: Sequence[str]) -> 
         )
 
     def names_in(column: int, *, required: bool) -> tuple[str, ...]:
-        texts, spellings, names = sheet.texts(column), dict[str, str](), []
+        texts = sheet.texts(column)
+        spellings: dict[str, str] = {}
+        names = []
         for name in classes:
             first, *others = rows_of[heading_key(name)]
             where = f"{sheet.headings[column]} of {name}"
@@ -47,7 +52,7 @@ def read_taxonomy(path: Path, classes: Sequence[str], levels: Sequence[str]) -> 
             if others := [row for row in others if heading_key(texts[row]) != heading_key(texts[first])]:
                 raise HsiLabError(f"{sheet.where(others[0])} gives a second {where}. Keep one.")
             key = heading_key(texts[first])
-            names.append(key and spellings.setdefault(key, texts[first]))
+            names.append(spellings.setdefault(key, texts[first]) if key else "")
         return tuple(names)
 
     found = {}

@@ -1,1 +1,1 @@
-"""What a model looked at: activation maps, feature maps and colours."""
+"""What a model looked at: occlusion maps, feature maps and colours."""

@@ -1,4 +1,4 @@
-"""`explain`: each specimen's top classes, occlusion map, feature maps and colours."""
+"""Explain a model's answers: each specimen's top classes, occlusion map, feature maps and colours."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ MAX_PER_SHOT = 50
 
 @dataclass
 class Explained:
-    """What `explain` returns: each shot with its specimens' explanations, and the shots that failed."""
+    """Each shot with its specimens' explanations, and the shots that failed."""
 
     shots: list[tuple[ScoredShot, list[Explanation]]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -50,6 +50,9 @@ class Explained:
         from pandas import DataFrame
 
         return DataFrame(_records(self))
+
+    def _repr_html_(self) -> str:
+        return render(__package__, "explained.html", explained=self, url=picture_url)
 
 
 def explain(

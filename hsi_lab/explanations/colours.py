@@ -17,15 +17,27 @@ _LEAST_SPECIMEN_SHARE = 0.02
 
 
 class Colour(NamedTuple):
+    """One of a specimen's colours, and its share of the area, from 0 to 1."""
+
     code: str
     """``#rrggbb``."""
     share: float
 
 
 def dominant_colours(rgb: Floats, mask: np.ndarray | None = None) -> list[Colour]:
-    """Up to five, the largest share first, of a `(rows, columns, 3)` picture from 0 to 1.
+    """Find up to five dominant colours of a specimen.
 
-    Without a mask, a plain background is left out.
+    Parameters
+    ----------
+    rgb
+        `(rows, columns, 3)`, from 0 to 1.
+    mask
+        Nonzero on the specimen. Without it, a plain background is left out.
+
+    Returns
+    -------
+    list of Colour
+        The largest share first.
     """
     from skimage.segmentation import slic
     from sklearn.cluster import KMeans
@@ -44,7 +56,7 @@ def dominant_colours(rgb: Floats, mask: np.ndarray | None = None) -> list[Colour
 
 
 def _foreground(lab: np.ndarray) -> np.ndarray:
-    """All but what is of the border's colour and joined to it, so that a specimen's pale spots stay."""
+    """Mask all but what has the border's colour and is joined to it, so that pale spots stay."""
     border = np.ones(lab.shape[:2], bool)
     border[1:-1, 1:-1] = False
     alike = np.linalg.norm(lab - np.median(lab[border], axis=0), axis=2) < _SAME_COLOUR

@@ -39,7 +39,7 @@ North,007,2027-01-15,2,17,12,,,1,,1,
 SPECTRA = "label,group,length_mm,506,538.5\n" + "S2,a,4.6,0.11,0.12\nS3,b,5.9,0.13,0.14\n"
 FILES = {
     "register.csv": (REGISTER, read_register),
-    "spectra.csv": (SPECTRA, lambda path: read_table(path, Settings())),
+    "spectra.csv": (SPECTRA, lambda path: read_table(path, Settings(), hsi_lab.load_species())),
     "taxonomy.csv": (
         "species,family,group\na,F,x\nb,G,\n",
         lambda path: read_taxonomy(path, "ab", ["family"]),

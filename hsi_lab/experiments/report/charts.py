@@ -1,4 +1,4 @@
-"""Drawing, as the data URLs of SVG files. Nothing here knows about plans."""
+"""Draw an experiment's charts, as SVG data URLs. Nothing here knows about plans."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from classifiers.experiments.statistics import Values
+from classifiers.bands.arrays import Values
 from hsi_lab.documents.figures import WIDTH_IN, as_svg, new_panels
 from hsi_lab.documents.palette import QUIET
 
@@ -30,6 +30,7 @@ class PanelValues:
 
 @as_svg
 def bars(grids: Sequence[PanelValues], x_label: str, legend: str, y_label: str) -> Figure:
+    """Draw a bar chart for each panel, with a colour for each row and standard errors where known."""
     figure, panels = _panels(len(grids), 3 if len(grids) % 3 == 0 else 2, 3.0, share_y=bool(y_label))
     for axes, grid in zip(panels, grids, strict=True):
         width = 0.8 / len(grid.rows)
@@ -47,7 +48,7 @@ def bars(grids: Sequence[PanelValues], x_label: str, legend: str, y_label: str) 
 
 @as_svg
 def heat_maps(grids: Sequence[PanelValues], x_label: str, y_label: str, unit: str) -> Figure:
-    """All on one scale of colour."""
+    """Draw a heat map for each panel, all on one scale of colour."""
     figure, panels = _panels(len(grids), 2 if len(grids) in (2, 4) else 3, 1.3 + 0.35 * len(grids[0].rows))
     known = np.concatenate([grid.means[~np.isnan(grid.means)] for grid in grids])
     scale = Normalize(*((known.min(), known.max()) if len(known) else (0, 1)))
@@ -60,6 +61,7 @@ def heat_maps(grids: Sequence[PanelValues], x_label: str, y_label: str, unit: st
 
 @as_svg
 def confusion(counts: Any, classes: Sequence[str]) -> Figure:
+    """Draw a `(true, predicted)` confusion matrix."""
     side_in = min(2.8 + 0.3 * len(classes), WIDTH_IN)
     figure, [axes] = new_panels(width_in=side_in + 0.4, height_in=side_in - 0.4)
     _cells(axes, counts, classes, classes, Normalize(0, counts.max()), "{}")
@@ -70,6 +72,7 @@ def confusion(counts: Any, classes: Sequence[str]) -> Figure:
 
 @as_svg
 def roc_curves(false_rates: Values, curves: Mapping[str, Values]) -> Figure:
+    """Draw named ROC curves, given as true positive rates at `false_rates`."""
     figure, [axes] = new_panels(width_in=4.8, height_in=4.4)
     for name, true_rates in curves.items():
         axes.plot([0, *false_rates], [0, *true_rates], label=name)
@@ -83,6 +86,7 @@ def roc_curves(false_rates: Values, curves: Mapping[str, Values]) -> Figure:
 
 @as_svg
 def box_plots(groups: Mapping[str, Mapping[str, Values]]) -> Figure:
+    """Draw a panel for each group, with a box of probabilities from 0 to 1 for each class."""
     figure, panels = _panels(len(groups), 3, 3.2, share_y=True)
     for axes, (title, boxes) in zip(panels, groups.items(), strict=True):
         axes.boxplot([100 * values for values in boxes.values()], positions=range(len(boxes)))
@@ -110,6 +114,7 @@ def _cells(
     scale: Normalize,
     form: str,
 ) -> Any:
+    """Draw a matrix as coloured cells, with their values unless there are too many."""
     image = axes.imshow(values, "Blues", scale, aspect="auto", interpolation="none")
     _name_columns(axes, columns)
     axes.set_yticks(range(len(rows)), rows)

@@ -18,23 +18,31 @@ from hsi_lab.experiments.report.tables import specimen_table
 
 
 def grids(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """A panel for each value of `per`, with `x` across, and `y` as a heat map's rows or the bars' colours."""
+    """Yield a bar chart or heat map: a panel for each value of `per`, `x` across, and `y` as series."""
     measure = MEASURES[show.measure]
-    columns, rows = list(study_results.grouped(show.x)), list(study_results.grouped(show.y))
-    panels, records, merged = [], [], False
+    columns = list(study_results.grouped(show.x))
+    rows = list(study_results.grouped(show.y))
+    panels, records = [], []
+    has_rivals = False
     for results in study_results.grouped(show.per).values():
         means, errors = np.full((2, len(rows), len(columns)), math.nan)
         for row, in_row in study_results.grouped(show.y, results).items():
             for column, rivals in study_results.grouped(show.x, in_row).items():
-                chosen, merged = best(rivals) or rivals[0], merged or len(rivals) > 1
-                values, place = chosen.values(show.measure), (rows.index(row), columns.index(column))
-                means[place], errors[place] = values.mean(), standard_error(values)
+                has_rivals |= len(rivals) > 1
+                chosen = best(rivals) or rivals[0]
+                values = chosen.values(show.measure)
+                place = rows.index(row), columns.index(column)
+                means[place] = values.mean()
+                errors[place] = standard_error(values)
                 records.append(study_results.recorded(chosen) | summary(show.measure, values))
         title = study_results.caption(results[0], show.per)
         panels.append(charts.PanelValues(title, columns, rows, means * measure.scale, errors * measure.scale))
     draw = charts.heat_maps if show.kind == "heatmap" else charts.bars
-    notes = ["Each value is that of the other settings that did best in validation."] * merged
-    notes += ["A gap is a training that diverged."] * any(each.diverged for each in study_results.results)
+    notes = []
+    if has_rivals:
+        notes.append("Each value is that of the other settings that did best in validation.")
+    if any(each.diverged for each in study_results.results):
+        notes.append("A gap is a training that diverged.")
     yield Exhibit(
         title=titled(show, measure.heading),
         note=" ".join(notes),
@@ -44,7 +52,7 @@ def grids(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit
 
 
 def curves(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """Loss and accuracy by epoch: a row of panels for each value of `per`, a line for each of `y`."""
+    """Yield learning curves: a row of panels for each value of `per`, and a line for each of `y`."""
     panels: dict[str, dict[str, Sequence[Epoch]]] = {}
     records: list[Record] = []
     for results in study_results.grouped(show.per).values():
@@ -63,6 +71,7 @@ def curves(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibi
 
 
 def counts(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
+    """Yield a bar chart of each class's shots and specimens."""
     records = specimen_table(study_results.inputs).records
     classes = [record["class"] for record in records]
     panels = []

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.metrics import f1_score
 
+from classifiers.bands.arrays import Values
 from classifiers.experiments.plan import ExhibitRequest
-from classifiers.experiments.statistics import FALSE_POSITIVE_RATES, Values, anova, corner_threshold, roc
+from classifiers.experiments.statistics import FALSE_POSITIVE_RATES, anova, corner_threshold, roc
 from classifiers.experiments.trials import LEFT_OUT, Predictions
 from classifiers.experiments.variants import VariantResult, best
 from hsi_lab.experiments.report import charts
@@ -14,6 +15,7 @@ from hsi_lab.experiments.report.exhibits import Exhibit, Record, StudyResults, m
 
 
 def unknown_class(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
+    """Yield a table and ROC curves of how well each rule spots a class that was left out."""
     for result in study_results.results:
         name = study_results.title(result)
         if result.diverged:
@@ -59,7 +61,7 @@ def unknown_class(show: ExhibitRequest, study_results: StudyResults) -> Iterator
 
 
 def rocs(result: VariantResult) -> dict[str, tuple[Values, Values]]:
-    """For each rule: each trial's area under the curve on the test shots, and their mean curve."""
+    """Return, for each rule, each trial's area under the ROC curve on the test shots, and the mean curve."""
     tests = [outcome.test for outcome in result.outcomes if outcome.test]
     found = {}
     for rule in tests[0].novelty_scores:
@@ -71,23 +73,22 @@ def rocs(result: VariantResult) -> dict[str, tuple[Values, Values]]:
 
 
 def look_alikes(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """Within each group of the taxonomy table; without one, all classes are one group."""
-    chosen, classes = (
-        best(study_results.results, by_loss=study_results.by_loss),
-        study_results.inputs.data.classes,
-    )
+    """Yield accuracy and box plots within each group of look-alikes. Without groups, all classes are one."""
+    chosen = best(study_results.results, by_loss=study_results.by_loss)
+    classes = study_results.inputs.data.classes
     if chosen is None or len(chosen.variant.classes) != len(classes):
         return
     tests = [outcome.test for outcome in chosen.outcomes if outcome.test]
     groups = np.array(study_results.taxonomy.groups or ["all classes"] * len(classes))
-    labels, predicted = (
-        np.concatenate([getattr(each, key) for each in tests]) for key in ("labels", "predicted")
-    )
+    labels = np.concatenate([each.labels for each in tests])
+    predicted = np.concatenate([each.predicted for each in tests])
     boxes: dict[str, dict[str, Values]] = {}
     records: list[Record] = []
     for label in sorted(np.flatnonzero(groups != "").tolist(), key=groups.__getitem__):
-        group, given = str(groups[label]), predicted[labels == label]
-        shares = boxes.setdefault(group, {})[classes[label]] = _true_class_probability_by_shot(tests, label)
+        group = str(groups[label])
+        given = predicted[labels == label]
+        shares = _true_class_probability_by_shot(tests, label)
+        boxes.setdefault(group, {})[classes[label]] = shares
         records.append(
             {
                 "group": group,
@@ -137,11 +138,11 @@ def look_alikes(show: ExhibitRequest, study_results: StudyResults) -> Iterator[E
 
 
 def _threshold_and_f1(result: VariantResult, rule: str) -> tuple[float, Values]:
-    """The threshold that validation suggests, and each trial's weighted F1 with it on the test shots."""
-    validation_set = [outcome.validation for outcome in result.outcomes if outcome.validation]
-    is_unknown = np.concatenate([each.labels == LEFT_OUT for each in validation_set])
+    """Return the threshold that validation suggests, and each trial's weighted F1 with it in the test."""
+    validations = [outcome.validation for outcome in result.outcomes if outcome.validation]
+    is_unknown = np.concatenate([each.labels == LEFT_OUT for each in validations])
     threshold = corner_threshold(
-        is_unknown, np.concatenate([each.novelty_scores[rule] for each in validation_set])
+        is_unknown, np.concatenate([each.novelty_scores[rule] for each in validations])
     )
     scores = []
     for test in (outcome.test for outcome in result.outcomes if outcome.test):
@@ -151,7 +152,7 @@ def _threshold_and_f1(result: VariantResult, rule: str) -> tuple[float, Values]:
 
 
 def _true_class_probability_by_shot(tests: Sequence[Predictions], label: int) -> Values:
-    """Means over the folds and over each shot's specimens, which are not independent."""
+    """Average a class's probability over the folds, and over each shot's specimens."""
     of_class = tests[0].labels == label
     _, shot_of = np.unique(tests[0].shots[of_class], return_inverse=True)
     true_class_probability = np.mean([each.true_class_probability[of_class] for each in tests], axis=0)

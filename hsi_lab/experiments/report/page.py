@@ -1,4 +1,4 @@
-"""An experiment's report, with each table and figure also as a file of its own."""
+"""Write an experiment's report, with each table and figure also as a file of its own."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -61,6 +61,7 @@ def write_report(
     *,
     overwrite: bool,
 ) -> None:
+    """Write `report.html`, `experiment.json` and the folder of exhibits."""
     plan = runner.design.plan
     winner = findings.winner
     sections = [_Section("Data", "", {"specimens": tables.specimen_table(inputs)})]
@@ -116,6 +117,7 @@ def write_report(
 
 
 def _about(study: Study, runner: ExperimentRunner) -> str:
+    """Say where a study starts from, and how it searches."""
     notes = []
     if before := study.start_from and runner.best_of(study.start_from):
         notes.append(
@@ -127,6 +129,7 @@ def _about(study: Study, runner: ExperimentRunner) -> str:
 
 
 def _winner(winner: VariantResult, findings: Findings, runner: ExperimentRunner) -> dict[str, Any]:
+    """Return what the template shows of the winner."""
     return {
         "name": runner.design.title(winner.variant),
         "beaten_by": findings.beaten_by,
@@ -139,6 +142,7 @@ def _winner(winner: VariantResult, findings: Findings, runner: ExperimentRunner)
 
 
 def _leak(results: list[VariantResult], inputs: TrialInputs) -> _Section:
+    """Compare the split by shot with the split that leaks."""
     names = [{"split": result.variant.name} for result in results]
     table = tables.comparison("The two splits", results, names, ("accuracy", "class_accuracy", "f1"), None)
     gap = 100 * (results[1].mean("accuracy") - results[0].mean("accuracy"))

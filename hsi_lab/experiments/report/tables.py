@@ -23,7 +23,7 @@ from hsi_lab.experiments.report.exhibits import (
 
 
 def variant_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """Mean ± standard error over the folds, with Tukey's letters."""
+    """Yield a table of a study's variants for each value of `per`."""
     for results in study_results.grouped(show.per).values():
         if show.best_for:
             results = study_results.best_for(show.best_for, results)
@@ -36,7 +36,8 @@ def variant_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterato
         if guest := show.beside and study_results.runner.best_of(show.beside):
             label = study_results.title(guest)
             names.append(dict.fromkeys(names[0], "") | {next(iter(names[0])): label})
-            results, leader = [*results, guest], None
+            results = [*results, guest]
+            leader = None
         title = titled(show, "Comparison", study_results.caption(results[0], show.per))
         yield comparison(title, results, names, show.columns, leader)
 
@@ -48,7 +49,19 @@ def comparison(
     columns: Sequence[str],
     leader: VariantResult | None,
 ) -> Exhibit:
-    rows, notes = [headed(each) for each in names], []
+    """Tabulate mean ± standard error over the folds, with Tukey's letters.
+
+    Parameters
+    ----------
+    names
+        For each result, the cells that name its row.
+    columns
+        Keys of `MEASURES`.
+    leader
+        The result whose row is bold.
+    """
+    rows = [headed(each) for each in names]
+    notes = []
     records: list[Record] = [
         {key: text.removesuffix("†") for key, text in each.items()}
         | {"architecture": result.variant.recipe.architecture, "folds": len(result.outcomes)}
@@ -57,7 +70,8 @@ def comparison(
     folds = max(len(each.outcomes) for each in results)
     compared = [at for at, each in enumerate(results) if not each.diverged and len(each.outcomes) == folds]
     for measure in columns:
-        values, heading = [each.values(measure) for each in results], MEASURES[measure].heading
+        values = [each.values(measure) for each in results]
+        heading = MEASURES[measure].heading
         letters: dict[int, str] = {}
         groups = [values[at] for at in compared]
         if MEASURES[measure].compared and (table := anova(groups)):
@@ -85,7 +99,7 @@ def comparison(
 
 
 def class_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """The five measures for each class, and the confusion matrix, of the winner or else the study's best."""
+    """Yield each class's measures and the confusion matrix, for the winner or else the study's best."""
     winner = study_results.runner.winner()
     for results in study_results.grouped(show.per).values():
         chosen = next(
@@ -93,11 +107,13 @@ def class_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[
         )
         if chosen is None:
             continue
-        classes, name = chosen.variant.classes, study_results.title(chosen)
+        classes = chosen.variant.classes
+        name = study_results.title(chosen)
         folds = {each: [test.per_class[each] for test in chosen.tests] for each in classes}
         rows, records = [], []
         for label, measured in [*folds.items(), ("Mean", [test.class_means for test in chosen.tests])]:
-            row, record = {"Class": label}, dict[str, object]({"class": label})
+            row = {"Class": label}
+            record: Record = {"class": label}
             for measure in CLASS_MEASURES:
                 values = np.array([each[measure] or 0 for each in measured], np.float64)
                 column = "class_accuracy" if measure == "accuracy" else measure
@@ -119,12 +135,12 @@ def class_tables(show: ExhibitRequest, study_results: StudyResults) -> Iterator[
 
 
 def cost_table(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Exhibit]:
-    """Each network's best variant, with what it takes to run."""
+    """Yield a table of each network's best variant, with its size and speed."""
     rows, records = [], []
-    for chosen in study_results.best_for(
-        "network", [each for each in study_results.results if each.variant.is_network]
-    ):
-        cost, names = study_results.runner.cost(chosen.variant.recipe), study_results.named(chosen)
+    networks = [each for each in study_results.results if each.variant.is_network]
+    for chosen in study_results.best_for("network", networks):
+        cost = study_results.runner.cost(chosen.variant.recipe)
+        names = study_results.named(chosen)
         rows.append(
             headed(names)
             | {MEASURES[each].heading: mean_and_error(chosen.values(each), each) for each in show.columns}
@@ -154,7 +170,9 @@ def cost_table(show: ExhibitRequest, study_results: StudyResults) -> Iterator[Ex
 
 
 def specimen_table(inputs: TrialInputs) -> Exhibit:
-    data, fold = inputs.data, inputs.folds[0]
+    """Count each class's shots and specimens, and how the first fold splits them."""
+    data = inputs.data
+    fold = inputs.folds[0]
     records: list[Record] = []
     for label, name in enumerate(data.classes):
         of_class = data.labels == label

@@ -42,7 +42,7 @@ def study_of(path, **options):
 
 
 def read(path, **options):
-    return clean_spectra(read_table(path, Settings.of(**options)))
+    return clean_spectra(read_table(path, Settings.of(**options), hsi_lab.load_species()))
 
 
 @pytest.fixture
