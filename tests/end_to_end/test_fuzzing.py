@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from acquisition.errors import HsiLabError
 from calibration.panel import read_panel
 from classifiers.experiments.plan_files import SHIPPED, parse_change, read_plan
+from classifiers.species import default_species
 from hsi_lab.band_study.table import read_table
 from hsi_lab.documents.sheets import read_sheet
 from hsi_lab.experiments.taxonomy import read_taxonomy
@@ -39,7 +40,7 @@ North,007,2027-01-15,2,17,12,,,1,,1,
 SPECTRA = "label,group,length_mm,506,538.5\n" + "S2,a,4.6,0.11,0.12\nS3,b,5.9,0.13,0.14\n"
 FILES = {
     "register.csv": (REGISTER, read_register),
-    "spectra.csv": (SPECTRA, lambda path: read_table(path, Settings(), hsi_lab.load_species())),
+    "spectra.csv": (SPECTRA, lambda path: read_table(path, Settings(), default_species())),
     "taxonomy.csv": (
         "species,family,group\na,F,x\nb,G,\n",
         lambda path: read_taxonomy(path, "ab", ["family"]),

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hsi_lab
@@ -200,3 +201,89 @@ def test_wrong_options(cli, options):
 def test_the_results_never_replace_the_table(cli):
     path = write(spectra()).rename("pairs.csv")
     assert "would replace" in cli("bands", path, "--out", ".", status=2).stderr
+
+
+def frame_of(values):
+    frame = pd.DataFrame(values, columns=GRID_NM)
+    return frame.assign(label=[f"S{stage + 2}" for stage in STAGES], group=TRAYS)
+
+
+@pytest.mark.usefixtures("undrawn")
+class TestNotebooks:
+    def test_a_dataframe_gives_the_study_of_its_file_and_writes_nothing(self, table):
+        values = spectra((570, 618))
+        study = hsi_lab.select_bands(frame_of(values), **QUICK)
+        assert not list(Path().iterdir())
+        from_file = study_of(write(values))
+        assert (study.selected_nm, study.accuracy) == ([570, 618], from_file.accuracy)
+        pd.testing.assert_frame_equal(from_file.to_dataframe(), pd.read_csv("out/comparisons.csv"), rtol=1e-5)
+
+    def test_labels_may_be_an_index_or_categories_and_values_may_be_missing(self):
+        frame = frame_of(spectra((570, 618))).astype({"label": "category"}).convert_dtypes()
+        frame.loc[3, 490] = pd.NA
+        study = hsi_lab.select_bands(frame.set_index(["group", "label"]), **QUICK)
+        assert (study.selected_nm, study.shots) == ([570, 618], 12)
+        assert "1 missing value" in study.notes[0]
+
+    def test_jupyter_shows_the_conclusion_and_keeps_text_as_text(self):
+        frame = frame_of(spectra((570, 618))).assign(**{"<b>note": ""})
+        shown = hsi_lab.select_bands(frame, **QUICK)._repr_html_()
+        assert "570 and 618 nm: better than 506/538." in shown
+        assert "<td>506/538 nm</td>" in shown
+        assert "&lt;b&gt;note" in shown
+
+    @pytest.mark.parametrize(
+        ("data", "options", "message"),
+        [
+            (np.ones((3, 3)), {}, "data is of type ndarray"),
+            (pd.DataFrame({"a": [1]}), {}, "not a table of spectra"),
+            (pd.DataFrame({"label": [], 506: [], 538: []}), {}, "no labelled spectra"),
+            ("table.csv", {"count": "2"}, "Give a whole number"),
+            ("table.csv", {"out": 3}, "out is of type int"),
+        ],
+    )
+    def test_a_wrong_argument_gets_our_own_error(self, data, options, message):
+        with pytest.raises(hsi_lab.HsiLabError, match=message):
+            hsi_lab.select_bands(data, **options)
+
+
+@pytest.mark.usefixtures("undrawn")
+class TestSpecies:
+    STAGE_NAMES = ("young", "middle", "old", "final")
+
+    def species_file(self, bands):
+        stages = "".join(f'[[stages]]\nname = "{name}"\n' for name in self.STAGE_NAMES)
+        Path("pest.toml").write_text(f'name = "Pest"\n{bands}\n{stages}', encoding="utf-8")
+        return "pest.toml"
+
+    def test_its_bands_are_the_ones_to_beat_and_its_stages_give_the_order(self, cli):
+        labels = [self.STAGE_NAMES[stage].upper() for stage in STAGES]
+        species = self.species_file("bands_nm = [570, 600, 618]")
+        path = write(spectra((570, 618)), label=labels)
+        printed = cli("bands", path, "--out", "out", "--species", species, "--repeats", "1").stdout
+        assert printed.startswith("570 and 618 nm: no better than 570/600/618.")
+        assert "506/538" not in printed + Path("out/report.html").read_text(encoding="utf-8")
+        found = json.loads(Path("out/bands.json").read_text())
+        assert (tuple(found["class_accuracy"]), found["published_nm"]) == (self.STAGE_NAMES, [570, 602, 618])
+
+    def test_without_bands_nothing_is_compared(self):
+        study = study_of(write(spectra((570, 618))), species=self.species_file(""))
+        assert (study.verdict, "published" in study.results) == ("not compared", False)
+        assert "names no bands" in study.notes[0]
+
+    def test_numbered_classes_are_not_taken_for_stages(self):
+        assert read(write(spectra(), label=(STAGES + 1).tolist())).classes == ["1", "2", "3", "4"]
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize("name", ["report.html", "bands.json", "pairs.csv", "pairs.svg"])
+def test_a_file_of_the_users_own_is_replaced_only_when_asked(name):
+    path = write(spectra())
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    with pytest.raises(hsi_lab.HsiLabError, match=f"{name} is not a file that hsi-lab wrote"):
+        study_of(path)
+    assert [(each.name, each.read_text()) for each in Path("out").iterdir()] == [(name, "mine")]
+    study_of(path, overwrite=True)
+    assert Path("out", name).read_text(encoding="utf-8") != "mine"
+    study_of(path, seed=1)

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -322,3 +323,15 @@ def test_a_taxonomy_is_read_as_people_save_it():
     )
     taxonomy = read_taxonomy(Path("taxonomy.csv"), ["A_a", "B_b"], ["family", "species"])
     assert (taxonomy.levels, taxonomy.groups) == ({"family": ("f", "f")}, ("x", ""))
+
+
+def test_findings_give_a_dataframe_show_themselves_and_spare_the_users_files():
+    Path("experiment/exhibits").mkdir(parents=True)
+    Path("experiment/exhibits/trainings.csv").write_text("mine")
+    with pytest.raises(HsiLabError, match=r"trainings\.csv is not a file that hsi-lab wrote"):
+        hsi_lab.experiment(plan(), out="experiment", deploy=False)
+    assert Path("experiment/exhibits/trainings.csv").read_text() == "mine"
+    findings = hsi_lab.experiment("plan.toml", out="experiment", deploy=False, overwrite=True)
+    written = pd.read_csv("experiment/exhibits/trainings.csv")
+    pd.testing.assert_frame_equal(findings.to_dataframe(), written, check_dtype=False)
+    assert "Winner: learning_rate 0.003" in findings._repr_html_()
