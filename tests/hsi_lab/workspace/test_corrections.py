@@ -141,3 +141,50 @@ def test_a_split_holds_when_a_model_splits_it_otherwise():
 def test_a_mistaken_correction_changes_nothing(workspace, cli, arguments, status, cause):
     assert cause in cli("correct", *arguments, status=status).stderr
     assert workspace.corrections.log() == []
+
+
+def test_one_correction_makes_a_rejected_object_a_larva():
+    rejected = blob(1, 100, 40, "other", 0)
+    [larva] = apply_edits([rejected], [Edit([Piece.of(rejected)], accepts=True)], None)
+    assert (larva.kind, larva.count) == ("larva", 1)
+
+
+def test_a_larva_added_with_an_outline_is_measured(workspace):
+    outline = cv2.ellipse2Poly((200, 300), (25, 7), 0, 0, 360, 10)
+    added = workspace.corrections.add("tray", 200, 300, outline=outline).larvae[-1]
+    assert added.length_mm == pytest.approx(7.1, abs=0.3)
+
+
+def test_a_checked_region_keeps_its_count_under_another_finder():
+    seen = [blob(1, 40, 40), blob(2, 100, 40), blob(3, 160, 40)]
+    check = Edit(list(map(Piece.of, seen)), checked=(0, 0, 260, 100))
+    # It shifts the first, rejects the second, misses the third, and finds a new one inside and outside.
+    found = [blob(1, 42, 38), blob(2, 100, 40, "other", 0), blob(3, 220, 30), blob(4, 300, 40)]
+    larvae = apply_edits(found, [check], None)
+    assert [(round(each.x_px), each.count) for each in larvae] == [
+        *[(42, 1), (100, 1), (220, 0)],
+        *[(300, 1), (160, 1)],
+    ]
+
+
+def test_checking_changes_no_larva_and_teaching_can_list_it(workspace, cli):
+    workspace.corrections.mark("tray", "pupa", [1])
+    workspace.corrections.relabel("tray", "S5", [2])
+    before = summary(workspace.corrections.add("tray", 200, 300))
+    assert list(workspace.shots.checked()) == []
+    cli("correct", "check", "tray", "--region", "0,0,200,999")
+    [shot] = workspace.shots.checked()
+    assert (shot.checked_regions, shot.is_checked) == (((0, 0, 200, 320),), False)
+    shot = workspace.corrections.check("tray")
+    assert (summary(shot), shot.is_checked) == (before, True)
+    assert workspace.corrections.add("tray", 200, 20).count == shot.count + 1
+    for _ in range(3):
+        workspace.corrections.undo()
+    assert list(workspace.shots.checked()) == []
+    assert "within it" in cli("correct", "check", "tray", "--region", "500,0,600,50", status=1).stderr
+
+
+def test_an_empty_tray_can_be_checked():
+    hsi_lab.score(write_tray("empty.hdr", ()))
+    with hsi_lab.Workspace() as workspace:
+        assert workspace.corrections.check("empty").is_checked
