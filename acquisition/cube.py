@@ -37,6 +37,8 @@ class Capture:
     camera: str = ""
     time: datetime | None = None
     exposure_ms: float | None = None
+    is_model_name: bool = False
+    """Whether `camera` names only a kind of camera, and not one camera by its serial."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,6 +12,7 @@ from calibration.panel import PERFECT_WHITE, Panel
 
 Kind: TypeAlias = Literal["scale", "references"]
 
+_NO_SERIALS = ("", "n/a", "na", "none", "null", "unknown")
 _MADE_AFTERWARDS = timedelta(hours=12)  # calibrating at the end of a shift is as good as at its start
 
 
@@ -35,10 +36,13 @@ class Setup:
 
     @classmethod
     def of(cls, stored: Cube) -> Self:
+        """Return the setup of a cube as its file stores it."""
         assert stored.capture.time is not None
         camera = "simulator" if stored.simulated else stored.capture.camera
-        is_a_model_name = stored.is_photo or camera == str(stored.metadata.get("sensor type", "")).strip()
-        has_serial = stored.simulated or (bool(camera.strip("0 ")) and not is_a_model_name)
+        is_a_serial = camera.casefold().strip("0 -?") not in _NO_SERIALS
+        has_serial = stored.simulated or (
+            is_a_serial and not stored.is_photo and not stored.capture.is_model_name
+        )
         return cls(camera, stored.shape, stored.capture.time, has_serial, os.path.abspath(stored.path))
 
     def rig_among(self, rigs: Mapping[str, str]) -> str:

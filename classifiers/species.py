@@ -180,7 +180,7 @@ def load_species(species: str | PathLike[str] | Species | None = None) -> Specie
         return species
     if shipped := next((each for each in shipped_species() if each.is_named(str(species))), None):
         return shipped
-    if not str(species).lower().endswith(".toml") and not Path(species).is_file():
+    if not str(species).lower().endswith(".toml") and not Path(str(species)).is_file():
         names = ", ".join(each.name for each in shipped_species())
         raise UsageError(f"--species is {species}. Give a TOML file, or one of {names}.")
     return _read(Path(species))

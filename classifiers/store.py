@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from acquisition.errors import HsiLabError
+from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import flush_to_disk, replacing
 from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE, LengthRule
@@ -32,6 +32,8 @@ def load_model(
     """
     if isinstance(model, Model):
         return model
+    if not isinstance(model, str | PathLike):
+        raise UsageError(f"model is of type {type(model).__name__}. Give a model's folder or name.")
     if model == LENGTH_RULE:
         return LengthRule(species=load_species(species))
     path = STARTER_FOLDER if model == STARTER else Path(model).absolute()

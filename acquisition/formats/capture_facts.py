@@ -12,7 +12,7 @@ from acquisition.formats import fields as names
 from acquisition.formats.fields import Fields
 from acquisition.numbers import parse_number
 
-_CAMERA_FIELDS = (names.CAMERA_FIELD, "sensorid", "serial number", "sensor type")
+_CAMERA_FIELDS = (names.CAMERA_FIELD, "sensorid", "serial number", names.CAMERA_MODEL_FIELD)
 _SPECIM_TIME = re.compile(r"(\d{4}-\d\d-\d\d) utc time: (\d\d:\d\d:\d\d)")
 
 _FREE_TEXT_FIELDS = ("description", names.COMMENTS_FIELD, "comment", "comments", "notes")
@@ -35,9 +35,10 @@ _SEARCHED_CHARACTERS = 20_000
 
 def capture_of(fields: Fields) -> Capture:
     """Read which camera took a cube, when, and for how long."""
-    cameras = (fields.text(name) for name in _CAMERA_FIELDS)
+    field = next((name for name in _CAMERA_FIELDS if fields.text(name) not in ("", "unknown")), None)
     return Capture(
-        camera=next((camera for camera in cameras if camera not in ("", "unknown")), ""),
+        camera=fields.text(field) if field else "",
+        is_model_name=field == names.CAMERA_MODEL_FIELD,
         time=_time(fields),
         exposure_ms=exposure_ms(fields),
     )

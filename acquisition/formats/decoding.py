@@ -184,4 +184,4 @@ def _capture(exif: Any) -> Capture:
         time = datetime.strptime(str(details.get(_TIME_TAKEN)), "%Y:%m:%d %H:%M:%S").astimezone()
     # Another lens or zoom is another scale, so it counts as another camera.
     lens = f" at {details[_FOCAL_LENGTH]} mm" if _FOCAL_LENGTH in details else ""
-    return Capture(camera=str(exif.get(_MODEL, "")).strip("\0 ") + lens, time=time)
+    return Capture(camera=str(exif.get(_MODEL, "")).strip("\0 ") + lens, time=time, is_model_name=True)

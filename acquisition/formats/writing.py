@@ -115,7 +115,7 @@ def _described(cube: Cube) -> dict[str, Any]:
     facts = {
         fields.MM_PER_PX_FIELD: cube.mm_per_px and round(cube.mm_per_px, 9),
         fields.SIMULATED_FIELD: cube.simulated and "true",
-        fields.CAMERA_FIELD: cube.capture.camera,
+        fields.CAMERA_MODEL_FIELD if cube.capture.is_model_name else fields.CAMERA_FIELD: cube.capture.camera,
         fields.TIME_FIELD: cube.capture.time and cube.capture.time.isoformat(),
         fields.EXPOSURE_FIELD: cube.capture.exposure_ms,
     }

@@ -1,12 +1,14 @@
 """`score` and `watch`: files, folders and cubes into the workspace."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 from typing import TypeAlias, Unpack
+
+import xxhash
 
 from acquisition.arrivals import Arrivals
 from acquisition.cube import Cube
@@ -90,7 +92,7 @@ def score(
         nothing = empty[0].message if empty else "No shot was given. Name a cube, a photo or a folder."
         raise HsiLabError(" ".join([nothing, *scan.notes()]))
     with Workspace(workspace, create=True, near=inputs) as opened:
-        notes = _keep_choices(opened, chosen_species, rig, inputs)
+        notes = opened.notes + _keep_choices(opened, chosen_species, rig, inputs)
         cube_files = [_files_of(cube, opened, number) for number, cube in enumerate(cubes, start=1)]
         cube_at = {files.path: cube for files, cube in cube_files if cube is not None}
         with open_runner(opened, new_job(opened, model, settings, pictures=pictures), scheduler) as runner:
@@ -189,10 +191,15 @@ def _files_of(cube: Cube, workspace: Workspace, number: int) -> tuple[ShotFiles,
     """Return the files that a cube is recorded under, and the cube unless those files are read instead."""
     if not cube.in_memory:
         return find_shots([cube.path])[0], cube
-    name = f"{cube.path.name}-{number}" if number > 1 else cube.path.name
     if workspace.is_in_memory:
+        name = f"{cube.path.name}-{number}" if number > 1 else cube.path.name
         return ShotFiles(str(workspace.folder / name), ()), cube
-    path = workspace.folder / CAPTURES_FOLDER / str(date.today()) / f"{name}-{os.urandom(3).hex()}.h5"
+    # Named by its values, so that running a notebook's cell again does not save it again.
+    digest = xxhash.xxh3_64()
+    for bands, rows in cube.tiles():
+        digest.update(cube.read(bands, rows).tobytes())
+    name = re.sub(r"[^\w.-]+", "_", cube.path.name)[:60]
+    path = workspace.folder / CAPTURES_FOLDER / "arrays" / f"{name}-{digest.hexdigest()}.h5"
     write_cube(cube, path)
     return ShotFiles(str(path), (path.name,)), None
 

@@ -57,7 +57,7 @@ class Calibrations:
         scales
             The numbers of stored scales that are this rig's, besides any of no rig measured in the folder.
         """
-        name = name_key(name)
+        name = name_key(str(name))
         folder = absolute(Path(folder))
         if not name:
             raise UsageError("The rig's name is empty. Give any name, such as --rig bench.")
@@ -79,7 +79,7 @@ class Calibrations:
 
     def has_scale(self, rig: str) -> bool:
         """Tell whether a scale has been stored for a named rig."""
-        return any(each.rig == name_key(rig) for each in self.all())
+        return any(each.rig == name_key(str(rig)) for each in self.all())
 
     def faults(self) -> list[str]:
         """Say what is wrong with each stored reference that cannot be read to its end."""

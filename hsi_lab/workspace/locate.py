@@ -70,10 +70,8 @@ def find_workspace(
     if Path(given) != default:
         return Path(given)
     here = Path.cwd()
-    inputs = (absolute(Path(path)) for path in near)
-    folders = list(dict.fromkeys(path if os.path.isdir(path) else path.parent for path in inputs))
-    folders = folders[:_MAX_FOLDERS_ASKED]
-    around = list(dict.fromkeys(place for folder in (*folders, here) for place in (folder, *folder.parents)))
+    folders = _folders_of(near)
+    around = _with_parents([*folders, here])
     usual = list(dict.fromkeys(filter(is_workspace, [here / default, *(each / default for each in around)])))
     usual += [place for place in around if _has_database(place) and place not in usual]
     others = [each for each in _workspaces_in(around) if each not in usual] if any_name else []
@@ -99,6 +97,23 @@ def find_existing_workspace(given: AnyPath = WORKSPACE_FOLDER, near: Iterable[An
 def workspaces_beside(folder: Path) -> list[Path]:
     """Return the workspaces in a folder's parent."""
     return list(_workspaces_in([folder.parent]))
+
+
+def workspaces_with_entries(near: Iterable[AnyPath]) -> list[Path]:
+    """Return the workspaces, of any name, in which people have worked on shots from the inputs' folders."""
+    folders = _folders_of(near)
+    around = _workspaces_in(_with_parents([*folders, Path.cwd()]))
+    return [each for each in around if _holding(each, folders) == _HOLDS_ENTRIES]
+
+
+def _folders_of(inputs: Iterable[AnyPath]) -> list[Path]:
+    paths = (absolute(Path(path)) for path in inputs)
+    folders = dict.fromkeys(path if os.path.isdir(path) else path.parent for path in paths)
+    return list(folders)[:_MAX_FOLDERS_ASKED]
+
+
+def _with_parents(folders: Iterable[Path]) -> list[Path]:
+    return list(dict.fromkeys(place for folder in folders for place in (folder, *folder.parents)))
 
 
 def _holder(usual: Sequence[Path], others: Sequence[Path], folders: Sequence[Path]) -> Path | None:

@@ -1,7 +1,7 @@
 """The workspace: one folder with the database, models, references, pictures and tables."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +21,12 @@ from hsi_lab.workspace.corrections import Corrections
 from hsi_lab.workspace.database import Database
 from hsi_lab.workspace.files import Files
 from hsi_lab.workspace.fronds import Fronds
-from hsi_lab.workspace.locate import find_existing_workspace, find_workspace, workspaces_beside
+from hsi_lab.workspace.locate import (
+    find_existing_workspace,
+    find_workspace,
+    workspaces_beside,
+    workspaces_with_entries,
+)
 from hsi_lab.workspace.locate import is_workspace as is_workspace
 from hsi_lab.workspace.models import Models
 from hsi_lab.workspace.shots import ShotName, Shots
@@ -64,12 +69,12 @@ class Workspace:
         self, folder: AnyPath | None = DEFAULT_FOLDER, *, create: bool = False, near: Iterable[AnyPath] = ()
     ) -> None:
         self.is_in_memory = folder is None and create
+        self.notes: list[str] = []
         if self.is_in_memory:
             self.folder = absolute(Path("workspace in memory"))
         else:
-            self.folder = _opened_folder(as_path(folder, "workspace"), near, create=create)
+            self._open_folder(as_path(folder, "workspace"), list(near), create=create)
             error_log.use_folder(self.folder)
-        self.notes: list[str] = []
         self._backups = BackupSchedule(self.folder)
         self.database = Database(self.folder, None if self.is_in_memory else self._backups.note_entry)
         self._is_open = True
@@ -125,14 +130,21 @@ class Workspace:
         """Return where a shot's annotated picture goes. The fingerprint keeps namesakes apart."""
         return self.folder / PICTURES_FOLDER / f"{Path(shot_path).stem[:60]}-{fingerprint[:8]}.jpg"
 
-
-def _opened_folder(given: Path, near: Iterable[AnyPath], *, create: bool) -> Path:
-    folder = absolute(find_workspace(given, near) if create else find_existing_workspace(given, near))
-    if not is_workspace(folder):
+    def _open_folder(self, given: Path, near: Sequence[AnyPath], *, create: bool) -> None:
+        self.folder = absolute(
+            find_workspace(given, near) if create else find_existing_workspace(given, near)
+        )
+        if is_workspace(self.folder):
+            return
         if not create:
             raise _not_a_workspace(given)
-        _make_folder(folder)
-    return folder
+        if given == Path(DEFAULT_FOLDER):
+            self.notes += [
+                f"{other} holds corrections or details of shots from these folders, and this new workspace "
+                f'does not. To go on with them, add: -w "{other}"'
+                for other in workspaces_with_entries(near)
+            ]
+        _make_folder(self.folder)
 
 
 def _not_a_workspace(folder: Path) -> HsiLabError:

@@ -153,7 +153,19 @@ def test_an_unforeseen_error_fails_one_shot(monkeypatch, table):
     monkeypatch.setattr("hsi_lab.pipeline.detect.find_target", find_target)
     run = hsi_lab.score([write_envi("odd.hdr", draw_tray(shape=(300, 400))), write_tray("a.hdr")])
     assert "ZeroDivisionError" in run.failures[0].message
+    assert "errors.log" in run.failures[0].message
+    assert "export" not in run.failures[0].message.casefold()
+    assert "in find_target" in Path("hsi-workspace/errors.log").read_text()
     assert [row["status"] for row in table("shots")] == ["failed", "ok"]
+
+
+def test_an_unforeseen_error_in_any_command_leaves_its_traceback_in_the_workspace(monkeypatch, cli):
+    cli("score", write_tray("a.hdr"))
+    monkeypatch.setattr("hsi_lab.cli.shots.tally", lambda shot: 1 / 0)
+    said = cli("shots", "list", status=1).stderr
+    assert "errors.log" in said
+    assert "Traceback" not in said
+    assert "Traceback" in Path("hsi-workspace/errors.log").read_text()
 
 
 def test_paths_in_any_script(cli, table):

@@ -71,7 +71,6 @@ def test_a_shot_shows_its_outlines_and_text_stays_text(workspace):
         {"white": 7},
         {"model": 7},
         {"species": 7},
-        {"rig": 7},
     ],
     ids=str,
 )

@@ -25,10 +25,14 @@ def test_a_hand_held_phone_gets_no_stored_scale(cli):
     assert "calibrate rig" in run.notes[0]
 
 
-@pytest.mark.parametrize("fields", [{}, {"sensor_type": "S185"}, {"camera_serial": "0"}])
+@pytest.mark.parametrize(
+    "fields", [{}, {"sensor_type": "S185"}, {"camera_serial": "0"}, {"camera_serial": "N/A"}]
+)
 def test_a_cube_without_a_serial_may_be_another_rigs(fields):
     hsi_lab.store_scale(cube("ours/a.hdr", **fields), mm_per_px=0.14)
     assert scale_of(cube("theirs/b.hdr", 1, **fields)) is None
+    hsi_lab.convert("theirs/b.hdr", "theirs/b.h5")
+    assert scale_of("theirs/b.h5", force=True) is None
 
 
 def test_a_serial_names_its_rig():
