@@ -8,7 +8,7 @@ from pathlib import Path
 from acquisition.errors import HsiLabError
 
 _MODULES = {
-    "train": ("torch", "torchvision", "timm", "onnx", "optuna", "pydantic"),
+    "train": ("torch", "torchvision", "timm", "onnx", "onnxscript", "optuna", "pydantic"),
     "cluster": ("distributed",),
     "cuvis": ("cuvis",),
 }

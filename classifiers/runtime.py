@@ -18,8 +18,8 @@ from acquisition.errors import HsiLabError, reading
 from classifiers.card import ModelCard
 from classifiers.model import Answers, Model
 
-INPUT, OFFSETS = "crops", "offsets"
-PROBABILITIES, FEATURES, DISTANCES, LOGITS = OUTPUTS = ("probabilities", "features", "distances", "logits")
+INPUT = "crops"
+PROBABILITIES, FEATURES, DISTANCES = OUTPUTS = ("probabilities", "features", "distances")
 INNER_MAPS = ("first_maps", "middle_maps")
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _PIXELS_PER_BATCH = 12 * 32 * 96  # larger batches are no faster, and take more memory

@@ -3,7 +3,7 @@
 python scripts/bootstrap.py demo      install, then score the sample cubes and report their census
 python scripts/bootstrap.py station   install, then open the live window on the simulator
 python scripts/bootstrap.py test      install with training, then run the tests
-python scripts/bootstrap.py lint      install the linters, then run them
+python scripts/bootstrap.py lint      install the linters, then run them and build the manual
 """
 
 import os
@@ -21,7 +21,10 @@ TASKS = {
     ),
     "station": (".", ["hsi-lab station"]),
     "test": (".[test]", ["pytest"]),
-    "lint": (".[test,lint]", ["ruff check .", "ruff format --check .", "mypy", "lint-imports"]),
+    "lint": (
+        ".[test,lint]",
+        ["ruff check .", "ruff format --check .", "mypy", "lint-imports", "zensical build --strict"],
+    ),
 }
 QT_LIBRARIES = [
     *("fonts-dejavu-core", "libdbus-1-3", "libfontconfig1", "libgl1", "libglib2.0-0", "libice6", "libsm6"),

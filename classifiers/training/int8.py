@@ -1,17 +1,12 @@
 """An int8 copy of a DenseNet, which is about 2.5 times as fast, if it answers as the original does."""
 
-import logging
+import copy
 import math
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-import torch
-from timm.models.densenet import DenseNet
 
 from acquisition.cube import Floats
 from classifiers.card import ModelCard
@@ -19,6 +14,7 @@ from classifiers.dataset import CropSet
 from classifiers.model import Answers, decide_all
 from classifiers.runtime import (
     DISTANCES,
+    INNER_MAPS,
     INPUT,
     PROBABILITIES,
     in_batches,
@@ -26,7 +22,7 @@ from classifiers.runtime import (
     open_session,
     run_in_batches,
 )
-from classifiers.training.export import Deployed, traced
+from classifiers.training.onnx_export import quiet
 from classifiers.wear import worn
 
 _PIXELS_TO_CALIBRATE = 2_000_000
@@ -38,17 +34,13 @@ _MAX_LOST_ACCURACY = 0.01
 _MAX_MEAN_GAP = 0.02
 
 
-def to_int8(deployed: Deployed, crops: Floats) -> bytes | None:
-    """The copy, with ranges taken from `crops`; None for other networks than a single DenseNet."""
-    members = deployed.network.members
-    if len(members) > 1 or not isinstance(members[0].backbone, DenseNet):
-        return None
+def to_int8(exact: bytes, crops: Floats) -> bytes:
+    """Quantise an exported DenseNet, with ranges taken from `(crops, bands, height, width)` crops."""
     batches = in_batches(crops[:: math.ceil(crops[:, 0].size / _PIXELS_TO_CALIBRATE)], _PIXELS_AT_ONCE)
-    lean = deployed.on_cpu()
-    lean.shows_inner_maps = False
-    _even_out(lean, batches)
-    model = traced(lean, crops)
+    model = _without_inner_maps(exact)
+    _pool_before_convolving(model.graph)
     _norms_to_convolutions(model.graph)
+    _even_out(model, batches)
     _chain_concatenations(model.graph)
     return _quantised(model, batches)
 
@@ -75,46 +67,71 @@ def answers_alike(card: ModelCard, exact: bytes, int8: bytes, data: CropSet) -> 
     return bool(before - after <= _MAX_LOST_ACCURACY + 1e-9 and gap <= _MAX_MEAN_GAP)
 
 
-@torch.no_grad()
-def _even_out(lean: Deployed, batches: list[Floats]) -> None:
+def _without_inner_maps(exact: bytes) -> onnx.ModelProto:
+    """Drop the outputs that only explanations need, widen the weights, and fuse what those outputs split."""
+    model = onnx.load_from_string(exact)
+    for output in [each for each in model.graph.output if each.name in INNER_MAPS]:
+        model.graph.output.remove(output)
+    return onnx.load_from_string(_optimised(model.SerializeToString(), "ORT_ENABLE_BASIC"))
+
+
+def _pool_before_convolving(graph: onnx.GraphProto) -> None:
+    """Swap each transition's 1×1 convolution and its pooling: the same, with a quarter of the products."""
+    makers = {node.output[0]: node for node in graph.node}
+    for second in [node for node in graph.node if node.op_type == "AveragePool"]:
+        first = makers[second.input[0]]
+        if first.op_type != "Conv":
+            continue
+        pooling, convolution = copy.copy(second), copy.copy(first)
+        pooling.input[0], pooling.output[0] = first.input[0], first.output[0]
+        convolution.input[0], convolution.output[0] = second.input[0], second.output[0]
+        first.CopyFrom(pooling)
+        second.CopyFrom(convolution)
+
+
+def _even_out(model: onnx.ModelProto, batches: list[Floats]) -> None:
     """Rescale every channel that a block concatenates to within ±1, with no change to the answers.
 
     One int8 scale then fits them all, and concatenating is copying. Each norm that reads one takes its
     scale back out.
     """
-    parts = lean.network.members[0].backbone.features
-    blocks = [part for name, part in parts.named_children() if name.startswith("denseblock")]
-    transitions = [part for name, part in parts.named_children() if name.startswith("transition")]
-    for transition in transitions:  # pooling first gives the same, with a quarter of the products
-        transition.conv, transition.pool = transition.pool, transition.conv
-    width = next(blocks[0].children()).norm1.num_features
-    entry = torch.nn.Conv2d(width, width, 1, groups=width, bias=False)
-    entry.weight.fill_(1)
-    parts.pool0 = torch.nn.Sequential(parts.pool0, entry)
+    graph = model.graph
+    joins = {node.output[0]: node.input for node in graph.node if node.op_type == "Concat"}
+    parts = sorted({name for inputs in joins.values() for name in inputs})
+    scales = {name: _HEADROOM * peaks for name, peaks in _peaks(model, parts, batches).items()}
+    makers = {node.output[0]: node for node in graph.node}
+    stored = {each.name: each for each in graph.initializer}
 
-    peaks: dict[Any, torch.Tensor] = {}
+    def multiply(node: onnx.NodeProto, position: int, factors: Floats) -> None:
+        values = onnx.numpy_helper.to_array(stored[node.input[position]])
+        node.input[position] = name = f"{node.output[0]}.evened{position}"  # equal weights may be shared
+        graph.initializer.append(onnx.numpy_helper.from_array((values.T * factors).T, name))
 
-    def note(block: Any, _inputs: Any, output: torch.Tensor) -> None:
-        peaks[block] = output.abs().amax(dim=(0, 2, 3)).maximum(peaks.get(block, torch.tensor(1e-6)))
+    for name in parts:
+        writer = makers[name]
+        while writer.op_type != "Conv":  # the stem's ReLU and pooling pass a scale through
+            writer = makers[writer.input[0]]
+        for position in range(1, len(writer.input)):
+            multiply(writer, position, 1 / scales[name])
+    for node in graph.node:
+        read = joins.get(node.input[0], node.input[:1])
+        if node.op_type == "Conv" and read[0] in scales:
+            multiply(node, 1, np.concatenate([scales[name] for name in read]))
+    used = {name for node in graph.node for name in node.input}
+    for unused in stored.keys() - used:
+        graph.initializer.remove(stored[unused])
 
-    hooks = [block.register_forward_hook(note) for block in blocks]
+
+def _peaks(model: onnx.ModelProto, names: list[str], batches: list[Floats]) -> dict[str, Floats]:
+    """Find the largest magnitude in each channel of some of a graph's values."""
+    probed = copy.copy(model)
+    probed.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    session = open_session(probed.SerializeToString())
+    peaks = dict.fromkeys(names, np.full(1, 1e-6, np.float32))
     for batch in batches:
-        lean.network.features(torch.from_numpy(batch))
-    for hook in hooks:
-        hook.remove()
-
-    entries = [entry, *(transition.pool for transition in transitions)]
-    exits = [*(transition.norm for transition in transitions), parts.norm5]
-    for block, first, last in zip(blocks, entries, exits, strict=True):
-        writers = [first, *(layer.conv2 for layer in block.children())]
-        scales = _HEADROOM * peaks[block]
-        for writer, scale in zip(
-            writers, torch.split(scales, [each.out_channels for each in writers]), strict=True
-        ):
-            writer.weight /= scale.view(-1, 1, 1, 1)
-        for norm in (*(layer.norm1 for layer in block.children()), last):
-            norm.running_mean /= scales[: norm.num_features]
-            norm.weight *= scales[: norm.num_features]
+        for name, values in zip(names, session.run(names, {INPUT: batch}), strict=True):
+            peaks[name] = np.maximum(peaks[name], np.abs(values).max(axis=0).max(axis=(1, 2)))
+    return peaks
 
 
 def _norms_to_convolutions(graph: onnx.GraphProto) -> None:
@@ -147,7 +164,7 @@ def _chain_concatenations(graph: onnx.GraphProto) -> None:
 
 
 def _quantised(model: onnx.ModelProto, batches: list[Floats]) -> bytes:
-    onnxruntime = load_runtime()
+    load_runtime()
     from onnxruntime import quantization
 
     class Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -156,10 +173,10 @@ def _quantised(model: onnx.ModelProto, batches: list[Floats]) -> bytes:
         def get_next(self) -> dict[str, Floats] | None:
             return next(self.remaining, None)
 
-    joins = [node for node in model.graph.node if node.op_type == "Concat"]
+    joins = [node for node in model.graph.node if node.op_type in ("Concat", "MaxPool")]
     within_one = [{"rmin": np.float32(-1), "rmax": np.float32(1)}]
-    with tempfile.TemporaryDirectory() as scratch, _quiet():
-        exact, rounded, optimised = (Path(scratch, f"{name}.onnx") for name in ("exact", "rounded", "lean"))
+    with tempfile.TemporaryDirectory() as scratch, quiet():
+        exact, rounded = Path(scratch, "exact.onnx"), Path(scratch, "rounded.onnx")
         onnx.save(model, exact)
         quantization.quantize_static(
             exact,
@@ -175,18 +192,16 @@ def _quantised(model: onnx.ModelProto, batches: list[Floats]) -> bytes:
                 }
             },
         )
+        return _optimised(rounded.read_bytes(), "ORT_ENABLE_ALL")
+
+
+def _optimised(network: bytes, level: str) -> bytes:
+    """Let the runtime simplify a graph, at one of its levels of optimisation."""
+    onnxruntime = load_runtime()
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "optimised.onnx")
         options = onnxruntime.SessionOptions()
-        options.optimized_model_filepath = str(optimised)
-        onnxruntime.InferenceSession(rounded, options, providers=["CPUExecutionProvider"])
-        return optimised.read_bytes()
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The quantiser gives its advice through the root logger."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(before)
+        options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
+        options.optimized_model_filepath = str(path)
+        onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+        return path.read_bytes()

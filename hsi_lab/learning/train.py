@@ -145,8 +145,10 @@ def train_recipe(
         to_onnx(trained.deployed, held_out.crops[:: math.ceil(len(held_out) / _LARVAE_IN_EXPORT_CHECK)])
     ]
     progress("Exporting", 1, 2)
-    if (int8 := to_int8(trained.deployed, larvae.crops)) and answers_alike(card, networks[0], int8, larvae):
-        networks.append(int8)
+    if trained.deployed.is_densenet:
+        int8 = to_int8(networks[0], larvae.crops)
+        if answers_alike(card, networks[0], int8, larvae):
+            networks.append(int8)
     training = asdict(recipe) | {
         "weights": recipe.weights and recipe.weights.name,
         "epochs": trained.epochs,

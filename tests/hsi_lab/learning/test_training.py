@@ -57,7 +57,7 @@ def test_the_export_also_gives_the_last_feature_map(trained):
 
     path = trained[0] / "mine" / f"network-{trained[1].model.digest}.onnx"
     outputs = [output.name for output in onnx.load(path).graph.output]
-    assert outputs == ["probabilities", "features", "distances", "logits", "first_maps", "middle_maps"]
+    assert outputs == ["probabilities", "features", "distances", "first_maps", "middle_maps"]
 
 
 def test_evaluation_leaves_out_the_training_shots(trained):
