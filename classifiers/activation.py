@@ -13,7 +13,7 @@ _PATCH_COUNT_RANGE = (49, 160)
 _PIXELS_SCORED = 1_000_000  # over all the hidden copies, which bounds the time for a large picture
 _COPIES_AT_ONCE = 16
 _SAME_AS_GROUND = 0.04  # of the crop's range; hiding a patch that differs by less hides only noise
-_MARKED_HEAT = 0.2
+_MARKED_FROM = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8)  # shares of the peak heat
 _LEAST_PROBABILITY = 1e-30
 
 
@@ -23,10 +23,12 @@ class Occlusion:
 
     heat: Floats
     """`(rows, columns)`, from 0 to 1: how much hiding each pixel's surroundings lowers the class's odds."""
+    marked: np.ndarray
+    """`(rows, columns)`: the hottest pixels, down to the heat at which hiding them all does most."""
     probability: float
     """With nothing hidden."""
     probability_when_hidden: float
-    """With all that is at least a fifth as hot as the peak hidden together. It is the check of the map."""
+    """With all the marked pixels hidden together. It is the check of the map."""
 
 
 def occlusion_map(network: Network, crop: Floats, label: int) -> Occlusion:
@@ -66,8 +68,15 @@ def occlusion_map(network: Network, crop: Floats, label: int) -> Occlusion:
     heat = (drops / coverage).clip(0)
     heat /= heat.max() or 1
 
-    hidden = probabilities(np.where(heat >= _MARKED_HEAT, ground, crop)[None])
-    return Occlusion(heat, float(intact[0, label]), float(hidden[0, label]))
+    masks = [heat >= least for least in _MARKED_FROM]
+    hidden = probabilities(np.stack([hide(crop, mask) for mask in masks]))
+    strongest = int(_log_odds(hidden, label).argmin())
+    return Occlusion(heat, masks[strongest], float(intact[0, label]), float(hidden[strongest, label]))
+
+
+def hide(crop: Floats, mask: np.ndarray) -> Floats:
+    """Return a `(bands, rows, columns)` crop with a `(rows, columns)` mask painted in the ground's colour."""
+    return np.where(mask, _ground_of(crop), crop)
 
 
 def feature_maps(network: Network, crop: Floats) -> list[Floats]:

@@ -71,7 +71,8 @@ def explain_specimen(model: Model, frame: Frame, scale: Scale | None, larva: Lar
     picture = cv2.resize(crop_as_rgb(cut, photo=card.photos), size_px, interpolation=cv2.INTER_CUBIC)
     strips = [_strip(maps[:_MAPS_SHOWN], size_px) for maps in feature_maps(model, cut)]
     check = (occlusion.probability, occlusion.probability_when_hidden)
-    return Explanation(larva, ranked, colours, picture, _with_heat(picture, occlusion.heat), strips, check)
+    coloured = _with_heat(picture, occlusion.heat * occlusion.marked)
+    return Explanation(larva, ranked, colours, picture, coloured, strips, check)
 
 
 def _with_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:
