@@ -11,6 +11,7 @@ from classifiers.experiments.plan import ExperimentPlan, Study, require_known
 from classifiers.experiments.trials import Trial
 from classifiers.experiments.variants import Variant, combinations, name_of
 from classifiers.recipe import Augmentation, Recipe
+from classifiers.species import Species
 
 FINEST_LEVEL = "species"
 HONEST_SPLIT, LEAKY_SPLIT = "Split by shot, then augment", "Augment, then split at random"
@@ -25,9 +26,12 @@ class Design:
         For each taxonomic level, the name that each of the data's classes has there.
     """
 
-    def __init__(self, plan: ExperimentPlan, data: CropSet, levels: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(
+        self, plan: ExperimentPlan, data: CropSet, species: Species, levels: Mapping[str, tuple[str, ...]]
+    ) -> None:
         self.plan = plan
         self.data = data
+        self.species = species
         self.levels = {FINEST_LEVEL: data.classes, **levels}
         self.notes: list[str] = []
         """What was left out and why."""
@@ -78,7 +82,7 @@ class Design:
             return f"The level {level} is left out: all these specimens are {self.levels[level][0]}."
         if study.leave_one_class_out and count < 3:
             return "No class is left out to test the unknown class: that needs three classes or more."
-        if reason := reason_unusable(recipe.architecture, self.data):
+        if reason := reason_unusable(recipe.architecture, self.data, self.species):
             return f"{settings['network']} is left out: {reason}."
         return ""
 

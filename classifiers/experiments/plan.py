@@ -23,6 +23,7 @@ from pydantic import (
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.measures import MEASURES
 from classifiers.recipe import PRESETS, RANDOM, Augmentation, Recipe
+from classifiers.species import Species
 
 MAX_VARIANTS = 10_000
 _SET_ELSEWHERE = ("preset", "architecture", "seed", "held_out_share")
@@ -238,6 +239,12 @@ class ExperimentPlan(_PlanTable):
         if "augmentation" in chosen:
             chosen["augmentation"] = self.augmentations.get(chosen["augmentation"], Augmentation())
         return replace(PRESETS[self.preset], **chosen)
+
+    def for_species(self, species: Species) -> Self:
+        """Return the plan with the species' bands, unless it names bands of its own."""
+        if not species.bands_nm:
+            return self
+        return self.model_copy(update={"recipe": {"bands_nm": species.bands_nm, **self.recipe}})
 
     def values_of(self, setting: str) -> list[Any]:
         """Return every value that the plan gives a setting."""

@@ -14,6 +14,7 @@ from classifiers.experiments.folds import Fold
 from classifiers.experiments.plan import SplitSettings
 from classifiers.history import Epoch
 from classifiers.recipe import Recipe
+from classifiers.species import Species
 
 LEFT_OUT = -1
 """The label of a specimen whose class the network was not taught."""
@@ -50,6 +51,7 @@ class TrialInputs:
     window: Window
     split: SplitSettings
     folds: Sequence[Fold]
+    species: Species
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class TrialTrainer:
 
     def _baseline(self, trial: Trial) -> TrialOutcome:
         training, validation, test = self._sides(trial)
-        classify, training_s = _timed(BASELINES[trial.recipe.architecture], training)
+        classify, training_s = _timed(BASELINES[trial.recipe.architecture], training, self.inputs.species)
         validation_set = Predictions.of(validation, classify(validation), {})
         probabilities, testing_s = _timed(classify, test)
         tested = Predictions.of(test, probabilities, {})

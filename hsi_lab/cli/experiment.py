@@ -10,7 +10,7 @@ from acquisition.errors import UsageError
 from acquisition.files import replacing
 from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import exit_if_failed, print_table, progress_display, tell
-from hsi_lab.cli.options import Bands, Device, MixSimulated, Overwrite, reads_shots
+from hsi_lab.cli.options import Bands, Device, MixSimulated, Overwrite, SpeciesOption, reads_shots
 from hsi_lab.cli.summary import print_new_model
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def experiment(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers do the trainings.")
     ] = None,
+    species: SpeciesOption = None,
     mix_simulated: MixSimulated = False,
     overwrite: Overwrite = False,
     **options: Any,
@@ -100,6 +101,7 @@ def experiment(
             estimate_only=estimate,
             device=device,
             scheduler=scheduler,
+            species=species,
             mix_simulated=mix_simulated,
             on_estimate=(lambda _findings: None) if estimate else lambda expected: tell(_expected(expected)),
             overwrite=overwrite,

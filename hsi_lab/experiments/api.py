@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.extras import require_extra
+from classifiers.species import Species
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath, as_path
 from hsi_lab.learning.band_choice import read_bands
@@ -19,6 +20,7 @@ def experiment(
     *,
     out: AnyPath,
     data: AnyPath | None = None,
+    species: AnyPath | Species | None = None,
     whole: bool | None = None,
     bands: AnyPath | Sequence[float] | None = None,
     taxonomy: AnyPath | None = None,
@@ -45,6 +47,8 @@ def experiment(
         A ``.toml`` file, or ``bagworm``, ``bark-beetles``, ``ainsectid``, ``dhdcnet`` or ``bau-insect``.
     data, whole, bands, taxonomy, weights, seed, show_leak
         Override the plan, as the command's options do.
+    species
+        A shipped name or a TOML file, which gives the default bands and the published lengths.
     changes
         Values for any of the plan's keys, such as ``{"recipe.epochs": 10}``.
     studies
@@ -88,6 +92,7 @@ def experiment(
         read_plan(plan_path(as_path(plan, "plan")), chosen),
         [studies] if isinstance(studies, str) else studies,
         as_path(out, "out"),
+        species=species,
         device=device,
         mix_simulated=mix_simulated,
         overwrite=overwrite,

@@ -30,7 +30,8 @@ class Journal:
         self.folder = folder
         self._machine = machine
         data = inputs.data
-        digest = xxhash.xxh3_128(repr((_KEY_VERSION, inputs.window, inputs.split)).encode())
+        settings = (_KEY_VERSION, inputs.window, inputs.split, inputs.species.lengths_mm)
+        digest = xxhash.xxh3_128(repr(settings).encode())
         sides = [side for fold in inputs.folds for side in (fold.validation, fold.test)]
         for array in (data.crops, data.labels, data.shots, data.lengths_mm, *sides):
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)

@@ -15,7 +15,9 @@ from classifiers.experiments.folds import folds_of
 from classifiers.experiments.plan import ExperimentPlan
 from classifiers.experiments.trials import TrialInputs
 from classifiers.experiments.variants import VariantResult
+from classifiers.species import Species, load_species
 from hsi_lab.base.parallel import Progress
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.documents.report_files import is_unlisted_report
 from hsi_lab.experiments.findings import Findings
 from hsi_lab.experiments.journal import Journal, read_record, write_record
@@ -39,6 +41,7 @@ class ExperimentSession:
         studies: Sequence[str],
         out: Path,
         *,
+        species: AnyPath | Species | None,
         device: str | None,
         mix_simulated: bool,
         overwrite: bool,
@@ -49,7 +52,6 @@ class ExperimentSession:
             raise UsageError(
                 "The plan names no specimens. Give a folder per class, or a workspace, with --data."
             )
-        self.plan = plan
         self.source = plan.data
         self.studies = select_studies(plan, studies)
         self.device = device
@@ -64,11 +66,14 @@ class ExperimentSession:
         check_replaceable([self.report, out / SUMMARY_FILE], overwrite=self.overwrite)
         if self.model_folder.exists() and not (self.overwrite or (out / _RUNS_FOLDER).is_dir()):
             raise not_ours(self.model_folder)
-        recipe = reading_recipe(plan)
         settings = Settings.of(**options)
+        whole = plan.recipe_of({}).whole
+        source = LabelledSource(self.source, settings, whole=whole, mix_simulated=mix_simulated)
+        self.species = load_species(species)
+        self.plan = plan.for_species(self.species)
+        recipe = reading_recipe(self.plan)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:
-            source = LabelledSource(self.source, settings, whole=recipe.whole, mix_simulated=mix_simulated)
             self.taxonomy = read_taxonomy(plan.taxonomy, source.classes, plan.values_of("level"))
         self.labelled, window = read_training_set(
             self.source, recipe, settings, mix_simulated=mix_simulated, progress=progress
@@ -82,8 +87,10 @@ class ExperimentSession:
                 f"--show-leak would make {copied_gb:.0f} GB of copies, and the limit is {MAX_CROP_GB} GB. "
                 "Lower split.leak_copies or recipe.window_px."
             )
-        self.inputs = TrialInputs(data, window, plan.split, folds_of(data, plan.split, plan.seed))
-        self.design = Design(plan, data, self.taxonomy.levels)
+        self.inputs = TrialInputs(
+            data, window, plan.split, folds_of(data, plan.split, plan.seed), self.species
+        )
+        self.design = Design(self.plan, data, self.species, self.taxonomy.levels)
 
     @contextmanager
     def running(self, scheduler: str | None) -> Iterator[ExperimentRunner]:

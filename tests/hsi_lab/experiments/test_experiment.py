@@ -18,6 +18,7 @@ from classifiers.experiments.plan_files import SHIPPED, read_plan
 from classifiers.training import bench
 from hsi_lab.experiments.taxonomy import read_taxonomy
 from tests.support.manual import blocks
+from tests.support.training import trays
 
 torch.set_num_threads(1)
 COLOURS = {"Apis_alba": (200, 60, 60), "=Apis $rufa$": (60, 200, 60), "Musca & co": (60, 60, 200)}
@@ -230,9 +231,9 @@ def test_a_level_of_the_taxonomy_can_be_deployed():
 
 
 def test_the_manuals_commands(cli):
-    Path("mine.toml").write_text(blocks("experiments.md", "toml")[0])
+    Path("mine.toml").write_text(blocks("plans.md", "toml")[0])
     hsi_lab.simulate("trays", trays=12, larvae=3)
-    for line in blocks("experiments.md", "sh")[1].splitlines():
+    for line in blocks("plans.md", "sh")[0].splitlines():
         cli(*shlex.split(line, comments=True)[1:])
     assert Path("copy.toml").read_bytes() == SHIPPED["bagworm"].read_bytes()
     assert "<b>simulated</b>" in Path("experiment/report.html").read_text(encoding="utf-8")
@@ -335,3 +336,19 @@ def test_findings_give_a_dataframe_show_themselves_and_spare_the_users_files():
     written = pd.read_csv("experiment/exhibits/trainings.csv")
     pd.testing.assert_frame_equal(findings.to_dataframe(), written, check_dtype=False)
     assert "Winner: learning_rate 0.003" in findings._repr_html_()
+
+
+def test_the_species_gives_the_bands_and_the_published_lengths():
+    stages = '[[stages]]\nname = "small"\nlength_mm = 4.6\n[[stages]]\nname = "large"\nlength_mm = 11.3\n'
+    Path("pest.toml").write_text(f'name = "Pest"\nbands_nm = [538]\n{stages}')
+    trays("trays", per_class=4, classes=("small", "large"))
+    text = """
+        data = "trays"
+        networks = { Small = "small", Published = "length.published" }
+        recipe = { epochs = 1, window_px = [32, 32] }
+        study.rivals.vary.network = ["Small", "Published"]
+    """
+    Path("plan.toml").write_text(text)
+    findings = hsi_lab.experiment("plan.toml", out="experiment", species="pest.toml", deploy=False)
+    assert findings.winner.variant.recipe.bands_nm == (538,)
+    assert findings.studies["rivals"][1].mean("accuracy") == 1
