@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.harness import heading, row
-from hsi_lab.field_census.statistics.density import STOP_TAIL, Evidence
+from hsi_lab.field_census.statistics.density import STOP_TAIL, DensityEstimate
 from hsi_lab.field_census.statistics.instars import corrected
 from hsi_lab.field_census.tally import MIN_PALMS_TO_STOP
 
@@ -24,7 +24,7 @@ def counts(rng, mean, k, palms, blocks=BLOCKS):
 
 def evidence(larvae, fronds=1):
     flat = (np.broadcast_to(each, larvae.shape).ravel().astype(float) for each in (larvae, fronds))
-    return Evidence.of_palms(*flat, np.full(len(larvae), larvae.shape[1]))
+    return DensityEstimate.of_palms(*flat, np.full(len(larvae), larvae.shape[1]))
 
 
 def log_t_sides(larvae, threshold):

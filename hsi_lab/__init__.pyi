@@ -25,7 +25,7 @@ from .explanations.api import Explained, explain
 from .exports.api import Export, export
 from .field_census.api import census
 from .field_census.blocks import Block
-from .field_census.issuing import Census
+from .field_census.result import Census
 from .learning.accuracy import Assessment
 from .learning.evaluate import evaluate
 from .learning.train import train

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from acquisition.errors import HsiLabError, reading
 from acquisition.text import read_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 CellValue: TypeAlias = str | float | date | time | timedelta | CellError
 """Text files hold only text. An empty cell is ``""``."""
@@ -61,6 +64,16 @@ def read_grids(path: Path, is_header: IsHeader) -> list[Grid]:
         if path.suffix.lower() not in WORKBOOK_SUFFIXES:
             return [_text_grid(path, is_header)]
         return _sparse_grids(path) if _is_sprawling(path) else list(_dense_grids(path))
+
+
+def grid_of_frame(frame: "DataFrame") -> Grid:
+    """Return a DataFrame's cells, under a header row for each level of its columns."""
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    check_size("The DataFrame", frame.size)
+    levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
+    rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    return Grid([*(list(map(str, level)) for level in levels), *rows], "DataFrame")
 
 
 def cell_text(cell: CellValue) -> str:

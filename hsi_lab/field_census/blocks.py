@@ -1,32 +1,48 @@
-"""Each block's rounds, assessed; what to do about it; and the blocks in order of urgency."""
+"""Assess each block's rounds, say what to do about it, and rank the blocks by urgency."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
 from itertools import compress, pairwise
 from statistics import median
 from typing import Literal, TypeAlias, get_args
 
 from acquisition.scan import natural_order
+from classifiers.species import Species
 from hsi_lab.base.parallel import Progress
+from hsi_lab.field_census.doubts import plots_of
 from hsi_lab.field_census.inputs import Inputs
-from hsi_lab.field_census.records import Record, block_key, treatment_days
-from hsi_lab.field_census.rounds import Round, rounds_of
-from hsi_lab.field_census.statistics.instars import MIN_STAGED, Mix, Window, confusion_of, mixes, window_of
-from hsi_lab.field_census.statistics.verdicts import Density, densities
+from hsi_lab.field_census.records import APART, Record, block_key, treatment_days
+from hsi_lab.field_census.rounds import MIN_PALMS, Round, rounds_of
+from hsi_lab.field_census.rules import stages_of
+from hsi_lab.field_census.statistics.instars import (
+    MIN_STAGED,
+    Mix,
+    TreatmentWindow,
+    confusion_of,
+    mixes,
+    window_of,
+)
+from hsi_lab.field_census.statistics.verdicts import Density, Judge
 
 Trend: TypeAlias = Literal["", "rising", "falling", "steady"]
-Action: TypeAlias = Literal["treat", "late", "life", "doubtful", "sample", "treated", "none"]
-"""The most urgent comes first."""
+Action: TypeAlias = Literal[
+    "treat", "late", "check", "hatch", "life", "doubtful", "sample", "treated", "none"
+]
+"""The most urgent comes first. ``check`` is for a verdict that is withheld until its records are mended."""
 
 RECOUNT_AFTER_DAYS = 7
 CONTROL_PLOT = "{} (control)"
+_ROUNDS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
 class Efficacy:
+    """How much a treatment cut the live larvae."""
+
     treated_on: date
     kind: Literal["corrected", "observed", "unchecked"]
     """Against untreated controls; without them; or not given, since dead cases may have been counted."""
@@ -40,7 +56,7 @@ class Assessed:
     round: Round
     density: Density
     mix: Mix | None
-    window: Window | None
+    window: TreatmentWindow | None
     next_census: date
     trend: Trend = ""
     """Since the round before."""
@@ -49,21 +65,55 @@ class Assessed:
 
 @dataclass
 class Block:
+    """One species in one block, through its rounds.
+
+    Attributes
+    ----------
+    estate, name
+        As the register first spells them.
+    species
+        With the threshold and durations that it was judged by.
+    treatments
+        The days on which the block was treated.
+    place
+        Latitude and longitude, in degrees.
+    issued
+        The day of the report, against which its advice is dated.
+    rounds
+        Oldest first.
+    """
+
     estate: str
     name: str
+    species: Species = field(repr=False)
     treatments: list[date]
     place: tuple[float, float] | None
-    """Latitude and longitude."""
-    rounds: list[Assessed] = field(default_factory=list)
+    issued: date
+    rounds: list[Assessed] = field(default_factory=list, repr=False)
+
+    @cached_property
+    def latest(self) -> Assessed:
+        """The round that decides. It is the newest, unless that is only a few palms after an "above"."""
+        for index in reversed(range(len(self.rounds) - 1)):
+            earlier, later = self.rounds[index], self.rounds[index + 1 :]
+            if earlier.density.verdict == "above" and all(_is_aside(each, earlier) for each in later):
+                is_treated = any(earlier.round.last <= day for day in self.treatments)
+                return self.rounds[-1] if is_treated else earlier
+        return self.rounds[-1]
 
     @property
-    def latest(self) -> Assessed:
-        return self.rounds[-1]
+    def threshold(self) -> float | None:
+        return self.species.threshold
 
     @property
     def treated_since(self) -> date | None:
         """A treatment on or after the day of the latest count."""
         return max((day for day in self.treatments if day >= self.latest.round.last), default=None)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the next census was due before the day of issue."""
+        return self.latest.next_census < self.issued
 
     @property
     def action(self) -> Action:
@@ -72,64 +122,97 @@ class Block:
             return "treated"
         if density.verdict == "above":
             return "late" if window and not window.latest else "treat"
-        if density.obstacle in ("life", "doubtful"):
-            return density.obstacle
+        if density.doubted or density.obstacle == "threshold":
+            return "check"
+        if density.obstacle == "life":
+            return "life"
+        if density.obstacle == "doubtful":
+            return "doubtful"
+        if self._will_hatch:
+            return "hatch"
         return "sample" if density.obstacle else "none"
 
     @property
     def treat_by(self) -> date | None:
         """The first day on which most larvae may be too old. Without stages, that is the day of the count."""
-        window = self.latest.window
-        return None if self.action != "treat" else window.earliest if window else self.latest.round.first
+        if self.action != "treat":
+            return None
+        return self.latest.window.earliest if self.latest.window else self.latest.round.first
+
+    @property
+    def _will_hatch(self) -> bool:
+        """Whether it may be under the threshold only because its larvae have pupated."""
+        round_, density = self.latest.round, self.latest.density
+        pupae = round_.apart[APART.index("pupae")] / sum(palm.examined for palm in round_.palms)
+        threshold = self.threshold or math.inf
+        return pupae >= threshold or (density.verdict == "below" and pupae + density.high >= threshold)
 
 
 def assess(inputs: Inputs, progress: Progress) -> list[Block]:
-    """The most urgent block comes first."""
-    days_of = treatment_days(inputs.treatments)
-    blocks, owners, rounds = [], [], []
-    for key, (name, records) in _plots(inputs.records, days_of).items():
-        places = [record.place for record in records if record.place]
-        place = (median(each[0] for each in places), median(each[1] for each in places)) if places else None
-        blocks.append(block := Block(records[0].estate, name, days_of(key), place))
-        for each in rounds_of(records, block.treatments):
-            owners.append(block)
-            rounds.append(each)
-    rules = inputs.rules
-    confusions = {
-        key: confusion_of(model, simulated=inputs.simulated) for key, model in inputs.models.items()
-    }
-    for block, each, density, mix in zip(
-        owners, rounds, densities(rounds, rules.threshold, progress), mixes(rounds, confusions), strict=True
-    ):
-        window = window_of(mix, each.first, rules) if mix and each.staged >= MIN_STAGED else None
-        block.rounds.append(Assessed(each, density, mix, window, each.first + timedelta(rules.interval_days)))
+    """Return a `Block` for each block and species, the most urgent first."""
+    days_of, rules = treatment_days(inputs.treatments), inputs.rules
+    species_of = {species.name: species for species in rules.species}
+    blocks, rounds = [], defaultdict(list)
+    for name, records in _plots(inputs.records, days_of):
+        estate, species = records[0].estate, species_of[records[0].species]
+        treatments = days_of(block_key(estate, name))
+        block = Block(estate, name, species, treatments, _middle_of(records), inputs.issued)
+        if own := rounds_of(records, treatments, len(stages_of(species)), rules.named_round_gap_days):
+            blocks.append(block)
+            rounds[species.name] += [(block, each) for each in own]
+    for pairs in rounds.values():
+        for start in range(0, len(pairs), _ROUNDS_AT_ONCE):
+            progress("Assessing blocks", start, len(pairs))
+            _assess_rounds(pairs[start : start + _ROUNDS_AT_ONCE], inputs)
     for block in blocks:
         for before, after in pairwise(block.rounds):
             after.trend = _trend(before.density, after.density)
         if block.treated_since:
             block.latest.next_census = block.treated_since + timedelta(RECOUNT_AFTER_DAYS)
-    newest = max(each.last for each in rounds)
+    newest = min(max(block.latest.round.last for block in blocks), inputs.issued)
     return sorted(blocks, key=lambda block: _urgency(block, newest))
+
+
+def _assess_rounds(pairs: Sequence[tuple[Block, Round]], inputs: Inputs) -> None:
+    """Add to each block its round, assessed. All are of one species."""
+    species, rules = pairs[0][0].species, inputs.rules
+    rounds = [each for _, each in pairs]
+    confusions = {
+        key: confusion_of(model, species, simulated=inputs.simulated) for key, model in inputs.models.items()
+    }
+    densities = Judge(species.threshold, rules.tails, inputs.finders).densities(rounds)
+    for (block, each), density, mix in zip(pairs, densities, mixes(rounds, confusions, species), strict=True):
+        window = window_of(mix, each.first, species) if mix and each.staged >= MIN_STAGED else None
+        block.rounds.append(Assessed(each, density, mix, window, each.first + timedelta(rules.interval_days)))
 
 
 def _plots(
     records: Sequence[Record], days_of: Callable[[tuple[str, str]], list[date]]
-) -> dict[tuple[str, str], tuple[str, list[Record]]]:
-    """Each block's name and records. An untreated plot inside a treated block is a block of its own."""
-    by_block = defaultdict(list)
-    for record in records:
-        by_block[block_key(record.estate, record.block)].append(record)
-    plots = {}
-    for key, own in by_block.items():
-        estate, name = own[0].estate, own[0].block
-        shared_days = {record.day for record in own if record.control != "yes"}
-        is_control = [record.control == "yes" and record.day in shared_days for record in own]
-        if days_of(key) and any(is_control):
-            plot = CONTROL_PLOT.format(name)
-            plots[block_key(estate, plot)] = plot, list(compress(own, is_control))
-            own = [record for record, apart in zip(own, is_control, strict=True) if not apart]
-        plots[key] = name, own
+) -> list[tuple[str, list[Record]]]:
+    """Return each block's name and records. An untreated plot in a treated block is a block of its own."""
+    plots = []
+    for (estate, block, _), own in plots_of(records).items():
+        name = own[0].block
+        if days_of((estate, block)) and any(record.control == "yes" for record in own):
+            shared_days = {record.day for record in own if record.control != "yes"}
+            is_control = [record.control == "yes" and record.day in shared_days for record in own]
+            if any(is_control):
+                plots.append((CONTROL_PLOT.format(name), list(compress(own, is_control))))
+                own = [record for record, apart in zip(own, is_control, strict=True) if not apart]
+        plots.append((name, own))
     return plots
+
+
+def _middle_of(records: Sequence[Record]) -> tuple[float, float] | None:
+    places = [record.place for record in records if record.place]
+    return (median(each[0] for each in places), median(each[1] for each in places)) if places else None
+
+
+def _is_aside(later: Assessed, earlier: Assessed) -> bool:
+    """Tell whether a later round is only a stray row or a few extra palms, and no new census."""
+    palms = len(later.round.palms)
+    is_extra = 2 * palms <= len(earlier.round.palms) and later.round.first < earlier.next_census
+    return palms < MIN_PALMS or (is_extra and later.density.verdict != "above")
 
 
 def _trend(before: Density, after: Density) -> Trend:
@@ -141,11 +224,12 @@ def _trend(before: Density, after: Density) -> Trend:
 
 
 def _urgency(block: Block, newest: date) -> tuple[object, ...]:
-    """Among the blocks that are due already, the densest comes first."""
+    """Among the blocks that are due already, the one furthest over its threshold comes first."""
     return (
         get_args(Action).index(block.action),
         max(block.treat_by or date.max, newest),
-        -block.latest.density.mean,
+        -block.latest.density.mean / (block.threshold or 1),
         natural_order(block.estate),
         natural_order(block.name),
+        block.species.name,
     )

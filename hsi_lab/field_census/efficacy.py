@@ -1,4 +1,4 @@
-"""How much a treatment cut the live larvae: by Henderson and Tilton where there are untreated controls."""
+"""Work out how much a treatment cut the live larvae: by Henderson and Tilton where there are controls."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,7 +6,7 @@ from functools import cache
 
 from hsi_lab.field_census.blocks import CONTROL_PLOT, Assessed, Block, Efficacy
 from hsi_lab.field_census.records import block_key
-from hsi_lab.workspace.fronds import name_key
+from hsi_lab.workspace.names import name_key
 
 _BEFORE_DAYS = 31
 _AFTER_DAYS = 45
@@ -14,7 +14,12 @@ _SAME_TIME_DAYS = 7
 
 
 def add_efficacies(blocks: Sequence[Block]) -> None:
-    """Give one to each round that follows a treatment which was counted before."""
+    """Give an efficacy to each round that follows a treatment which was counted before."""
+    for name in {block.species.name for block in blocks}:
+        _add_for_one_species([block for block in blocks if block.species.name == name])
+
+
+def _add_for_one_species(blocks: Sequence[Block]) -> None:
     named = {block_key(block.estate, block.name): block for block in blocks}
     controls = [
         key for key, block in named.items() if any(each.round.control == "yes" for each in block.rounds)
@@ -22,7 +27,7 @@ def add_efficacies(blocks: Sequence[Block]) -> None:
 
     @cache
     def drift(own: tuple[str, str] | None, estate: str, *days: date) -> float:
-        """Of a block's own control, or else of all those in its estate."""
+        """Return the change in a block's own control, or else in all those of its estate."""
         keys = [own] if own else [key for key in controls if key[0] == name_key(estate)]
         return _drift([named[key] for key in keys], days, is_named=own is not None)
 
@@ -31,6 +36,8 @@ def add_efficacies(blocks: Sequence[Block]) -> None:
             if not (treated_on := after.round.treated_on) or not (
                 before := _before(block, after, treated_on)
             ):
+                continue
+            if before.density.doubted or after.density.doubted:
                 continue
             if before.round.unchecked or after.round.unchecked:
                 after.efficacy = Efficacy(treated_on, "unchecked")
@@ -43,14 +50,14 @@ def add_efficacies(blocks: Sequence[Block]) -> None:
 
 
 def _before(block: Block, after: Assessed, treated_on: date) -> Assessed | None:
-    """The last round before the treatment, if it had larvae and both rounds are near enough."""
+    """Return the last round before the treatment, if it had larvae and both rounds are near enough."""
     earlier = [each for each in block.rounds if 0 <= (treated_on - each.round.last).days <= _BEFORE_DAYS]
     is_soon_after = 0 < (after.round.first - treated_on).days <= _AFTER_DAYS
     return earlier[-1] if is_soon_after and earlier and earlier[-1].density.mean else None
 
 
 def _drift(controls: Sequence[Block], days: Sequence[date], *, is_named: bool) -> float:
-    """The factor by which untreated larvae changed between two days; 0 where that is unknown."""
+    """Return the factor by which untreated larvae changed between two days; 0 where that is unknown."""
     then = now = 0.0
     for control in controls:
         first, second = (min(control.rounds, key=lambda each: abs(each.round.first - day)) for day in days)

@@ -1,129 +1,201 @@
-"""Running a census, and writing its files."""
+"""Run a census, and write its files."""
 
-import os
 import shutil
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable, replacing
-from hsi_lab.base.parallel import Progress
-from hsi_lab.base.paths import as_unicode
+from acquisition.outputs import check_replaceable, replacing_own
+from classifiers.species import Species, load_species
+from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import AnyPath, as_unicode
+from hsi_lab.documents.grids import Grid
+from hsi_lab.documents.sheets import heading_key
 from hsi_lab.field_census.blocks import Block, assess
 from hsi_lab.field_census.efficacy import add_efficacies
+from hsi_lab.field_census.findings import note_lines, problem_lines, reading_lines
 from hsi_lab.field_census.gathering import gather_register, gather_samples
-from hsi_lab.field_census.inputs import Inputs
+from hsi_lab.field_census.inputs import Inputs, is_archived
 from hsi_lab.field_census.phrases.catalogue import Phrases
 from hsi_lab.field_census.records import Problem
 from hsi_lab.field_census.register.dates import DateOrder
+from hsi_lab.field_census.register.headings import Vocabulary
 from hsi_lab.field_census.register.reader import Register, read_register
 from hsi_lab.field_census.report.content import compose
 from hsi_lab.field_census.report.evidence import add_crops
 from hsi_lab.field_census.report.page import write_page
 from hsi_lab.field_census.report.pdf import write_pdf
 from hsi_lab.field_census.report.tables import write_blocks, write_workbook
+from hsi_lab.field_census.result import Census
 from hsi_lab.field_census.rules import Rules
-from hsi_lab.workspace.lookup import ShotFinder, shot_path
-from hsi_lab.workspace.workspace import Workspace, is_workspace
+from hsi_lab.workspace.locate import find_existing_workspace, find_workspace, is_workspace
+from hsi_lab.workspace.lookup import ShotFinder
+from hsi_lab.workspace.workspace import Workspace
 
 FILES = ("report.html", "report.pdf", "census.xlsx", "blocks.csv")
 ISSUED_FOLDER = "issued"
 REPORTS_FOLDER = "reports"
 
 
-@dataclass(frozen=True)
-class Census:
-    """An issued report."""
+@dataclass(frozen=True, kw_only=True)
+class CensusRequest:
+    """The arguments of `census`."""
 
-    blocks: list[Block]
-    """The most urgent comes first."""
-    rules: Rules
-    simulated: bool
-    problems: list[str]
-    """The rows and shots that could not be used."""
-    notes: list[str]
-    paths: list[Path]
-    archive: Path
-    """The files and their inputs. Give it in place of the register to make the report again."""
+    sources: Sequence[Path | Grid]
+    out: Path | None
+    workspace: Path
+    species: AnyPath | Species | None = None
+    rule_options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of `Rules.changed`."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    dates: DateOrder | None = None
+    score: bool = False
+    overwrite: bool = False
+    progress: Progress = no_progress
+
+    @property
+    def files(self) -> list[Path]:
+        return [source for source in self.sources if isinstance(source, Path)]
 
 
-def issue(
-    source: Path | None,
-    folder: Path,
-    out: Path,
-    options: dict[str, Any],
-    dates: DateOrder | None,
-    score: bool,
-    progress: Progress,
-) -> Census:
-    """`options` are those of `Rules.changed`, and `folder` is the workspace's."""
-    Rules().changed(**options)
-    if dates not in (None, *get_args(DateOrder)):
-        raise UsageError(f"--dates is {dates}. Give day-first or month-first.")
-    if source and absolute(source) in (absolute(out / name) for name in FILES):
-        raise UsageError(f"The report would replace {source}. Give another folder with --out.")
-    check_writable(out)
-    if source and source.suffix.lower() == ".zip":
-        inputs = Inputs.from_archive(source)
-        inputs.rules = inputs.rules.changed(**options)
-        return _write(inputs, assess(inputs, progress), out, None, progress)
+def issue(request: CensusRequest) -> Census:
+    """Gather, assess and write one census."""
+    _check(request)
+    if len(request.sources) == 1 and request.files and request.files[0].suffix.lower() == ".zip":
+        inputs = Inputs.from_archive(request.files[0])
+        inputs.rules = inputs.rules.changed(**request.rule_options)
+        return _write(inputs, assess(inputs, request.progress), replace(request, sources=[]))
 
-    progress("Reading the register", 0, 1)
-    register = source and read_register(source, dates)
-    if source and register and any(record.shot for record in register.records):
-        if score:
-            _score(register, source.parent, folder, progress)
-        if not is_workspace(folder):
+    folder = _workspace_folder(request)
+    with ExitStack() as stack:
+        workspace = stack.enter_context(Workspace(folder)) if is_workspace(folder) else None
+        inputs = Inputs(
+            _rules(request, workspace), ", ".join(as_unicode(each.name) for each in request.sources)
+        )
+        register = _read(request, inputs.rules, workspace) if request.sources else None
+        names_shots = register is not None and any(record.shot for record in register.records)
+        if workspace is None and (request.headings or (names_shots and request.score)):
+            workspace = stack.enter_context(Workspace(folder, create=True))
+        if workspace is None and names_shots:
             raise HsiLabError(
-                f"{source} names shots, but {folder} is not a workspace. "
+                f"{inputs.register} names shots, but {folder} is not a workspace. "
                 "Name the one that they were scored into with -w, or give --score."
             )
-    with ExitStack() as stack:
-        workspace = stack.enter_context(Workspace(folder)) if not source or is_workspace(folder) else None
-        inputs = Inputs(Rules(), as_unicode(source.name) if source else "")
         if workspace:
-            inputs.rules, inputs.treatments = Rules(workspace.fronds.threshold), workspace.fronds.treatments()
-        inputs.rules = inputs.rules.changed(**options)
-        if source and register:
-            gather_register(inputs, register, source.parent, workspace, progress)
-        elif workspace:
-            gather_samples(inputs, workspace, progress)
-        if not inputs.records:
-            remedy = (
-                "Fill in a row for each frond." if source else "Give a register, or use 'hsi-lab shots set'."
-            )
-            causes = " ".join(_told(inputs.problems[:5], "problem")) or remedy
-            raise HsiLabError(f"{source or folder} has no frond that can be counted. {causes}")
-        blocks = assess(inputs, progress)
-        if workspace:
+            inputs.treatments = workspace.fronds.treatments()
+            if request.headings and not workspace.is_read_only:
+                workspace.database.set("headings", _headings(request, workspace))
+            if register and request.score:
+                _score(register, workspace, request)
+        if register:
+            gather_register(inputs, register, workspace, request.progress)
+        else:  # opening a folder that is no workspace says so
+            gather_samples(inputs, workspace or Workspace(folder), request.progress)
+        _check_has_fronds(inputs, folder)
+        _apply_options_to_sole_species(inputs, request)
+        blocks = assess(inputs, request.progress)
+        if workspace and request.out:
             add_crops(inputs, blocks, workspace)
-    census = _write(inputs, blocks, out, source, progress)
-    if workspace:
-        with replacing(folder / REPORTS_FOLDER / census.archive.name) as staged:
-            shutil.copyfile(census.archive, staged)
+    census = _write(inputs, blocks, request)
+    if workspace and census.archive:
+        _keep_a_copy(census, census.archive, folder)
     return census
 
 
-def _score(register: Register, beside: Path, folder: Path, progress: Progress) -> None:
+def _check(request: CensusRequest) -> None:
+    if request.dates not in (None, *get_args(DateOrder)):
+        raise UsageError(f"--dates is {request.dates}. Give day-first or month-first.")
+    Rules().changed(
+        **{name: request.rule_options.get(name) for name in ("threshold", "interval_days", "language")}
+    )
+    if request.out is None:
+        return
+    outputs = {absolute(request.out / name) for name in FILES}
+    if clash := next((path for path in request.files if absolute(path) in outputs), None):
+        raise UsageError(f"The report would replace {clash}. Give another folder with --out.")
+    check_writable(request.out)
+
+
+def _workspace_folder(request: CensusRequest) -> Path:
+    if not request.sources:
+        return find_existing_workspace(request.workspace)
+    return find_workspace(request.workspace, request.files, any_name=True)
+
+
+def _rules(request: CensusRequest, workspace: Workspace | None) -> Rules:
+    """Return the rules: the options, over the workspace's species and threshold, over the defaults."""
+    own = workspace.species if workspace else load_species()
+    if workspace and own.threshold != workspace.fronds.threshold and workspace.database.setting("threshold"):
+        own = Rules((own,)).changed(workspace.fronds.threshold).species[0]
+    if request.species is None:
+        return Rules((own,)).changed(**request.rule_options)
+    given = load_species(request.species)
+    is_only_named = isinstance(request.species, str) and own.is_named(request.species)
+    species = (own if is_only_named else given,) if given.is_same(own) else (given, own)
+    return Rules(species).changed(**request.rule_options)
+
+
+def _apply_options_to_sole_species(inputs: Inputs, request: CensusRequest) -> None:
+    """Where all the counts are of one other species, that is the census's own."""
+    counted = {record.species for record in inputs.records}
+    if request.species is None and len(counted) == 1 and inputs.rules.species[0].name not in counted:
+        sole = inputs.rules.species_named(counted.pop())
+        inputs.rules = replace(inputs.rules, species=(sole,)).changed(**request.rule_options)
+
+
+def _headings(request: CensusRequest, workspace: Workspace | None) -> dict[str, str]:
+    """Return the headings that the user has explained, now or before. An empty meaning forgets one."""
+    remembered = (workspace.database.setting("headings") if workspace else None) or {}
+    pairs = {
+        heading_key(name): (name, text) for name, text in (*remembered.items(), *request.headings.items())
+    }
+    return {name: text for name, text in pairs.values() if text}
+
+
+def _read(request: CensusRequest, rules: Rules, workspace: Workspace | None) -> Register:
+    request.progress("Reading the register", 0, 1)
+    vocabulary = Vocabulary(rules.species, _headings(request, workspace))
+    return read_register(request.sources, request.dates, vocabulary)
+
+
+def _score(register: Register, workspace: Workspace, request: CensusRequest) -> None:
     """Score those of the register's shots that are files and that the workspace does not hold."""
     from hsi_lab.batch.api import score
 
-    names = dict.fromkeys(record.shot for record in register.records if record.shot)
-    with Workspace(folder, create=True) as workspace:
-        finder = ShotFinder(workspace, beside)
-        paths = [shot_path(beside, name) for name in names if finder.find(name) in ("unscored", "failed")]
-    if paths := list(filter(os.path.exists, paths)):
-        score(paths, workspace=folder, progress=progress)
+    paths = []
+    for folder, indices in register.shots_by_folder().items():
+        paths += ShotFinder(workspace, folder).to_score(register.records[index].shot for index in indices)
+    if paths:
+        score(paths, workspace=workspace.folder, species=request.species, progress=request.progress)
 
 
-def _write(
-    inputs: Inputs, blocks: list[Block], out: Path, register: Path | None, progress: Progress
-) -> Census:
+def _check_has_fronds(inputs: Inputs, workspace_folder: Path) -> None:
+    if inputs.records:
+        return
+    remedy = (
+        "Fill in a row for each frond." if inputs.register else "Give a register, or use 'hsi-lab shots set'."
+    )
+    causes = " ".join(Phrases("en").problem(problem, "problem") for problem in inputs.problems[:5])
+    raise HsiLabError(
+        f"{inputs.register or workspace_folder} has no frond that can be counted. {causes or remedy}"
+    )
+
+
+def _write(inputs: Inputs, blocks: list[Block], request: CensusRequest) -> Census:
     add_efficacies(blocks)
-    report = compose(inputs, blocks)
-    with replacing(out / FILES[0]) as staged:
+    say, out, progress = Phrases("en", inputs.rules.species[0]), request.out, request.progress
+    lines = reading_lines(inputs, say), problem_lines(inputs, blocks, say), note_lines(inputs, blocks, say)
+    if out is None:
+        return Census(blocks, inputs, *lines)
+    report, paths = compose(inputs, blocks), [out / name for name in FILES]
+    # Replacing a report that an archive holds loses nothing, whichever version wrote it.
+    overwrite = request.overwrite or is_archived(paths, out / ISSUED_FOLDER)
+    check_replaceable(paths, overwrite=overwrite)
+    with replacing_own(paths[0], overwrite=overwrite) as staged:
         page, pdf, workbook, table = files = [staged.with_name(name) for name in FILES]
         progress("Writing the report", 0, 3)
         write_page(page, report)
@@ -132,13 +204,14 @@ def _write(
         write_pdf(pdf, report)
         progress("Writing the report", 2, 3)
         write_workbook(workbook, inputs, blocks)
-        archive = inputs.archive(out / ISSUED_FOLDER, files, register)
-    problems, notes = _told(inputs.problems, "problem"), _told(inputs.notes, "note")
-    return Census(
-        blocks, inputs.rules, inputs.simulated, problems, notes, [out / name for name in FILES], archive
-    )
+        archive = inputs.archive(out / ISSUED_FOLDER, files, request.files)
+    return Census(blocks, inputs, *lines, paths, archive)
 
 
-def _told(problems: list[Problem], group: str) -> list[str]:
-    say = Phrases("en")
-    return [say.problem(problem, group) for problem in problems]
+def _keep_a_copy(census: Census, archive: Path, workspace_folder: Path) -> None:
+    """A workspace that cannot be written to costs its copy of the archive, and not the verdicts."""
+    try:
+        with replacing(workspace_folder / REPORTS_FOLDER / archive.name) as staged:
+            shutil.copyfile(archive, staged)
+    except HsiLabError:
+        census.notes.append(Phrases("en").problem(Problem("", "no_copy", str(workspace_folder)), "note"))

@@ -1,4 +1,4 @@
-"""From records to fronds, palms and rounds."""
+"""Group a block's records into fronds, palms and rounds."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -7,8 +7,8 @@ from datetime import date
 from functools import cached_property
 from operator import attrgetter
 
-from hsi_lab.field_census.records import APART, STAGES, Record
-from hsi_lab.workspace.fronds import name_key
+from hsi_lab.field_census.records import ANY_COUNT, APART, MAX_COUNT, Record, TrayCounts
+from hsi_lab.workspace.names import name_key
 
 MIN_PALMS = 5
 ROUND_GAP_DAYS = 3
@@ -19,25 +19,40 @@ CASES_STAY_DAYS = 120
 
 @dataclass(slots=True)
 class Palm:
-    fronds: int = 0
+    """The counts on one palm, which is the census's replicate."""
+
+    name: str
+    examined: float = 0.0
+    """In fronds. A quarter of each of two is 0.5."""
     live: int = 0
     fewest: int = 0
+    """Live larvae if no doubtful object is one."""
     most: int = 0
+    """Live larvae if every doubtful object is one."""
     proven: int = 0
     """Those of `fewest` that are known to be alive."""
+    by_finder: dict[str, float] | None = None
+    """The part of `examined` that each finder with a measured error counted."""
 
 
 @dataclass
 class Round:
-    """A block's fronds in one round of the census."""
+    """A block's fronds in one round of the census, for one species."""
 
     records: list[Record]
+    """Those that count, by day."""
     treated_on: date | None
     """The last treatment before it, if its dead cases may still hang on the fronds."""
-    palms: list[Palm] = field(default_factory=list)
+    stage_count: int = 0
+    uncounted: list[Record] = field(default_factory=list)
+    """Those that count only if a doubt is settled the other way."""
+    palms: list[Palm] = field(init=False)
+    fronds: int = 0
+    larvae: int = 0
     frond_counts: list[tuple[Record, int]] = field(default_factory=list)
     """Each frond's first record, and its live larvae."""
-    known: list[float] = field(default_factory=lambda: [0.0] * len(STAGES))
+    known: list[float] = field(init=False)
+    """By stage, where a person or the case's length gave it."""
     predicted: dict[str, list[float]] = field(default_factory=dict)
     """By model and stage. Like `known`, scaled up where only some of a frond's larvae were staged."""
     staged: int = 0
@@ -45,11 +60,14 @@ class Round:
     apart: list[float] = field(default_factory=lambda: [0.0] * len(APART))
 
     def __post_init__(self) -> None:
-        fronds, palms = defaultdict(list), defaultdict[object, Palm](Palm)
+        self.known = [0.0] * self.stage_count
+        fronds = defaultdict(list)
         for record in self.records:
             fronds[record.frond_key].append(record)
+        palms: dict[object, Palm] = {}
         for key, records in fronds.items():
-            self._add_frond(records, palms[name_key(records[0].palm) or key])
+            name = records[0].palm
+            self._add_frond(records, palms.setdefault(name_key(name) or key, Palm(name)))
         self.palms = list(palms.values())
 
     @property
@@ -64,8 +82,14 @@ class Round:
     def control(self) -> str:
         return next((record.control for record in self.records if record.control), "")
 
-    @property
+    @cached_property
+    def doubted(self) -> list[Record]:
+        """The records that could be read in another way."""
+        return [record for record in self.records if record.doubt] + self.uncounted
+
+    @cached_property
     def doubtful(self) -> int:
+        """The objects on trays that may or may not be larvae."""
         return sum(palm.most - palm.fewest for palm in self.palms)
 
     @property
@@ -74,35 +98,41 @@ class Round:
         return sum(palm.fewest - palm.proven for palm in self.palms) if self.treated_on else 0
 
     def _add_frond(self, records: Sequence[Record], palm: Palm) -> None:
+        first = records[0]
         trays = [record.tray for record in records if record.tray]
-        counted, on_trays = field_count(records), sum(tray.live for tray in trays)
+        examined = first.fronds * (first.share if len(records) == 1 else _share_of(records))
+        counted = field_count(records)
+        on_trays = sum(tray.live for tray in trays) if trays else 0
         # A field count stands for its whole frond, unless a tray with no count shows that there were more.
         if counted is None or (on_trays > counted and any(record.larvae is None for record in records)):
             live = on_trays
-            for record in records:
-                if tray := record.tray:
-                    palm.fewest, palm.most = palm.fewest + tray.fewest, palm.most + tray.most
-                    palm.proven += tray.fewest if record.life_checked else tray.seen_alive
+            _add_trays(records, len(trays), examined, palm)
         else:
             live = counted
-            palm.fewest, palm.most, palm.proven = palm.fewest + live, palm.most + live, palm.proven + live
-        palm.fronds, palm.live = palm.fronds + 1, palm.live + live
-        self.frond_counts.append((records[0], live))
+            palm.fewest += live
+            palm.most += live
+            palm.proven += live
+        palm.examined += examined
+        palm.live += live
+        self.fronds += first.fronds
+        self.larvae += live
+        self.frond_counts.append((first, live))
         for record in records:
-            dead, pupae, *rest = record.tray.apart if record.tray else (0, 0)
-            if dead or pupae or any(rest) or record.dead or record.pupae:
+            if record.tray or record.dead or record.pupae:
+                dead, pupae, *rest = record.tray.apart if record.tray else (0, 0)
                 _add(self.apart, [max(dead, record.dead or 0), max(pupae, record.pupae or 0), *rest], 1)
+        self._add_stages(records, trays, live, on_trays)
 
-        if staged := sum(sum(tray.known) + sum(tray.predicted) for tray in trays):
+    def _add_stages(
+        self, records: Sequence[Record], trays: Sequence[TrayCounts], live: int, on_trays: int
+    ) -> None:
+        if on_trays and (staged := sum(sum(tray.known) + sum(tray.predicted) for tray in trays)):
             self.unsure += on_trays - staged
             for tray in trays:
+                predicted = self.predicted.setdefault(tray.model, [0.0] * self.stage_count)
                 _add(self.known, tray.known, live / on_trays)
-                _add(
-                    self.predicted.setdefault(tray.model, [0.0] * len(STAGES)),
-                    tray.predicted,
-                    live / on_trays,
-                )
-        elif staged := sum(sum(record.stages) for record in records if record.stages):
+                _add(predicted, tray.predicted, live / on_trays)
+        elif staged := sum([sum(record.stages) for record in records if record.stages]):
             for record in records:
                 _add(self.known, record.stages or (), live / staged)
         else:
@@ -111,9 +141,11 @@ class Round:
 
 
 def field_count(records: Sequence[Record]) -> int | None:
-    """A frond's: the sum of its rows, or the one count that is repeated beside each of its shots."""
+    """Return a frond's count: the sum of its rows, or the one that is repeated beside each of its shots."""
+    if len(records) == 1 or repeats_its_count(records):
+        return records[0].larvae
     counts = [record.larvae for record in records if record.larvae is not None]
-    return None if not counts else counts[0] if repeats_its_count(records) else sum(counts)
+    return sum(counts) if counts else None
 
 
 def repeats_its_count(records: Sequence[Record]) -> bool:
@@ -121,7 +153,7 @@ def repeats_its_count(records: Sequence[Record]) -> bool:
 
 
 def round_starts(days: Iterable[date], treatments: Collection[date]) -> dict[date, date]:
-    """The first day of each day's round. A count on the day of a treatment comes before it."""
+    """Return the first day of each day's round. A count on the day of a treatment comes before it."""
     starts: dict[date, date] = {}
     first = last = date.min
     for day in sorted(set(days)):
@@ -135,13 +167,87 @@ def round_starts(days: Iterable[date], treatments: Collection[date]) -> dict[dat
     return starts
 
 
-def rounds_of(records: Sequence[Record], treatments: Collection[date]) -> list[Round]:
-    """A block's rounds, oldest first."""
-    starts = round_starts((record.day for record in records if not record.round), treatments)
+def rounds_of(
+    records: Sequence[Record], treatments: Collection[date], stage_count: int, named_gap_days: int | None
+) -> list[Round]:
+    """Return a block's rounds, oldest first.
+
+    Parameters
+    ----------
+    records
+        Of one block and species. Those that are not counted join the round nearest their day.
+    treatments
+        The days on which the block was treated.
+    stage_count
+        How many stages the species is tallied in.
+    named_gap_days
+        As in `Rules`.
+    """
+    counted = sorted((record for record in records if record.is_counted), key=attrgetter("day"))
+    visits = list(dict.fromkeys((record.day, record.round) for record in counted))
+    numbers = _round_numbers(visits, treatments, named_gap_days)
     grouped = defaultdict(list)
-    for record in sorted(records, key=attrgetter("day")):
-        grouped[name_key(record.round) or starts[record.day]].append(record)
-    return [Round(each, _treatment_before(each, treatments)) for each in grouped.values()]
+    for record in counted:
+        grouped[numbers[record.day, record.round]].append(record)
+    rounds = [Round(each, _treatment_before(each, treatments), stage_count) for each in grouped.values()]
+    if rounds and len(counted) < len(records):
+        for record in records:
+            if not record.is_counted:
+                _place_uncounted(record, rounds)
+    return rounds
+
+
+def _round_numbers(
+    visits: Sequence[tuple[date, str]], treatments: Collection[date], named_gap_days: int | None
+) -> dict[tuple[date, str], object]:
+    """Return what the visits of one round share, given each one's day and the name of its round."""
+    starts = round_starts((day for day, name in visits if not name), treatments)
+    numbers: dict[tuple[date, str], object] = {}
+    latest: dict[str, tuple[date, str]] = {}
+    for visit in visits:
+        day, name = visit[0], name_key(visit[1])
+        numbers[visit] = visit if name else starts[day]
+        if name and (earlier := latest.get(name)):
+            last = earlier[0]
+            is_over = named_gap_days is not None and (
+                (day - last).days > named_gap_days
+                or any(last <= treated < day for treated in treatments)
+                or any(last < other < day for other, _ in latest.values())
+            )
+            numbers[visit] = visit if is_over else numbers[earlier]
+        if name:
+            latest[name] = visit
+    return numbers
+
+
+def _place_uncounted(record: Record, rounds: Sequence[Round]) -> None:
+    def days_off(round_: Round) -> int:
+        return max((round_.first - record.day).days, (record.day - round_.last).days, 0)
+
+    assert record.doubt is not None
+    nearest = min(rounds, key=days_off)
+    if days_off(nearest) <= ROUND_GAP_DAYS:
+        nearest.uncounted.append(record)
+    elif record.day > rounds[-1].last and tuple(record.doubt.otherwise) == ANY_COUNT:
+        # A newer count that could not be read may show an outbreak, but cancels no treatment.
+        rounds[-1].uncounted.append(record._replace(doubt=record.doubt._replace(otherwise=(MAX_COUNT,))))
+
+
+def _add_trays(records: Sequence[Record], tray_count: int, examined: float, palm: Palm) -> None:
+    for record in records:
+        if tray := record.tray:
+            palm.fewest += tray.fewest
+            palm.most += tray.most
+            palm.proven += tray.fewest if record.life_checked else tray.seen_alive
+            if tray.finder:
+                palm.by_finder = palm.by_finder or defaultdict(float)
+                palm.by_finder[tray.finder] += examined / tray_count
+
+
+def _share_of(records: Sequence[Record]) -> float:
+    """One share beside each of a frond's trays is the frond's. Shares that differ are of its parts."""
+    shares = [record.share for record in records]
+    return shares[0] if len(set(shares)) == 1 else min(sum(share for share in shares if share < 1), 1.0)
 
 
 def _treatment_before(records: Sequence[Record], treatments: Collection[date]) -> date | None:

@@ -1,25 +1,22 @@
-"""Which of a shot's objects count toward density, which are doubtful, and which are tallied apart."""
+"""Sort a shot's objects into those that count toward density, the doubtful, and those tallied apart."""
 
 import math
-import re
+from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import date
-from functools import cache
+from functools import lru_cache
+from pathlib import PureWindowsPath
 
 from classifiers.card import ModelCard
 from classifiers.model import UNKNOWN
-from hsi_lab.field_census.records import APART, STAGES, WHOLE, Record, Tray
+from classifiers.species import Species, identify, shipped_species
+from hsi_lab.field_census.records import APART, WHOLE, Record, TrayCounts, palm_name
+from hsi_lab.field_census.rules import stage_place, stages_of
 from hsi_lab.workspace.fronds import Contents, EmptyFrond
 
-_INSTAR = re.compile(r"(?:s|l|instar)?[ _-]?([1-7])\+?", re.IGNORECASE)
 _APART_AS = {"dead": "dead", "pupa": "pupae", "empty_case": "empty_cases"}
+_DOUBTFUL_FLAGS = ("doubtful", "foreign", "unfamiliar")
 _CLUMP_ERROR = 0.5
-
-
-@cache
-def stage_index(name: str) -> int | None:
-    """A class's place in `STAGES`; None if it is no instar."""
-    match = _INSTAR.fullmatch(name)
-    return min(int(match[1]), len(STAGES)) - 1 if match else None
 
 
 def model_key(card: ModelCard) -> str:
@@ -27,49 +24,111 @@ def model_key(card: ModelCard) -> str:
 
 
 def is_doubtful(flags: str) -> bool:
-    """Whether the model doubts that it is a bagworm, and no person has looked."""
-    return ("foreign" in flags or "unfamiliar" in flags) and "corrected" not in flags
+    """Tell whether the finder or the model doubts that an object is a larva, and no person has looked."""
+    return any(flag in flags for flag in _DOUBTFUL_FLAGS) and "corrected" not in flags
 
 
-def tray_of(shot: Contents) -> Tray:
-    known, predicted, apart = [0] * len(STAGES), [0] * len(STAGES), [0] * len(APART)
+def species_on(shot: Contents) -> list[Species]:
+    """Return the species that a shot's model tells, and then any others that a person has named on it."""
+    told = shot.model.all_species
+    named = (_identity(each.label or each.predicted, told) for each in shot.objects if each.larvae)
+    return list({each.name: each for each in (*told, *(pair[0] for pair in named if pair))}.values())
+
+
+def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
+    """Count a shot's larvae of one species, by default its model's own.
+
+    Where the shot has not been sorted for `species`, its model's own larvae are taken for it, unstaged.
+    """
+    told = shot.model.all_species
+    species = species or told[0]
+    is_sorted = species.name == told[0].name or any(map(species.is_same, species_on(shot)))
+    counted_name = species.name if is_sorted else told[0].name
+    stage_count = len(stages_of(species))
+    known, predicted, apart = [0] * stage_count, [0] * stage_count, [0] * len(APART)
     live = fewest = most = seen_alive = 0
-    other_class = ""
+    other_class = WHOLE if shot.model.whole else ""
     for kind, guess, flags, label, state, objects, larvae in shot.objects:
         least, greatest = (0, objects) if is_doubtful(flags) else (larvae, larvae)
         if kind == "clump" and "corrected" not in flags:
-            least, greatest = math.ceil(larvae * (1 - _CLUMP_ERROR)), math.ceil(larvae * (1 + _CLUMP_ERROR))
-        live, fewest, most = live + larvae, fewest + least, most + greatest
-        seen_alive += least * (state == "alive")
-        stage = label or guess
+            least = 0 if "doubtful" in flags else math.ceil(larvae * (1 - _CLUMP_ERROR))
+            greatest = math.ceil(larvae * (1 + _CLUMP_ERROR))
+        identity = _identity(label or guess, told)
+        if not identity and len(told) > 1:  # it may be of any species that the model tells
+            least = 0
+            most += greatest if counted_name != told[0].name else 0
+        if (identity[0] if identity else told[0]).name != counted_name:
+            continue
+        live += larvae
+        fewest += least
+        most += greatest
+        if state == "alive":
+            seen_alive += least
         if not larvae:
             apart[APART.index(_APART_AS.get(state, "other"))] += objects
-        elif (index := stage_index(stage)) is not None:
-            (known if label else predicted)[index] += larvae
-        elif stage not in ("", UNKNOWN):
-            other_class = stage
-        elif not label and "too_short" in flags:
-            known[0] += larvae
-        elif not label and "too_long" in flags:
-            known[-1] += larvae
-    if shot.model.whole:
-        other_class = WHOLE
-    counts = live, fewest, most, seen_alive, known, predicted, apart
-    return Tray(shot.path, shot.fingerprint, shot.simulated, model_key(shot.model), *counts, other_class)
-
-
-def shot_record(shot: Contents) -> Record:
-    """From the details that the shot was given, which must include a date."""
-    return _record(shot.path, shot.sample)._replace(
-        tray=tray_of(shot), simulated=shot.simulated, shot=shot.path
+        elif not identity and (label or guess) not in ("", UNKNOWN):
+            other_class = other_class or label or guess
+        elif is_sorted and identity and identity[1]:
+            if (place := stage_place(species, identity[1])) is not None:
+                (known if label else predicted)[place] += larvae
+        elif is_sorted and not label and (place := _place_by_length(flags, shot.model, species)) is not None:
+            known[place] += larvae
+    return TrayCounts(
+        path=portable(shot.path),
+        fingerprint=shot.fingerprint,
+        simulated=shot.simulated,
+        model=model_key(shot.model),
+        live=live,
+        fewest=fewest,
+        most=most,
+        seen_alive=seen_alive,
+        known=known,
+        predicted=predicted,
+        apart=apart,
+        other_class=other_class,
     )
 
 
-def empty_record(frond: EmptyFrond) -> Record:
-    details = {name: getattr(frond.sample, name) for name in ("estate", "block", "date", "palm", "frond")}
-    return _record(f"empty frond {frond.number}", details)._replace(larvae=0, simulated=frond.simulated)
+def shot_record(shot: Contents, species: Species) -> Record:
+    """Make a record from the details that a shot was given, which must include a date."""
+    tray = tray_of(shot, species)
+    record = _record(tray.path, shot.sample, species.name)
+    return record._replace(tray=tray, simulated=shot.simulated, shot=tray.path, place=shot.position)
 
 
-def _record(where: str, sample: dict[str, str]) -> Record:
-    day = date.fromisoformat(sample["date"])
-    return Record(where, sample["estate"], sample["block"], day, sample["palm"], sample["frond"])
+def empty_record(frond: EmptyFrond, species_name: str) -> Record:
+    """Make the record of a frond that has no shot: it was empty, or was counted by hand."""
+    record = _record(f"empty frond {frond.number}", asdict(frond.sample), species_name)
+    return record._replace(larvae=frond.larvae, simulated=frond.simulated)
+
+
+def portable(path: str) -> str:
+    """Cut an absolute path down to its folder and name, since an issued census is passed on to others."""
+    is_absolute = path.startswith(("/", "\\")) or path[1:3] in (":\\", ":/")
+    return "/".join(PureWindowsPath(path).parts[1:][-2:]) if is_absolute else path
+
+
+@lru_cache(maxsize=1024)
+def _identity(label: str, told: tuple[Species, ...]) -> tuple[Species, str | None] | None:
+    return identify(label, [*told, *shipped_species()]) if label else None
+
+
+def _place_by_length(flags: str, model: ModelCard, species: Species) -> int | None:
+    """A case too short or too long for the model is of the nearest stage beyond the model's."""
+    if "too_short" not in flags and "too_long" not in flags:
+        return None
+    younger, older = species.stages_beyond(model.classes)
+    beyond = younger[-1:] if "too_short" in flags else older[:1]
+    return stage_place(species, beyond[0]) if beyond else None
+
+
+def _record(where: str, sample: Mapping[str, str], species_name: str) -> Record:
+    return Record(
+        where=where,
+        estate=sample["estate"],
+        block=sample["block"],
+        day=date.fromisoformat(sample["date"]),
+        palm=palm_name(sample.get("row", ""), sample["palm"]),
+        frond=sample["frond"],
+        species=species_name,
+    )

@@ -12,7 +12,7 @@ LOW = [0, 2, 1, 0, 3, 1, 0, 4, 2, 1]
 NEAR = [14, 3, 9, 21, 6, 12, 2, 17, 25, 11]
 
 
-def fronds(block, counts, date="2027-01-15", column="larvae", **others):
+def fronds(block, counts, date="2026-01-15", column="larvae", **others):
     return [
         {"block": block, "date": date, "palm": palm, "frond": 17, column: count} | others
         for palm, count in enumerate(counts, start=1)

@@ -1,25 +1,48 @@
 """The report's wording, dates and numbers in each language. A language is one TOML file in this folder."""
 
+import re
 import tomllib
 from datetime import date
 from pathlib import Path
 
 from acquisition.errors import UsageError
-from hsi_lab.field_census.records import Problem
+from classifiers.species import Species
+from hsi_lab.field_census.records import Problem, row_of
 
 LANGUAGES = ("en", "ms", "id")
 
 
 class Phrases:
-    """Call it with a phrase's key, and with the values that the phrase names."""
+    """The phrases of one language. Call it with a phrase's key, and with the values that the phrase names.
 
-    def __init__(self, language: str) -> None:
-        self.language = language.lower()
+    Parameters
+    ----------
+    language
+        One of `LANGUAGES`.
+    species
+        Where its sampling unit is not the frond, the phrases speak of that unit, and of plants.
+    """
+
+    def __init__(self, language: str, species: Species | None = None) -> None:
+        self.language = str(language).lower()
         if self.language not in LANGUAGES:
             raise UsageError(f"--language is {language}. Give en, ms (Malay) or id (Indonesian).")
         groups = tomllib.loads(Path(__file__).with_name(f"{self.language}.toml").read_text(encoding="utf-8"))
         self.all: dict[str, str] = {
             f"{group}.{name}": text for group, phrases in groups.items() for name, text in phrases.items()
+        }
+        if species and species.sampling_unit != "frond":
+            self._replace_word(self.all["format.frond"], species.sampling_unit)
+            self._replace_word(self.all["format.palm"], self.all["format.plant"])
+
+    def _replace_word(self, old: str, new: str) -> None:
+        singular = new.replace("{", "{{").replace("}", "}}")
+        plural = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(?<=ea)f$", "ve", singular))
+        plural += "es" if plural.endswith(("s", "x", "ch", "sh")) else "s"
+        word = re.compile(rf"(?<![\w{{]){old}(s?)\b")
+        self.all = {
+            key: word.sub(lambda match: plural if match[1] else singular, text)
+            for key, text in self.all.items()
         }
 
     def __call__(self, key: str, **values: object) -> str:
@@ -36,7 +59,10 @@ class Phrases:
         return format(value, style).replace(".", self.all["format.decimal"]).replace("-", "−")
 
     def problem(self, problem: Problem, group: str) -> str:
-        """`group` is ``problem`` or ``note``."""
+        """Return a problem as a sentence. `group` is ``problem`` or ``note``."""
         text = self(f"{group}.{problem.kind}", detail=problem.detail)
-        where = self("format.row", number=problem.where) if problem.where.isdigit() else problem.where
+        where = problem.where
+        if where.rpartition("!")[2].isdecimal():
+            sheet, number = row_of(where)
+            where = ", ".join(filter(None, [sheet, self("format.row", number=number)]))
         return f"{where}: {text}" if where else text

@@ -1,223 +1,366 @@
-"""Reading the register. A row that cannot be used is named, and never read as zero."""
+"""Read a register: any number of files and sheets, with every cell accounted for."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import lru_cache
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from acquisition.errors import HsiLabError
-from hsi_lab.documents.cells import as_text
-from hsi_lab.documents.grids import cell_text
-from hsi_lab.documents.sheets import Sheet, read_sheet
-from hsi_lab.field_census.records import Problem, Record
-from hsi_lab.field_census.register.dates import DateOrder, orders_shown, readings
-from hsi_lab.field_census.register.headings import COUNT_COLUMNS, STAGE_COLUMNS, column_of
-from hsi_lab.workspace.fronds import Treatment, name_key
+from hsi_lab.base.paths import as_unicode
+from hsi_lab.documents.grids import Grid, read_grids
+from hsi_lab.field_census.records import Problem, block_key, cell_name, row_of
+from hsi_lab.field_census.register import reshaping, words
+from hsi_lab.field_census.register.account import Account
+from hsi_lab.field_census.register.columns import Columns, columns_of, set_sums_aside
+from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
+from hsi_lab.field_census.register.day_order import days_of
+from hsi_lab.field_census.register.details import title_details
+from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
+from hsi_lab.field_census.register.layout import NUMBER, has_headings, layout_of
+from hsi_lab.field_census.register.repeats import settle_repeats
+from hsi_lab.field_census.register.rows import Entries, RowReader
+from hsi_lab.field_census.register.values import count_in, yes_or_no_in
+from hsi_lab.workspace.names import name_key
 
-MAX_COUNT = 100_000
+_BLOCK_LIKE = re.compile(
+    r"(?!(?:sheet|table|page|data|week|w|r)\W*\d)(?:[a-z]{1,2}|[a-z]{0,3}\W?\d{1,3}\W?\w{0,2})", re.I
+)
+_TREATMENT_WORDS = {"treatment", "treatments", "rawatan", "pengendalian", "spraying", "sprays", "semburan"}
+_SUMMARY_WORDS = {"summary", "rekap", "rekapitulasi", "ringkasan", "rumusan", "pivot", "totals"}
+_FEWEST_ROWS_ADDED_UP = 3
 
-_BLANKS = {"", "-", "–", "—", "na", "n/a", "n.a.", "nan", "null", "none"}
-_YES = {"yes", "y", "ya", "true", "1", "x", "✓", "benar", "control", "kawalan", "kontrol", "untreated"}
-_NO = {"no", "n", "tidak", "tdk", "t", "bukan", "false", "0", "salah", "treated"}
-_SUMMARY = re.compile(r"(grand |sub-? ?)?(totals?|jumlah|average|mean|purata|rata-rata)\b", re.IGNORECASE)
-_ORDER_IN_HEADING = re.compile(r"\((?:(dd?|hh)\W(?:mm?|bb)|mm?\Wdd?)\W", re.IGNORECASE)
-_WHOLE = re.compile(r"([0-9]{1,9})(?:[.,]00?)?")
-_DEGREES = re.compile(r"([-+−]?[0-9]{1,3}(?:[.,][0-9]+)?)\s*°?\s*([NSEW]?)", re.IGNORECASE)
+
+class UnreadPart(NamedTuple):
+    """Rows with numbers that could not be read as fronds, and that may be counts."""
+
+    name: str
+    texts: frozenset[str]
+    """Its cells, as `name_key` gives them. A block among them may have counts there."""
+    last_day: date | None
+    has_palms: bool
+    is_summary: bool = False
 
 
 @dataclass
-class Register:
-    records: list[Record] = field(default_factory=list)
-    """Their trays are not yet looked up. One with neither a shot nor a count is among them."""
-    treatments: set[Treatment] = field(default_factory=set)
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[Problem] = field(default_factory=list)
+class Register(Entries):
+    reading: list[Problem] = field(default_factory=list)
+    """The statement of how it was read."""
+    unread: list[UnreadPart] = field(default_factory=list)
+    swapped_days: set[date] = field(default_factory=set)
+    """Dates whose day and month a spreadsheet seems to have exchanged."""
+    folders: dict[str, Path] = field(default_factory=dict)
+    """Where each file lies, by its `Columns.file`. Its shots are named from there."""
+
+    @property
+    def names_species(self) -> bool:
+        return any(table.has("species") for table in {origin.table for origin in self.origins})
+
+    def shots_by_folder(self) -> dict[Path, list[int]]:
+        """Return the indices of the records that name a shot, by the folder that it is named from."""
+        indices = defaultdict(list)
+        for index, (record, origin) in enumerate(zip(self.records, self.origins, strict=True)):
+            if record.shot and record.block:
+                indices[self.folders[origin.table.file]].append(index)
+        return indices
 
 
-class _Unusable(Exception):
-    """Its arguments are a problem's kind and detail."""
+def read_register(
+    sources: Path | Grid | Sequence[Path | Grid],
+    order: DateOrder | None = None,
+    vocabulary: Vocabulary | None = None,
+) -> Register:
+    """Read files, or tables in memory, as one register.
+
+    A row that cannot be used is named in `problems`, and one that could be read in two ways carries a doubt.
+
+    Parameters
+    ----------
+    sources
+        Workbooks and text tables.
+    order
+        Of day and month, where the dates do not show it.
+    vocabulary
+        The species, and the headings that a user has explained.
+    """
+    sources = [sources] if isinstance(sources, Path | Grid) else sources
+    return _RegisterReader(vocabulary or Vocabulary(), order).read(sources)
 
 
-def read_register(path: Path, order: DateOrder | None = None) -> Register:
-    sheet = read_sheet(
-        path,
-        _is_header,
-        "block, date, and shot, larvae or S1 to S7. 'hsi-lab census --template FILE' writes one",
-    )
-    columns = _columns(sheet)
-    # A merged cell names all its rows, but its count or its shot belongs to the first alone.
-    texts = {
-        name: [cell_text(row[at]) for row in sheet.rows]
-        if name in (*COUNT_COLUMNS, "shot")
-        else sheet.texts(at)
-        for name, at in columns.items()
-    }
-    _fill_in_estates(texts)
-    days = _days(sheet, columns, texts, order)
-    register = Register()
-    if unread := [heading for heading in sheet.headings if heading and column_of(heading) is None]:
-        register.notes.append(Problem("", "columns", ", ".join(unread)))
-    for number, cells, values in zip(
-        sheet.row_numbers, sheet.rows, zip(*texts.values(), strict=True), strict=True
-    ):
-        row = {name: _verbatim(text) for name, text in zip(texts, values, strict=True) if text}
-        if row.get("date") not in days and _SUMMARY.match(next(filter(None, map(cell_text, cells)))):
-            continue
-        if (
-            (treated_on := _given(row, "treated_on"))
-            and treated_on not in days
-            and _yes_or_no(treated_on) is not False
-        ):
-            # Going on without it could pass dead cases off as an outbreak.
-            raise HsiLabError(f"{path}, row {number}: treated_on is '{treated_on[:40]}'. Give the date.")
-        try:
-            _add_row(register, str(number), row, days)
-        except _Unusable as unusable:
-            register.problems.append(Problem(str(number), *unusable.args))
-    return register
+class _RegisterReader:
+    def __init__(self, vocabulary: Vocabulary, order: DateOrder | None) -> None:
+        self._vocabulary, self._order = vocabulary, order
+        self._register, self._account = Register(), Account()
+        self._sheet_names: dict[Columns, str] = {}
+        self._lacks: list[str] = []
+
+    def read(self, sources: Sequence[Path | Grid]) -> Register:
+        register, tables = self._register, []
+        for source in sources:
+            tables += self._tables_of(source, _file_label(source, sources))
+        tables = reshaping.join_parents(tables)
+        for table in tables:
+            self._reshape(table)
+        by_file = defaultdict(list)
+        has_palms = any(table.has("palm") for table in tables if table.counts)
+        for table in tables:
+            if self._is_usable(table, among_palms=has_palms):
+                by_file[table.file].append(table)
+        if not any(table.counts or "shot" in table.fields for table in chain(*by_file.values())):
+            raise self._no_table(sources)
+        for own in by_file.values():
+            days = days_of(own, self._order)
+            register.swapped_days |= suspected_swaps(days)
+            for table in own:
+                RowReader(table, days, self._vocabulary, register).read()
+                self._account.describe(table)
+        self._set_aside_block_totals()
+        _fill_in_estates(register)
+        _settle_controls(register)
+        settle_repeats(register)
+        self._account_for_rows()
+        register.notes = list(dict.fromkeys(register.notes))
+        register.reading = self._account.lines()
+        return register
+
+    def _tables_of(self, source: Path | Grid, label: str) -> list[Columns]:
+        vocabulary = self._vocabulary
+        if isinstance(source, Grid):
+            file, stem, grids = source.name, "", [replace(source, name="")]
+        else:
+            file, stem = str(source), source.stem
+            grids = read_grids(source, lambda row: has_headings(row, vocabulary))
+        self._register.folders[file] = source.parent if isinstance(source, Path) else Path()
+        grids = [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]
+        tables = []
+        for grid in grids:
+            name = as_unicode(" ".join(filter(None, [label, grid.name if len(grids) > 1 else ""])))
+            sheet_name = name or as_unicode(Path(file).name)
+            layout = layout_of(grid, vocabulary)
+            named = title_details(stem, vocabulary) | title_details(grid.name, vocabulary)
+            for table in layout.tables:
+                columns = columns_of(table, file, name, vocabulary)
+                columns.details = {
+                    key: text for key, text in named.items() if not columns.has(key)
+                } | columns.details
+                _take_sheet_name(columns, grid.name)
+                self._sheet_names[columns] = sheet_name
+                tables.append(columns)
+            for reason, numbers in layout.set_aside.items():
+                self._account.set_aside(reason, name, numbers)
+            self._account.mention("hidden", [grid.name] if grid.is_hidden else [])
+            self._account.mention("strays", (cell_name(name, *cell) for cell in layout.stray_cells))
+            if layout.unheaded:
+                self._account.set_aside("unheaded", name, layout.unheaded)
+                texts = [grid.name, *chain(*layout.unheaded.values()), *layout.remarks]
+                if len(layout.unheaded) >= _FEWEST_ROWS_ADDED_UP or any(
+                    map(date_in, chain(*layout.unheaded.values()))
+                ):
+                    self._note_unread(
+                        sheet_name,
+                        texts,
+                        has_palms=bool(words.PALM & set(words_in(" ".join(layout.remarks)))),
+                    )
+        return tables
+
+    def _reshape(self, table: Columns) -> None:
+        reshaping.join_date_parts(table)
+        totals = _unlabelled_totals(table)
+        self._account.set_aside("totals", table.source, reshaping.drop_rows(table, totals))
+        reshaping.fill_down(table)
+        rejected = reshaping.rejected_rows(table)
+        self._account.set_aside("rejected", table.source, reshaping.drop_rows(table, rejected))
+        reshaping.widen(table, self._vocabulary)
+        set_sums_aside(table)
+
+    def _is_usable(self, table: Columns, *, among_palms: bool) -> bool:
+        """Tell whether a table holds fronds or treatments. If not, account for it."""
+        has_counts = "shot" in table.fields or any(
+            each.meaning and each.meaning.field in LIVE_FIELDS for each in table.counts
+        )
+        is_summary = (
+            among_palms
+            and not table.has("palm")
+            and (bool(table.sums) or not _SUMMARY_WORDS.isdisjoint(words_in(table.source)))
+        )
+        if has_counts and table.has("block") and table.has("date") and not is_summary:
+            return True
+        if not has_counts and table.has("block") and "treated_on" in table.fields and not table.has("palm"):
+            table.counts = []
+            self._account.use(self._sheet_names[table], table.row_numbers)
+            return True
+        if not table.row_numbers:
+            return False
+        self._account.set_aside("summary" if is_summary else "unheaded", table.source, table.row_numbers)
+        lacking = [name for name in ("block", "date") if not table.has(name)] + (
+            [] if has_counts else ["counts"]
+        )
+        unread = ", ".join(f"'{column.heading}'" for column in table.unread[:12] if column.heading)
+        self._lacks.append(
+            f"No {' or '.join(lacking)} was found." + (f" Not understood: {unread}." if unread else "")
+        )
+        columns = [*table.fields.values(), *table.counts, *table.sums, *table.unread]
+        has_numbers = any(
+            NUMBER.fullmatch(cell)
+            for each in (*table.counts, *table.sums, *table.unread)
+            for cell in each.cells
+        )
+        if has_numbers or "shot" in table.fields:
+            texts = chain(table.details.values(), *([each.heading, *each.cells] for each in columns))
+            has_palms = table.has("palm") or (has_counts and not is_summary)
+            self._note_unread(self._sheet_names[table], texts, has_palms=has_palms, is_summary=is_summary)
+        return False
+
+    def _note_unread(
+        self, name: str, texts: Iterable[str], *, has_palms: bool, is_summary: bool = False
+    ) -> None:
+        distinct = set(texts)
+        days = [day for text in distinct for day in readings(date_in(text)).values()]
+        part = UnreadPart(
+            name, frozenset(map(name_key, distinct)), max(days, default=None), has_palms, is_summary
+        )
+        self._register.unread.append(part)
+
+    def _set_aside_block_totals(self) -> None:
+        """A table with no palms sums up the blocks and days that another table gives palm by palm."""
+        register = self._register
+        if all(table.has("palm") for table in self._sheet_names if table.counts):
+            return
+        with_palms = {(name_key(each.block), each.day) for each in register.records if each.palm}
+        rows = Counter(
+            (origin.table, record.block, record.day, record.species)
+            for record, origin in zip(register.records, register.origins, strict=True)
+        )
+        kept = []
+        for record, origin in zip(register.records, register.origins, strict=True):
+            is_alone = rows[origin.table, record.block, record.day, record.species] == 1
+            if (
+                is_alone
+                and (name_key(record.block), record.day) in with_palms
+                and not origin.table.has("palm")
+            ):
+                self._account.set_aside("summary", origin.table.source, [row_of(record.where)[1]])
+            else:
+                kept.append((record, origin))
+        register.records, register.origins = [pair[0] for pair in kept], [pair[1] for pair in kept]
+
+    def _account_for_rows(self) -> None:
+        rows: dict[tuple[Columns, str], set[int]] = defaultdict(set)
+        for record, (table, index) in zip(self._register.records, self._register.origins, strict=True):
+            is_used = record.larvae is not None or record.shot
+            reason = "used" if is_used and record.block and record.day != date.min else "unusable"
+            if record.doubt and record.doubt.kind == "pasted" and not is_used:
+                reason = "pasted"
+            rows[table, reason].add(table.row_numbers[index])
+        for (table, reason), numbers in list(rows.items()):
+            if reason == "used":
+                self._account.use(self._sheet_names[table], numbers)
+            else:
+                self._account.set_aside(reason, table.source, numbers - rows[table, "used"])
+        for table in dict.fromkeys(table for table, _ in list(rows)):
+            silent = set(table.row_numbers).difference(
+                *(rows[table, each] for each in ("used", "unusable", "pasted"))
+            )
+            self._account.set_aside("no_frond", table.source, silent)
+
+    def _no_table(self, sources: Sequence[Path | Grid]) -> HsiLabError:
+        names = ", ".join(str(each) if isinstance(each, Path) else each.name for each in sources)
+        return HsiLabError(
+            f"{names} is not the table that was expected. It needs a header row with block, date, and shot, "
+            f"larvae or S1 to S7. {' '.join([*self._lacks[:1], ''])}Say what a heading means, as in "
+            "--heading 'Kawasan=block', or start from 'hsi-lab census --template FILE'."
+        )
 
 
-def _is_header(headings: list[str]) -> bool:
-    names = set(map(column_of, headings))
-    return {"block", "date"} <= names and not names.isdisjoint({"shot", "larvae", *STAGE_COLUMNS})
+def _file_label(source: Path | Grid, sources: Sequence[Path | Grid]) -> str:
+    """Return the shortest name that tells a file from the register's others."""
+    if len(sources) == 1:
+        return ""
+    namesakes = [each for each in sources if each.name == source.name]
+    if len(namesakes) == 1:
+        return source.name
+    return f"{source.name} ({next(at for at, each in enumerate(namesakes, start=1) if each is source)})"
 
 
-def _fill_in_estates(texts: dict[str, list[str]]) -> None:
-    """Staff often give a block's estate on its first row alone. Where it has just one, the others get it."""
-    for name in texts.keys() & {"estate", "division"}:
-        given = defaultdict[str, dict[str, str]](dict)
-        for block, text in zip(texts["block"], texts[name], strict=True):
-            if text:
-                given[name_key(block)].setdefault(name_key(text), text)
-        only = {block: spelt.popitem()[1] for block, spelt in given.items() if len(spelt) == 1}
-        texts[name] = [
-            text or only.get(name_key(block), "")
-            for block, text in zip(texts["block"], texts[name], strict=True)
+def _take_sheet_name(table: Columns, name: str) -> None:
+    """A sheet may be named for its block, or say that its dates are those of treatments."""
+    if not table.has("block") and not table.unread and _BLOCK_LIKE.fullmatch(name.strip()):
+        table.details["block"] = name.strip()
+    is_of_treatments = not _TREATMENT_WORDS.isdisjoint(words_in(name or Path(table.file).stem))
+    if is_of_treatments and not table.counts and "date" in table.fields and not table.has("palm"):
+        table.fields.setdefault("treated_on", table.fields.pop("date"))
+
+
+def _unlabelled_totals(table: Columns) -> set[int]:
+    """Return the rows that name no palm, and whose counts are the sums or the means of the palms above."""
+    marks = table.cells("palm" if "palm" in table.fields else "block")
+    if "" not in marks or not table.counts or not any(marks):
+        return set()
+    totals: set[int] = set()
+    blocks = table.cells("block")
+    for index in (index for index, mark in enumerate(marks) if not mark):
+        start = index
+        while start and marks[start - 1]:
+            start -= 1
+        firsts = {start, 0, *(at for at in range(start + 1, index) if blocks[at] not in ("", blocks[at - 1]))}
+        is_last = index + 1 == len(marks) or marks[index + 1]
+        if index - 1 in totals and not table.cells("frond")[index]:
+            totals.add(index)
+        elif start < index and (is_last or "palm" in table.fields):
+            spans = ([at for at in range(first, index) if marks[at]] for first in firsts)
+            if any(_sums_up(table, rows, index) for rows in spans):
+                totals.add(index)
+    return totals
+
+
+def _sums_up(table: Columns, rows: list[int], index: int) -> bool:
+    filled = [column for column in table.counts if column.cells[index]]
+    sums = [sum(max(count_in(column.cells[at]) or 0, 0) for at in rows) for column in filled]
+    is_exact = all(count_in(column.cells[index]) == total for column, total in zip(filled, sums, strict=True))
+    is_bare = not table.cells("block")[index] and not table.cells("date")[index]
+    return len(rows) >= _FEWEST_ROWS_ADDED_UP and bool(filled) and is_exact and (any(sums) or is_bare)
+
+
+def _fill_in_estates(register: Register) -> None:
+    """Where a block has just one estate, the rows that give none, or only its division, get it."""
+    spellings = defaultdict[str, dict[str, str]](dict)
+    pairs = dict.fromkeys((record.block, record.estate) for record in register.records)
+    for block, estate in pairs:
+        spellings[name_key(block)].setdefault(name_key(estate), estate)
+    fullest = {}
+    for block, estate in pairs:
+        own = set(name_key(estate).split(" / ")) - {""}
+        fuller = [
+            name for key, name in spellings[name_key(block)].items() if own < set(key.split(" / ")) - {""}
+        ]
+        if len(fuller) == 1:
+            fullest[block, estate] = fuller[0]
+    if fullest:
+        register.records = [
+            record._replace(estate=fullest.get((record.block, record.estate), record.estate))
+            for record in register.records
         ]
 
 
-def _columns(sheet: Sheet) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for at, heading in enumerate(sheet.headings):
-        if (name := column_of(heading)) and name != "notes" and columns.setdefault(name, at) != at:
-            raise HsiLabError(
-                f"{sheet.path} has two columns for {name}: '{sheet.headings[columns[name]]}' and "
-                f"'{heading}'. Rename one."
+def _settle_controls(register: Register) -> None:
+    """Tell a yes or a no under `control` from the name of a block, which may be 1 or X."""
+    given = {record.control for record in register.records}
+    if given <= {"", "yes"}:
+        return
+    blocks = {
+        block_key(estate, block) for estate, block in {(each.estate, each.block) for each in register.records}
+    }
+    treated = {name_key(treatment.block) for treatment in register.treatments}
+    is_flagged = "0" in given
+    for index, record in enumerate(register.records):
+        if (answer := yes_or_no_in(record.control)) is not None:
+            is_a_name = (
+                block_key(record.estate, record.control) in blocks
+                and name_key(record.block) in treated - {name_key(record.control)}
+                and not is_flagged
             )
-    return columns
-
-
-def _days(
-    sheet: Sheet, columns: dict[str, int], texts: dict[str, list[str]], order: DateOrder | None
-) -> dict[str, date]:
-    """Each spelling that is a date. The order comes from the option, the dates or the heading."""
-    spellings = dict.fromkeys([*texts["date"], *texts.get("treated_on", ())])
-    shown = orders_shown(spellings)
-    if order is None and len(shown) > 1:
-        raise HsiLabError(
-            f"{sheet.path} has dates both day first ({shown['day-first']}) and month first "
-            f"({shown['month-first']}). Write them all one way, best year first."
-        )
-    if hint := _ORDER_IN_HEADING.search(sheet.headings[columns["date"]]):
-        shown.setdefault("day-first" if hint[1] else "month-first", "")
-    order, days = order or next(iter(shown), None), {}
-    for text in spellings:
-        found = readings(text)
-        if order is None and len(set(found.values())) > 1:
-            index = (texts["date"] if text in texts["date"] else texts["treated_on"]).index(text)
-            raise HsiLabError(
-                f"{sheet.where(index)}: the date {text} could be day-first or month-first. "
-                "Give --dates day-first or --dates month-first, or write the year first."
-            )
-        if day := found.get(order or "day-first"):
-            days[text] = day
-    return days
-
-
-def _add_row(register: Register, where: str, row: dict[str, str], days: dict[str, date]) -> None:
-    if not (block := row.get("block")):
-        raise _Unusable("no_block")
-    estate = " / ".join(row[name] for name in ("estate", "division") if name in row)
-    if treated_on := days.get(row.get("treated_on", "")):
-        register.treatments.add(Treatment(estate, block, treated_on))
-        if not row.keys() & {"palm", "frond", "shot", *COUNT_COLUMNS}:
-            return
-    if (day := days.get(row.get("date", ""))) is None:
-        raise _Unusable("date", row.get("date", ""))
-    counts: tuple[int | None, list[int] | None, int | None, int | None] = (None, None, None, None)
-    shot, control = _given(row, "shot"), _given(row, "control")
-    try:
-        counts = _counts(row)
-    except _Unusable as unusable:
-        register.problems.append(Problem(where, *unusable.args))
-        shot = ""
-    else:
-        if counts[0] is None and not shot:
-            register.problems.append(Problem(where, "nothing"))
-    place = _place(row["latitude"], row["longitude"]) if "latitude" in row and "longitude" in row else None
-    if place is None and (_given(row, "latitude") or _given(row, "longitude")):
-        register.notes.append(Problem(where, "place"))
-    register.records.append(
-        Record(
-            *(where, estate, block, day, _given(row, "palm"), _given(row, "frond"), None, *counts),
-            round=_given(row, "round"),
-            life_checked=_yes_or_no(row.get("life_checked", "")) is True,
-            control={True: "yes", False: "", None: control}[_yes_or_no(control)],
-            place=place,
-            simulated=_yes_or_no(row.get("simulated", "")),
-            shot=shot,
-        )
-    )
-
-
-def _counts(row: dict[str, str]) -> tuple[int | None, list[int] | None, int | None, int | None]:
-    """Live larvae, those of them by stage, dead larvae and pupae."""
-    larvae, *instars, dead, pupae = (_count(row[name]) if name in row else None for name in COUNT_COLUMNS)
-    if instars.count(None) == len(instars):
-        return larvae, None, dead, pupae
-    *stages, seventh = (count or 0 for count in instars)
-    stages[-1] += seventh
-    if larvae is not None and sum(stages) > larvae:
-        raise _Unusable("stages", f"{sum(stages)} > {larvae}")
-    return sum(stages) if larvae is None else larvae, stages, dead, pupae
-
-
-@lru_cache(maxsize=4096)
-def _count(text: str) -> int | None:
-    if text.casefold() in _BLANKS:
-        return None
-    if not (match := _WHOLE.fullmatch(text)) or int(match[1]) > MAX_COUNT:
-        raise _Unusable("count", text[:40])
-    return int(match[1])
-
-
-@lru_cache(maxsize=4096)
-def _place(*texts: str) -> tuple[float, float] | None:
-    latitude, longitude = (
-        float(match[1].replace(",", ".").replace("−", "-")) * (-1 if match[2].upper() in ("S", "W") else 1)
-        if (match := _DEGREES.fullmatch(text))
-        else 999
-        for text in texts
-    )
-    # A GPS with no fix gives 0, 0.
-    return (
-        (latitude, longitude)
-        if abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
-        else None
-    )
-
-
-def _given(row: dict[str, str], name: str) -> str:
-    text = row.get(name, "")
-    return "" if text.casefold() in _BLANKS else text
-
-
-def _yes_or_no(text: str) -> bool | None:
-    return True if text.casefold() in _YES else False if text.casefold() in _NO else None
-
-
-def _verbatim(text: str) -> str:
-    """Without the apostrophe that our own exports put before what looks like a formula."""
-    return text[1:] if text[0] == "'" and as_text(text[1:]) == text else text
+            if not is_a_name:
+                register.records[index] = record._replace(control="yes" if answer else "")

@@ -1,34 +1,44 @@
-"""A blank register."""
+"""Write a blank register."""
 
-import csv
 from pathlib import Path
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import replacing
+from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.workbooks import new_workbook
 from hsi_lab.field_census.phrases.catalogue import LANGUAGES, Phrases
-from hsi_lab.field_census.register.headings import COUNT_COLUMNS, HEADINGS, TEMPLATE_COLUMNS
+from hsi_lab.field_census.register.words import HEADINGS
 
+_COUNT_HEADINGS = {
+    "larvae": "larvae, ulat hidup, ulat hidup",
+    **{f"S{number}": f"S{number}, S{number}, S{number}" for number in range(1, 8)},
+    "dead": "dead, ulat mati, ulat mati",
+    "pupae": "pupae, pupa, pupa",
+}
+_COLUMNS = (
+    *("estate", "block", "date", "palm", "frond", "shot", *_COUNT_HEADINGS),
+    *("round", "treated_on", "control", "life_checked", "latitude", "longitude", "row", "species", "notes"),
+)
 _LAST_CHECKED_ROW = 100_000
 
 
 def write_template(path: Path, language: str = "en") -> None:
-    """As a workbook, it keeps block 007 as text, checks counts, and has a sheet of guidance."""
+    """Write a blank register. A workbook keeps block 007 as text, checks counts, and has a guide."""
     say = Phrases(language)
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise UsageError(f"--template is {path}. Give a name that ends in .xlsx or .csv.")
     if path.exists():
         raise HsiLabError(f"{path} exists, and may hold counts. Give another name.")
-    headings = {name: HEADINGS[name].split(", ")[LANGUAGES.index(say.language)] for name in TEMPLATE_COLUMNS}
+    spellings = HEADINGS | _COUNT_HEADINGS
+    headings = {name: spellings[name].split(", ")[LANGUAGES.index(say.language)] for name in _COLUMNS}
     with replacing(path) as staged:
         if path.suffix.lower() == ".csv":
-            with staged.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerow(headings.values())
+            write_csv(staged, [headings.values()])
             return
         with new_workbook(staged) as book:
             sheet, guide = book.add_worksheet("register"), book.add_worksheet(say("template.sheet"))
             for column, (name, heading) in enumerate(headings.items()):
-                is_date, is_count = name in ("date", "treated_on"), name in COUNT_COLUMNS
+                is_date, is_count = name in ("date", "treated_on"), name in _COUNT_HEADINGS
                 shown_as = book.add_format(
                     {"num_format": "d mmm yyyy" if is_date else "0" if is_count else "@"}
                 )

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date
+from itertools import cycle
 
 import numpy as np
 
 from hsi_lab.field_census.blocks import Block
 from hsi_lab.field_census.phrases.catalogue import Phrases
-from hsi_lab.field_census.records import STAGES
 from hsi_lab.field_census.report.parts import (
     INK,
     PALE,
@@ -32,18 +32,18 @@ _MAP_MARGIN_PT = 40
 _MAX_NAMED_ON_MAP = 60
 
 
-def instar_bars(mix: Mix, width: float, say: Phrases) -> Chart:
+def instar_bars(mix: Mix, stages: Sequence[str], width: float, say: Phrases) -> Chart:
     bars = {say("instars.raw"): mix.raw} | (
         {say("instars.corrected"): mix.corrected} if mix.corrected else {}
     )
-    described = ", ".join(f"{stage} {share:.0%}" for stage, share in zip(STAGES, mix.best, strict=True))
+    described = ", ".join(f"{stage} {share:.0%}" for stage, share in zip(stages, mix.best, strict=True))
     chart, left = Chart(width, 13 * len(bars), described), 38
     for row, (name, shares) in enumerate(bars.items()):
         x, top = float(left), 13 * row
         chart.marks.append(Label(0, top + 8, name))
         for index, share in enumerate(shares):
             length = share * (width - left)
-            chart.marks.append(_box(x, top, length, 11, _STAGE_COLOURS[index]))
+            chart.marks.append(_box(x, top, length, 11, _STAGE_COLOURS[index % len(_STAGE_COLOURS)]))
             if length > 17:
                 ink = "#ffffff" if index % 3 == 2 else INK
                 chart.marks.append(Label(x + length / 2, top + 8, f"{share:.0%}", "middle", ink))
@@ -51,8 +51,9 @@ def instar_bars(mix: Mix, width: float, say: Phrases) -> Chart:
     return chart
 
 
-def stage_legend() -> Chart:
-    return _legend(dict(zip(STAGES, _STAGE_COLOURS, strict=True)), 42)
+def stage_legend(stages: Sequence[str]) -> Chart:
+    step = min(max(42, 20 + 5 * max(map(len, stages))), WIDTH_PT / len(stages))
+    return _legend(dict(zip(stages, cycle(_STAGE_COLOURS))), step)
 
 
 def verdict_legend(say: Phrases) -> Chart:
@@ -64,7 +65,7 @@ def trend_line(
 ) -> Chart:
     """All blocks share the `period`. An interval is cut off where it would flatten the line."""
     means = [each.density.mean for each in block.rounds]
-    top, left, floor = 1.5 * max(*means, threshold), 20, 32
+    top, left, floor = 1.5 * max(*means, threshold, 1), 20, 32
 
     def place(day: date, density: float) -> tuple[float, float]:
         across = (day - period[0]) / (period[1] - period[0])
@@ -109,7 +110,7 @@ def block_map(ranked: Sequence[tuple[int, Block]], description: str, say: Phrase
     chart = Chart(WIDTH_PT, height, description, [_box(0, 0, WIDTH_PT, height, PALE)])
     places = (km * pt_per_km + (WIDTH_PT / 2, height / 2 - 6)).tolist()
     for (rank, block), (x, y) in reversed(list(zip(ranked, places, strict=True))):  # the urgent ones on top
-        tone = "treated" if block.treated_since else block.latest.density.verdict
+        tone = {"treated": "treated", "hatch": "undecided"}.get(block.action, block.latest.density.verdict)
         chart.marks.append(Dot(x, y, 7 if is_crowded else 9, _MAP_COLOURS[tone]))
         ink = "#ffffff" if tone == "above" else INK
         chart.marks.append(Label(x, y + 2.3, str(rank), "middle", ink, 5.5 if is_crowded else 7))

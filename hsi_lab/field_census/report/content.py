@@ -3,25 +3,36 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from classifiers.model import UNKNOWN
+from classifiers.species import Species
 from hsi_lab.base.version import __version__
 from hsi_lab.field_census.blocks import RECOUNT_AFTER_DAYS, Block
-from hsi_lab.field_census.inputs import Crop, Inputs, ModelFacts
+from hsi_lab.field_census.findings import note_lines, problem_lines, reading_lines
+from hsi_lab.field_census.inputs import Inputs, ModelFacts, ShownLarva
 from hsi_lab.field_census.phrases.catalogue import Phrases
-from hsi_lab.field_census.records import APART, STAGES
+from hsi_lab.field_census.records import APART
 from hsi_lab.field_census.report import charts
-from hsi_lab.field_census.report.decision import decision, listed, name_cells
+from hsi_lab.field_census.report.decision import (
+    decision,
+    listed,
+    marked_if_estimate,
+    name_cells,
+    species_in,
+    title,
+)
 from hsi_lab.field_census.report.evidence import CROPS_PER_BLOCK
 from hsi_lab.field_census.report.parts import WIDTH_PT, Cell, Chart, Part, Report, Section, Table, Text
 from hsi_lab.field_census.rounds import CASES_STAY_DAYS, MIN_PALMS
-from hsi_lab.field_census.trays import stage_index
+from hsi_lab.field_census.rules import FIRST_SAMPLE_PALMS, stages_of, treatable_stages
+from hsi_lab.workspace.names import name_key
 
 _NAME_PT, _CHART_PT, _PADDING_PT = 68, 200, 8
 _MAX_PROBLEMS_SHOWN = 100
 
 
 def compose(inputs: Inputs, blocks: Sequence[Block]) -> Report:
-    """A section with nothing to show is left out."""
-    say = Phrases(inputs.rules.language)
+    """Lay out the whole report. A section with nothing to show is left out."""
+    say = Phrases(inputs.rules.language, inputs.rules.species[0])
     sections = [decision(inputs, blocks, say)]
     for name, parts_of in (
         ("instars", _instars),
@@ -29,11 +40,14 @@ def compose(inputs: Inputs, blocks: Sequence[Block]) -> Report:
         ("map", _maps),
         ("evidence", _evidence),
         ("check", _problems),
+        ("reading", _reading),
         ("method", _method),
     ):
         if parts := parts_of(inputs, blocks, say):
             sections.append(Section(name, say(f"{name}.heading"), parts))
-    footer = [say("top.title"), say.day(inputs.issued), *[say("top.simulated_short")] * inputs.simulated]
+    footer = [title(blocks, say), say.day(inputs.issued)]
+    if inputs.simulated:
+        footer.append(say("top.simulated_short"))
     return Report(say, sections, " · ".join(footer))
 
 
@@ -47,21 +61,31 @@ def _instars(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part
         if window and window.latest:
             when = say("format.span", first=window.earliest, last=window.latest)
         if mix or others:
-            bars = charts.instar_bars(mix, _CHART_PT - _PADDING_PT, say) if mix else Cell("–")
-            critical = Cell(f"{mix.critical:.0%}" if mix else "–", is_bold=True)
+            bars = (
+                charts.instar_bars(mix, stages_of(block.species), _CHART_PT - _PADDING_PT, say)
+                if mix
+                else Cell("–")
+            )
+            critical = Cell(f"{mix.critical:.0%}" if mix and mix.critical is not None else "–", is_bold=True)
             rows.append(
                 [name, bars, critical, Cell(when), Cell(say("instars.staged", count=round_.staged), others)]
             )
     if not rows:
         return []
-    is_corrected = any(block.latest.mix and block.latest.mix.corrected for block in blocks)
-    names = ("block", "mix", "critical", "window", "tallies")
-    headings = [say(f"column.{name}", stage=inputs.rules.last_treatable) for name in names]
-    return [
-        Text(f"{say('instars.intro')} {say('instars.corrected_intro') * is_corrected}", "quiet"),
-        charts.stage_legend(),
-        Table((_NAME_PT, _CHART_PT, 45, 97, 105), headings, rows),
-    ]
+    intro = [say("instars.intro")]
+    if any(block.latest.mix and block.latest.mix.corrected for block in blocks):
+        intro.append(say("instars.corrected_intro"))
+    species = species_in([block for block in blocks if block.latest.mix])
+    lasts = {stages[-1] for stages in map(treatable_stages, species) if stages}
+    stage = lasts.pop() if len(lasts) == 1 else ""
+    names = ("block", "mix", "critical" if stage else "critical_mixed", "window", "tallies")
+    headings = [say(f"column.{name}", stage=stage or say("column.treatable")) for name in names]
+    parts: list[Part] = [Text(" ".join(intro), "quiet")]
+    for each in species:
+        if len(species) > 1:
+            parts.append(Text(each.name, "quiet"))
+        parts.append(charts.stage_legend(stages_of(each)))
+    return [*parts, Table((_NAME_PT, _CHART_PT, 45, 97, 105), headings, rows)]
 
 
 def _trends(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
@@ -77,7 +101,7 @@ def _trends(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]
             change = Cell(
                 say(f"trend.{trend}"), say("trend.change", before=before, after=after), trend != "steady"
             )
-            line = charts.trend_line(block, inputs.rules.threshold, period, _CHART_PT - _PADDING_PT, say)
+            line = charts.trend_line(block, block.threshold or 0, period, _CHART_PT - _PADDING_PT, say)
             rows.append([name, line, change, _efficacy(block, say)])
     headings = [say(f"column.{name}") for name in ("block", "rounds", "change", "efficacy")]
     return (
@@ -101,14 +125,16 @@ def _efficacy(block: Block, say: Phrases) -> Cell:
 def _maps(_inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
     """One for each estate, since estates may lie far apart."""
     estates = defaultdict(list)
-    for rank, (block, name) in enumerate(zip(blocks, name_cells(blocks), strict=True), start=1):
+    has_several = len({name_key(block.estate) for block in blocks}) > 1
+    for rank, block in enumerate(blocks, start=1):
         if block.place:
-            estates[name.detail].append((rank, block))
+            estates[block.estate[:80] if has_several else ""].append((rank, block))
     if not estates:
         return []
     parts: list[Part] = [Text(say("map.intro"), "quiet"), charts.verdict_legend(say)]
     for estate, ranked in estates.items():
-        parts += [Text(estate, "subheading")] * bool(estate)
+        if estate:
+            parts.append(Text(estate, "subheading"))
         parts.append(charts.block_map(ranked, say("map.heading"), say))
     if unplaced := [block for block in blocks if not block.place]:
         parts.append(Text(say("map.unplaced", blocks=listed(unplaced, blocks, say)), "quiet"))
@@ -116,59 +142,84 @@ def _maps(_inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
 
 
 def _evidence(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
-    def shown(crop: Crop) -> Cell:
-        stage = crop.stage if stage_index(crop.stage) is not None else say("evidence.unstaged")
+    def shown(crop: ShownLarva) -> Cell:
+        stage = say("evidence.unstaged") if crop.stage in ("", UNKNOWN) else crop.stage
         length = f", {say.number(crop.length_mm)} mm" if crop.length_mm else ""
         caption = say("evidence.doubtful") if crop.is_doubtful else stage
         return Cell(
-            caption + length, crop.source[-40:], tone="undecided" * crop.is_doubtful, picture=crop.picture
+            caption + length,
+            crop.source[-40:],
+            tone="undecided" if crop.is_doubtful else "",
+            picture=crop.picture,
         )
 
-    rows = []
+    rows, crops = [], defaultdict(list)
+    for crop in inputs.crops:
+        crops[crop.estate, crop.block].append(shown(crop))
     for block, name in zip(blocks, name_cells(blocks), strict=True):
-        if cells := [
-            shown(crop) for crop in inputs.crops if (crop.estate, crop.block) == (block.estate, block.name)
-        ]:
+        if cells := crops.pop((block.estate, block.name), None):
             rows.append([name, *cells, *[Cell("")] * (CROPS_PER_BLOCK - len(cells))])
     widths = (_NAME_PT, *[(WIDTH_PT - _NAME_PT) / CROPS_PER_BLOCK] * CROPS_PER_BLOCK)
     return [Text(say("evidence.intro"), "quiet"), Table(widths, (), rows)] if rows else []
 
 
-def _problems(inputs: Inputs, _blocks: Sequence[Block], say: Phrases) -> list[Part]:
-    told = [(each, "problem") for each in inputs.problems] + [(each, "note") for each in inputs.notes]
-    parts: list[Part] = [
-        Text(say.problem(each, group), "body" if group == "problem" else "quiet")
-        for each, group in told[:_MAX_PROBLEMS_SHOWN]
-    ]
-    if rest := len(told) - len(parts):
+def _problems(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
+    lines = [Text(line) for line in problem_lines(inputs, blocks, say)]
+    lines += [Text(line, "quiet") for line in note_lines(inputs, blocks, say)]
+    parts: list[Part] = [*lines[:_MAX_PROBLEMS_SHOWN]]
+    if rest := len(lines) - len(parts):
         parts.append(Text(say("check.rest", count=rest)))
     return parts
 
 
+def _reading(inputs: Inputs, _blocks: Sequence[Block], say: Phrases) -> list[Part]:
+    return [Text(line, "quiet") for line in reading_lines(inputs, say)]
+
+
 def _method(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
     rules = inputs.rules
-    durations = ", ".join(
-        f"{stage} {shortest}" + f"–{longest}" * (longest > shortest)
-        for stage, (shortest, longest) in zip(STAGES, rules.instar_days, strict=False)
-    )
-    days = {"durations": durations, "interval": rules.interval_days, "recount": RECOUNT_AFTER_DAYS}
-    has_efficacy = any(
-        each.efficacy and each.efficacy.kind == "corrected" for block in blocks for each in block.rounds
-    )
-    source = "method.register" if inputs.register else "method.workspace"
-    paragraphs = [
-        say("method.density"),
-        say("method.verdict", palms=MIN_PALMS, days=CASES_STAY_DAYS),
-        say("method.window", stage=rules.last_treatable, **days),
-        *[say("method.efficacy")] * has_efficacy,
-        *(
-            [_model(model, inputs.simulated, say) for model in inputs.models.values()]
-            or [say("method.field")]
-        ),
-        say("method.advice"),
+    paragraphs = [say("method.density"), say("method.verdict", palms=MIN_PALMS, days=CASES_STAY_DAYS)]
+    if rules.tails.topped_up < rules.tails.first:
+        paragraphs.append(say("method.top_up", palms=FIRST_SAMPLE_PALMS))
+    paragraphs += [_durations(species, say) for species in species_in(blocks)]
+    paragraphs.append(say("method.next", interval=rules.interval_days, recount=RECOUNT_AFTER_DAYS))
+    if any(each.efficacy and each.efficacy.kind == "corrected" for block in blocks for each in block.rounds):
+        paragraphs.append(say("method.efficacy"))
+    paragraphs += [_model(model, inputs.simulated, say) for model in inputs.models.values()]
+    paragraphs += [
+        say(
+            "method.finder",
+            name=finder.name,
+            count=finder.true_positives + finder.missed,
+            recall=say.number(100 * finder.recall),
+            precision=say.number(100 * finder.precision),
+        )
+        for finder in inputs.finders.values()
     ]
-    made = say(source, version=__version__, count=len(inputs.records), name=inputs.register)
+    if not inputs.models:
+        paragraphs.append(say("method.field"))
+    paragraphs.append(say("method.advice"))
+    source = "method.register" if inputs.register else "method.workspace"
+    count = sum(record.is_counted for record in inputs.records)
+    made = say(source, version=__version__, count=count, name=inputs.register)
     return [*map(Text, paragraphs), Text(made, "quiet")]
+
+
+def _durations(species: Species, say: Phrases) -> str:
+    treatable = treatable_stages(species)
+    spans = [
+        f"{stage.name} {'–'.join(say.number(days, 'g') for days in dict.fromkeys(stage.days))}"
+        for stage in species.stages
+        if stage.days
+    ]
+    if not (treatable and spans):
+        return say("method.no_window", species=species.name)
+    return say(
+        "method.window",
+        species=species.name,
+        durations=marked_if_estimate(", ".join(spans), species, "days", say),
+        stage=marked_if_estimate(treatable[-1], species, "treatable", say),
+    )
 
 
 def _model(model: ModelFacts, simulated: bool, say: Phrases) -> str:
@@ -179,8 +230,7 @@ def _model(model: ModelFacts, simulated: bool, say: Phrases) -> str:
         )
         sentences[1] = say("method.validated", accuracy=accuracy, count=tested["larvae"], low=low, high=high)
     if model.simulated:
-        sentences += [
-            say("method.simulated"),
-            *[say("method.not_corrected")] * (bool(tested) and not simulated),
-        ]
+        sentences.append(say("method.simulated"))
+        if tested and not simulated:
+            sentences.append(say("method.not_corrected"))
     return " ".join(sentences)

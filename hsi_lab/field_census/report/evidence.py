@@ -13,7 +13,7 @@ from hsi_lab.base.paths import as_unicode
 from hsi_lab.crops import cut_crops
 from hsi_lab.documents.figures import crop_picture
 from hsi_lab.field_census.blocks import Block
-from hsi_lab.field_census.inputs import Crop, Inputs
+from hsi_lab.field_census.inputs import Inputs, ShownLarva
 from hsi_lab.field_census.records import Problem
 from hsi_lab.field_census.trays import is_doubtful
 from hsi_lab.pipeline.reload import revisit
@@ -29,7 +29,7 @@ def add_crops(inputs: Inputs, blocks: Sequence[Block], workspace: Workspace) -> 
     """A cube that has gone costs its pictures, and nothing else."""
     calibrations = workspace.calibrations.all(withdrawn=True)
 
-    def cut(chosen: tuple[Block, ScoredShot]) -> list[Crop] | Problem:
+    def cut(chosen: tuple[Block, ScoredShot]) -> list[ShownLarva] | Problem:
         try:
             return _crops(*chosen, calibrations)
         except HsiLabError:
@@ -44,15 +44,16 @@ def add_crops(inputs: Inputs, blocks: Sequence[Block], workspace: Workspace) -> 
 
 def _fullest_shots(blocks: Sequence[Block], workspace: Workspace) -> Iterator[tuple[Block, ScoredShot]]:
     """Of each block's latest round, the tray with most doubts, or else with most larvae."""
+    shown = set()
     for block in blocks:
-        if trays := [
-            record.tray for record in block.latest.round.records if record.tray and record.tray.most
-        ]:
+        trays = [record.tray for record in block.latest.round.records if record.tray and record.tray.most]
+        if trays and (block.estate, block.name) not in shown:
+            shown.add((block.estate, block.name))
             tray = max(trays, key=lambda each: (each.most - each.fewest, each.live))
             yield block, workspace.shots[tray.fingerprint]
 
 
-def _crops(block: Block, shot: ScoredShot, calibrations: Sequence[Calibration]) -> list[Crop]:
+def _crops(block: Block, shot: ScoredShot, calibrations: Sequence[Calibration]) -> list[ShownLarva]:
     """The doubtful objects, then larvae from the shortest to the longest."""
     shapes = {larva.number: shape for larva in shot.larvae if (shape := larva.specimen())}
     larvae = sorted(
@@ -68,7 +69,7 @@ def _crops(block: Block, shot: ScoredShot, calibrations: Sequence[Calibration]) 
     planes = revisit(shot, calibrations).planes
     crops = cut_crops(planes, [shapes[each.number] for each in chosen], _WINDOW, mm_per_px)
     return [
-        Crop(
+        ShownLarva(
             *(block.estate, block.name, crop_picture(crop), larva.stage, larva.length_mm, larva in doubtful),
             f"{as_unicode(shot.path.stem)} #{larva.number}",
         )

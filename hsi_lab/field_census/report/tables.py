@@ -1,136 +1,160 @@
-"""`blocks.csv` and `census.xlsx`."""
+"""Write `blocks.csv` and `census.xlsx`."""
 
-import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from acquisition.scan import natural_order
 from hsi_lab.base.version import __version__
-from hsi_lab.documents.cells import as_text, yes_or_no
+from hsi_lab.documents.cells import yes_or_no
+from hsi_lab.documents.csv_files import write_csv
 from hsi_lab.documents.workbooks import Sheets, new_workbook
 from hsi_lab.field_census.blocks import Assessed, Block
+from hsi_lab.field_census.findings import note_lines, problem_lines, reading_lines
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.phrases.catalogue import Phrases
-from hsi_lab.field_census.records import APART, STAGES
-from hsi_lab.field_census.report.decision import advice
+from hsi_lab.field_census.records import APART
+from hsi_lab.field_census.report.decision import advice, species_in
+from hsi_lab.field_census.rules import stages_of, treatable_stages
 
 _FIRST_COLUMNS = ("estate", "block", "date", "fronds", "mean", "low", "high", "verdict")
-_COLUMNS = (
-    *_FIRST_COLUMNS,
-    *("reason", "more_fronds", "threshold", "round", "last_date", "palms", "larvae"),
-    *("staged", "unsure", "doubtful", *APART),
-    *(f"{kind}_{stage}" for kind in ("raw", "corrected") for stage in STAGES),
-    *("critical_share", "window_start", "window_end", "next_census", "trend"),
-    *("treated_on", "efficacy_percent", "reduction_percent", "simulated"),
+_DECISION_COLUMNS = (*_FIRST_COLUMNS, "rank", "treat_by", "next_census", "action", "species")
+_FROND_COLUMNS = (
+    "estate",
+    "block",
+    "date",
+    "palm",
+    "frond",
+    "larvae",
+    "source",
+    "species",
+    "fronds",
+    "share",
 )
 
 
+def block_columns(blocks: Sequence[Block]) -> list[str]:
+    """Return the columns of `blocks.csv`, with shares for the stages of every species counted."""
+    stages = dict.fromkeys(chain(*map(stages_of, species_in(blocks))))
+    return [
+        *_FIRST_COLUMNS,
+        *("reason", "more_fronds", "threshold", "round", "last_date", "palms", "larvae"),
+        *("staged", "unsure", "doubtful", *APART),
+        *(f"{kind}_{stage}" for kind in ("raw", "corrected") for stage in stages),
+        *("critical_share", "window_start", "window_end", "next_census", "trend"),
+        *("treated_on", "efficacy_percent", "reduction_percent", "simulated", "species", "current"),
+    ]
+
+
+def block_rows(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[list[Any]]:
+    """Yield the rows of `blocks.csv`: one for each block, species and round."""
+    columns = block_columns(blocks)
+    for block in _by_name(blocks):
+        for each in block.rounds:
+            values = _values(block, each) | {"simulated": yes_or_no(inputs.simulated)}
+            yield list(map(values.get, columns))
+
+
 def write_blocks(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
-    """A row per block and round."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(_COLUMNS)
-        for row in _rounds(inputs, blocks):
-            table.writerow([as_text(value) if isinstance(value, str) else value for value in row])
+    write_csv(path, chain([block_columns(blocks)], block_rows(inputs, blocks)))
 
 
 def write_workbook(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
-    rules, say = inputs.rules, Phrases(inputs.rules.language)
-    decisions = (
-        [
-            *_first_values(block, block.latest),
-            rank,
-            block.treat_by,
-            block.latest.next_census,
-            " ".join(advice(block, rules, say)).strip(),
-        ]
-        for rank, block in enumerate(blocks, start=1)
-    )
-    fronds = (
-        [block.estate, block.name, record.day, record.palm, record.frond, live, record.where]
-        for block in _by_name(blocks)
-        for record, live in block.latest.round.frond_counts
-    )
-    problems = [[say.problem(each, "problem")] for each in inputs.problems]
-    problems += [[say.problem(each, "note")] for each in inputs.notes]
-    settings = {
-        "simulated": yes_or_no(inputs.simulated),
-        "threshold": rules.threshold,
-        **{
-            f"{stage} days": "{}-{}".format(*days)
-            for stage, days in zip(STAGES, rules.instar_days, strict=False)
-        },
-        "last treatable": rules.last_treatable,
-        "interval days": rules.interval_days,
-        "register": inputs.register,
-        "models": ", ".join(inputs.models),
-        "issued": inputs.issued,
-        "hsi-lab": __version__,
-    }
+    say = Phrases(inputs.rules.language, inputs.rules.species[0])
+    messages = [*problem_lines(inputs, blocks, say), *note_lines(inputs, blocks, say)]
+    tables: list[tuple[str, Sequence[str], Sequence[int], Iterable[Sequence[Any]]]] = [
+        ("decisions", _DECISION_COLUMNS, (20, *[12] * 10, 100, 20), _decisions(blocks, say)),
+        ("blocks", block_columns(blocks), (20,), block_rows(inputs, blocks)),
+        ("latest fronds", _FROND_COLUMNS, (20,), _latest_fronds(blocks)),
+        ("to check", ("message",), (130,), zip(messages)),
+        ("settings", ("setting", "value"), (20, 40), _settings(inputs, blocks)),
+        ("how it was read", ("message",), (130,), zip(reading_lines(inputs, say))),
+    ]
     with new_workbook(path) as book:
-        for name, header, widths, rows in (
-            (
-                "decisions",
-                (*_FIRST_COLUMNS, "rank", "treat_by", "next_census", "action"),
-                (20, *[12] * 10, 100),
-                decisions,
-            ),
-            ("blocks", _COLUMNS, (20,), _rounds(inputs, blocks)),
-            (
-                "latest fronds",
-                ("estate", "block", "date", "palm", "frond", "larvae", "source"),
-                (20,),
-                fronds,
-            ),
-            ("to check", ("message",), (130,), problems),
-            ("settings", ("setting", "value"), (20, 40), settings.items()),
-        ):
+        for name, header, widths, rows in tables:
             sheets = Sheets(book, name, header, widths)
             for row in rows:
                 sheets.append(row)
 
 
-def _rounds(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[list[Any]]:
+def _values(block: Block, assessed: Assessed) -> dict[str, Any]:
+    """Return one round's values by column. Those that it lacks are left out."""
+    round_, density = assessed.round, assessed.density
+    values = {
+        "estate": block.estate,
+        "block": block.name,
+        "species": block.species.name,
+        "date": round_.first,
+        "fronds": round_.fronds,
+        "mean": _rounded(density.mean),
+        "low": _rounded(density.low),
+        "high": _rounded(density.high),
+        "verdict": density.verdict,
+        "reason": density.obstacle,
+        "more_fronds": density.more_fronds,
+        "threshold": block.threshold,
+        "round": round_.records[0].round,
+        "last_date": round_.last,
+        "palms": len(round_.palms),
+        "larvae": round_.larvae,
+        "staged": round_.staged,
+        "unsure": round_.unsure,
+        "doubtful": round_.doubtful,
+        "next_census": assessed.next_census,
+        "trend": assessed.trend,
+        "treated_on": round_.treated_on,
+        "current": yes_or_no(assessed is block.latest),
+    }
+    values.update(zip(APART, map(round, round_.apart), strict=True))
+    if mix := assessed.mix:
+        values["critical_share"] = _rounded(mix.critical)
+        for kind, shares in (("raw", mix.raw), ("corrected", mix.corrected or ())):
+            for stage, share in zip(stages_of(block.species), shares, strict=False):
+                values[f"{kind}_{stage}"] = _rounded(share)
+    if window := assessed.window:
+        values |= {"window_start": window.earliest, "window_end": window.latest}
+    if efficacy := assessed.efficacy:
+        column = "efficacy_percent" if efficacy.kind == "corrected" else "reduction_percent"
+        values[column] = _rounded(efficacy.percent)
+    return values
+
+
+def _decisions(blocks: Sequence[Block], say: Phrases) -> Iterator[list[Any]]:
+    for rank, block in enumerate(blocks, start=1):
+        action = " ".join(advice(block, say)).strip()
+        values = _values(block, block.latest) | {"rank": rank, "treat_by": block.treat_by, "action": action}
+        yield [values[name] for name in _DECISION_COLUMNS]
+
+
+def _latest_fronds(blocks: Sequence[Block]) -> Iterator[list[Any]]:
     for block in _by_name(blocks):
-        for each in block.rounds:
-            round_, density, mix, window, efficacy = (
-                each.round,
-                each.density,
-                each.mix,
-                each.window,
-                each.efficacy,
-            )
-            blanks = [None] * len(STAGES)
-            shares = [*mix.raw, *(mix.corrected or blanks), mix.critical] if mix else [*blanks, *blanks, None]
-            percents = {efficacy.kind: efficacy.percent} if efficacy else {}
-            yield [
-                *_first_values(block, each),
-                *(density.obstacle, density.more_fronds, inputs.rules.threshold, round_.records[0].round),
-                *(round_.last, len(round_.palms), sum(palm.live for palm in round_.palms)),
-                *(round_.staged, round_.unsure, round_.doubtful, *map(round, round_.apart)),
-                *map(_rounded, shares),
-                *(window and window.earliest, window and window.latest, each.next_census, each.trend),
-                *(round_.treated_on, _rounded(percents.get("corrected")), _rounded(percents.get("observed"))),
-                yes_or_no(inputs.simulated),
-            ]
+        for record, live in block.latest.round.frond_counts:
+            frond = [block.estate, block.name, record.day, record.palm, record.frond]
+            yield [*frond, live, record.where, record.species, record.fronds, record.share]
 
 
-def _first_values(block: Block, each: Assessed) -> list[Any]:
-    density = each.density
-    figures = map(_rounded, (density.mean, density.low, density.high))
-    return [
-        block.estate,
-        block.name,
-        each.round.first,
-        len(each.round.frond_counts),
-        *figures,
-        density.verdict,
-    ]
+def _settings(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[tuple[str, Any]]:
+    yield "simulated", yes_or_no(inputs.simulated)
+    for species in species_in(blocks):
+        yield "species", species.name
+        yield "threshold", species.threshold
+        for stage in species.stages:
+            if stage.days:
+                yield f"{stage.name} days", "{:g}-{:g}".format(*stage.days)
+        yield "last treatable", "".join(treatable_stages(species)[-1:])
+        yield "estimates", ", ".join(species.estimates)
+    yield "interval days", inputs.rules.interval_days
+    yield "register", inputs.register
+    yield "models", ", ".join(inputs.models)
+    yield "issued", inputs.issued
+    yield "hsi-lab", __version__
 
 
 def _by_name(blocks: Sequence[Block]) -> list[Block]:
-    return sorted(blocks, key=lambda block: (natural_order(block.estate), natural_order(block.name)))
+    return sorted(
+        blocks, key=lambda block: (natural_order(block.estate), natural_order(block.name), block.species.name)
+    )
 
 
 def _rounded(value: float | None) -> float | None:

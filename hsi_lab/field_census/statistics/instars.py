@@ -1,64 +1,85 @@
-"""The mix of instars, corrected for a model's mistakes, and when its larvae outgrow treatment."""
+"""Estimate the mix of instars, corrected for a model's mistakes, and when the larvae outgrow treatment."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 import numpy as np
 
+from classifiers.species import Species, default_species, identify
 from hsi_lab.field_census.inputs import ModelFacts
-from hsi_lab.field_census.records import STAGES
 from hsi_lab.field_census.rounds import Round
-from hsi_lab.field_census.rules import Rules
+from hsi_lab.field_census.rules import stage_place, stages_of, treatable_stages
 from hsi_lab.field_census.statistics.density import Numbers
-from hsi_lab.field_census.trays import stage_index
 
 MIN_STAGED = 5
-_CRITICAL_STAGES = 3
 _EM_STEPS = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Mix:
-    """Shares of `STAGES` among the larvae that have a stage."""
+    """Shares of the species' stages (`stages_of`) among the larvae that have a stage."""
 
     raw: list[float]
     corrected: list[float] | None
     """None where no model with a held-out confusion staged any of them."""
+    treatable_count: int = 0
+    """How many of the stages, from the youngest, a treatment works on."""
 
     @property
     def best(self) -> list[float]:
         return self.corrected or self.raw
 
     @property
-    def critical(self) -> float:
-        """The share in S1–S3."""
-        return sum(self.best[:_CRITICAL_STAGES])
+    def critical(self) -> float | None:
+        """The share in the treatable stages; None where it is not known which they are."""
+        return sum(self.best[: self.treatable_count]) if self.treatable_count else None
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class TreatmentWindow:
     """Most larvae leave the treatable stages between these days; neither is given if they have already."""
 
     earliest: date | None = None
     latest: date | None = None
 
 
-def confusion_of(model: ModelFacts, *, simulated: bool) -> Numbers | None:
-    """Held-out larvae by true stage, and by predicted stage or none. Simulated ones never serve real ones."""
-    places = [stage_index(name) for name in model.classes]
-    if not model.validation or None in places or (model.simulated and not simulated):
+def confusion_of(model: ModelFacts, species: Species, *, simulated: bool) -> Numbers | None:
+    """Return a species' held-out larvae by true stage (rows), and by predicted stage or none (columns).
+
+    None where the model was not tested on its stages. Simulated larvae never serve real ones.
+    """
+    if not model.validation or (model.simulated and not simulated):
         return None
-    counts = np.zeros((len(STAGES), len(STAGES) + 1))
-    rows = np.array(places)
-    np.add.at(counts, np.ix_(rows, np.append(rows, len(STAGES))), model.validation["confusion"])
-    return counts
+    is_own = species.is_named(model.species or default_species().name)
+    candidates = [species] if is_own else [Species(name=model.species), species]
+    identities = [identify(name, candidates) for name in model.classes]
+    size = len(stages_of(species))
+    places = [
+        stage_place(species, each[1]) if each and each[0] is species and each[1] else None
+        for each in identities
+    ]
+    counts = np.zeros((size + 1, size + 1))
+    rows = np.array([size if place is None else place for place in places])
+    np.add.at(counts, np.ix_(rows, np.append(rows, size)), model.validation["confusion"])
+    return counts[:size] if counts[:size].any() else None
 
 
 def corrected(predicted: Numbers, confusion: Numbers) -> Numbers:
-    """The true counts that would be predicted so, for each row, with the same total.
+    """Undo a model's confusion, by expectation-maximisation, which unlike inversion keeps counts positive.
 
-    Expectation-maximisation keeps them positive, where inverting the matrix would not.
+    Parameters
+    ----------
+    predicted
+        Larvae by predicted stage, with a row for each round.
+    confusion
+        As `confusion_of` gives it.
+
+    Returns
+    -------
+    ndarray
+        Larvae by true stage, with the same shape and row totals as `predicted`.
     """
     confusion = confusion + 0.5 * np.eye(*confusion.shape)  # a stage that was never tested is taken as given
     chances = (confusion / confusion.sum(axis=1, keepdims=True))[:, :-1]
@@ -70,8 +91,11 @@ def corrected(predicted: Numbers, confusion: Numbers) -> Numbers:
     return np.asarray(true * predicted.sum(axis=1, keepdims=True) / true.sum(axis=1, keepdims=True))
 
 
-def mixes(rounds: Sequence[Round], confusions: Mapping[str, Numbers | None]) -> list[Mix | None]:
-    """Only what a model predicted is corrected: never a person's labels, nor stages counted in the field."""
+def mixes(
+    rounds: Sequence[Round], confusions: Mapping[str, Numbers | None], species: Species
+) -> list[Mix | None]:
+    """Return each round's mix. Only a model's stages are corrected, never a person's."""
+    treatable_count = len(treatable_stages(species))
     raw = np.array([each.known for each in rounds])
     adjusted, is_adjusted = raw.copy(), np.zeros(len(rounds), bool)
     for model, confusion in confusions.items():
@@ -81,20 +105,28 @@ def mixes(rounds: Sequence[Round], confusions: Mapping[str, Numbers | None]) -> 
             adjusted[chosen] += predicted if confusion is None else corrected(predicted, confusion)
             is_adjusted[chosen] |= confusion is not None
     return [
-        Mix((counts / total).tolist(), (others / total).tolist() if is_corrected else None) if total else None
+        Mix((counts / total).tolist(), (others / total).tolist() if is_corrected else None, treatable_count)
+        if total
+        else None
         for counts, others, total, is_corrected in zip(
             raw, adjusted, raw.sum(axis=1), is_adjusted, strict=True
         )
     ]
 
 
-def window_of(mix: Mix, counted_on: date, rules: Rules) -> Window:
-    """Over half have left once the middle larva has. It may be at the start of its instar, or at the end."""
+def window_of(mix: Mix, counted_on: date, species: Species) -> TreatmentWindow | None:
+    """Return when the middle larva outgrows treatment; None where the species' file does not tell.
+
+    It may be at the start of its instar, or at the end.
+    """
     middle = int(np.searchsorted(np.cumsum(mix.best), 0.5 - 1e-9))
-    ahead = rules.instar_days[middle : STAGES.index(rules.last_treatable) + 1]
+    treatable_count = len(treatable_stages(species))
+    ahead = [stage.days for stage in species.stages[middle:treatable_count] if stage.days]
+    if not treatable_count or len(ahead) < treatable_count - middle:
+        return None
     if not ahead:
-        return Window()
-    return Window(
-        counted_on + timedelta(sum(shortest for shortest, _ in ahead[1:])),
-        counted_on + timedelta(sum(longest for _, longest in ahead)),
+        return TreatmentWindow()
+    return TreatmentWindow(
+        counted_on + timedelta(math.floor(sum(shortest for shortest, _ in ahead[1:]))),
+        counted_on + timedelta(math.ceil(sum(longest for _, longest in ahead))),
     )

@@ -28,7 +28,7 @@ def test_blocks_are_ranked_by_what_must_be_done_first():
         + fronds("old", HIGH, column="S5")
         + fronds("due", HIGH, column="S3")
     )
-    rows += fronds("sprayed", HIGH, treated_on="2027-01-16")
+    rows += fronds("sprayed", HIGH, treated_on="2026-01-16")
     blocks = census_of(rows).blocks
     assert [(block.name, block.action, block.latest.density.verdict) for block in blocks] == [
         ("due", "treat", "above"),
@@ -39,7 +39,7 @@ def test_blocks_are_ranked_by_what_must_be_done_first():
         ("sprayed", "treated", "above"),
         ("low", "none", "below"),
     ]
-    assert (blocks[1].treat_by, blocks[1].latest.window.latest) == (date(2027, 1, 25), date(2027, 2, 12))
+    assert (blocks[1].treat_by, blocks[1].latest.window.latest) == (date(2026, 1, 25), date(2026, 2, 12))
     assert (blocks[3].latest.density.more_fronds, blocks[4].latest.density.more_fronds > 10) == (2, True)
     assert [block.latest.next_census.day for block in blocks[-2:]] == [23, 29]
     assert not Path("hsi-workspace").exists()
@@ -51,9 +51,9 @@ def test_a_block_is_one_however_its_name_is_typed_and_a_stray_treatment_is_named
     rows[0]["estate"], rows[1]["estate"], rows[2]["block"] = "North", "NORTH.", "b\N{NBSP} 1"
     with Workspace(create=True) as workspace:
         for name in ("b 1", "B 7"):
-            workspace.fronds.record_treatment(Treatment("", name, date(2027, 1, 2)))
+            workspace.fronds.record_treatment(Treatment("", name, date(2026, 1, 2)))
     [note] = census_of(rows).notes
-    assert (column("estate"), column("fronds"), column("treated_on")) == (["North"], ["10"], ["2027-01-02"])
+    assert (column("estate"), column("fronds"), column("treated_on")) == (["North"], ["10"], ["2026-01-02"])
     assert note.endswith("spelling: B 7.")
 
 
@@ -63,7 +63,7 @@ def test_the_palm_is_the_replicate():
         same_palms
         + fronds("fronds", NEAR * 3)
         + [
-            {"block": "uneven", "date": "2027-01-15", "palm": palm, "larvae": count}
+            {"block": "uneven", "date": "2026-01-15", "palm": palm, "larvae": count}
             for palm, count in ((1, 2), (1, 4), (2, 9))
         ]
     )
@@ -76,10 +76,10 @@ def test_the_palm_is_the_replicate():
 
 
 def test_rounds_come_from_near_dates_or_their_column_and_give_a_trend():
-    rows = fronds("a", LOW[:5], "2027-01-01") + fronds("A", LOW, "2027-01-03")[5:]
-    rows += fronds("A", HIGH, "2027-01-15") + fronds("A", HIGH[::-1], "2027-01-29")
-    rows += fronds("B", LOW, "2027-01-01", round="1") + fronds("B", LOW, "2027-01-09", round="1")
-    rows += fronds("C", HIGH, "2027-01-01", treated_on="2027-01-01") + fronds("C", LOW, "2027-01-04")
+    rows = fronds("a", LOW[:5], "2026-01-01") + fronds("A", LOW, "2026-01-03")[5:]
+    rows += fronds("A", HIGH, "2026-01-15") + fronds("A", HIGH[::-1], "2026-01-29")
+    rows += fronds("B", LOW, "2026-01-01", round="1") + fronds("B", LOW, "2026-01-09", round="1")
+    rows += fronds("C", HIGH, "2026-01-01", treated_on="2026-01-01") + fronds("C", LOW, "2026-01-04")
     census_of(rows)
     assert [(row["block"], row["date"][5:], row["fronds"], row["trend"]) for row in blocks_csv()] == [
         ("a", "01-01", "10", ""),
@@ -98,13 +98,13 @@ def test_rounds_come_from_near_dates_or_their_column_and_give_a_trend():
         ({"block": "U"}, "u", ("87.5", "")),
         ({"block": "T", "control": "yes", "frond": 9}, "", ("87.5", "")),
         ({"block": "U"}, "", ("", "75.0")),
-        ({"block": "U", "control": "yes", "treated_on": "2027-01-05"}, "", ("", "75.0")),
+        ({"block": "U", "control": "yes", "treated_on": "2026-01-05"}, "", ("", "75.0")),
         ({"block": "U", "control": "yes", "estate": "Other"}, "", ("", "75.0")),
     ],
 )
 def test_efficacy_allows_for_untreated_controls(control, own, expected):
-    rows = fronds("T", [20] * 5, "2027-01-01") + fronds("T", [5] * 5, treated_on="2027-01-02", control=own)
-    rows += [row | control for row in fronds("", [10] * 5, "2027-01-01") + fronds("", [20] * 5)]
+    rows = fronds("T", [20] * 5, "2026-01-01") + fronds("T", [5] * 5, treated_on="2026-01-02", control=own)
+    rows += [row | control for row in fronds("", [10] * 5, "2026-01-01") + fronds("", [20] * 5)]
     census_of(rows)
     after = [row for row in blocks_csv() if row["block"] == "T"][-1]
     assert (after["efficacy_percent"], after["reduction_percent"]) == expected
@@ -133,7 +133,8 @@ def test_a_shot_that_cannot_be_used_is_named_by_its_row():
         workspace.shots.retake("t3", "t4")
         workspace.corrections.delete("t4", [1])
     rows = fronds("A", ["t0", "gone", "black", "new.hdr", "t1", "t1.hdr", "t2", "t3"], column="shot")
-    problems = census_of([*rows, rows[1] | {"shot": "t5"}, rows[0]]).problems
+    withheld, *problems = census_of([*rows, rows[1] | {"shot": "t5"}, rows[0]]).problems
+    assert "no verdict" in withheld
     causes = ["not in the", "failed", "not been scored", "twice", "twice", "removed", "another tray", "twice"]
     assert [problem.split(":")[0] for problem in problems] == [
         f"Row {row}" for row in (3, 4, 5, 6, 7, 8, 10, 11)
@@ -190,8 +191,8 @@ def test_doubtful_objects_leave_a_verdict_open_until_they_are_reviewed(doubt, th
 
 def test_after_a_treatment_only_larvae_known_to_live_give_above_or_an_efficacy():
     def outcome(threshold=2, **columns):
-        after = fronds("A", names, column="shot", treated_on="2027-01-08", **columns)
-        census_of(fronds("A", [16] * 8, "2027-01-07") + after, threshold=threshold)
+        after = fronds("A", names, column="shot", treated_on="2026-01-08", **columns)
+        census_of(fronds("A", [16] * 8, "2026-01-07") + after, threshold=threshold)
         return [blocks_csv()[-1][name] for name in ("verdict", "reason", "reduction_percent")]
 
     names = score_trays(8)
@@ -225,11 +226,11 @@ def test_only_a_validated_models_own_stages_are_corrected():
 def test_simulated_shots_and_other_classes_stay_out_of_a_real_census():
     rows = fronds("A", score_trays(3), column="shot")
     restage("t1", simulated=True)
-    restage("t2", {1: {"predicted": "Pteroma pendula"}})
+    restage("t2", {1: {"predicted": "beetle"}})
     census = census_of(rows)
     assert (census.simulated, column("fronds")) == (False, ["1"])
-    assert "Row 3: it is simulated" in census.problems[0]
-    assert "'Pteroma pendula', which is not an instar" in census.problems[1]
+    assert "Row 3: it is simulated" in census.problems[-2]
+    assert "'beetle', which is not an instar" in census.problems[-1]
     assert census_of(rows[1:2]).simulated
 
 

@@ -7,8 +7,9 @@ import openpyxl
 import pytest
 
 from hsi_lab import HsiLabError
+from hsi_lab.field_census.records import Problem
 from hsi_lab.field_census.register.dates import readings
-from hsi_lab.field_census.register.headings import TEMPLATE_COLUMNS, column_of
+from hsi_lab.field_census.register.headings import Vocabulary
 from hsi_lab.field_census.register.reader import read_register
 from tests.support.census_makers import LOW, blocks_csv, fronds, write_register
 
@@ -82,12 +83,12 @@ def test_a_workbook_with_dates_numbers_and_a_merged_block():
 
 
 def test_a_row_that_cannot_be_used_is_named_and_is_not_zero(cli):
-    bad = fronds("A", ["", "-", "many", "-3", "2.5", "1.000"], frond=9)
-    bad += [*fronds("", [1]), *fronds("A", [1], "32/01/2027"), *fronds("A", [1], S2=4, frond=9)]
+    bad = fronds("A", ["", "?", "many", "-3", "2.5", "1.000"], frond=9)
+    bad += [*fronds("A", [1], "32/01/2027"), *fronds("A", [1], S2=4, frond=9)]
     ran = cli("census", write_register(fronds("A", LOW) + bad), "--out", "out", status=1)
-    assert [line.split(":")[1] for line in ran.stderr.splitlines()] == [
-        f" Row {row}" for row in range(12, 21)
-    ]
+    withheld, *failures = ran.stderr.splitlines()
+    assert "Block A has no verdict" in withheld
+    assert [line.split(":")[1] for line in failures] == [f" Row {row}" for row in range(12, 20)]
     assert [(row["fronds"], row["mean"]) for row in blocks_csv()] == [("10", "1.4")]
     assert "Row 14" in Path("out/report.html").read_text(encoding="utf-8")
 
@@ -96,11 +97,11 @@ def test_a_row_that_cannot_be_used_is_named_and_is_not_zero(cli):
     ("text", "cause"),
     [
         ("palm,larvae\n1,2", "header row with block, date"),
-        ("block,date,palm\nA,2027-01-01,1", "shot, larvae or S1"),
-        ("block,date,larvae,ulat\nA,2027-01-01,1,2", "two columns for larvae"),
-        ("block,date,larvae,treated_on\nA,2027-01-01,1,last week", "row 2: treated_on is 'last week'"),
+        ("block,date,palm\nA,2026-01-01,1", "shot, larvae or S1"),
+        ("block,date,larvae,ulat\nA,2026-01-01,1,2", "two columns for larvae"),
+        ("block,date,larvae,treated_on\nA,2026-01-01,1,last week", "row 2: treated_on is 'last week'"),
         ("block,date,larvae\n", "no frond that can be counted"),
-        ("block,date,shot\nA,2027-01-01,tray1", "is not a workspace"),
+        ("block,date,shot\nA,2026-01-01,tray1", "is not a workspace"),
     ],
 )
 def test_a_register_that_cannot_be_used_writes_nothing(cli, text, cause):
@@ -110,17 +111,19 @@ def test_a_register_that_cannot_be_used_writes_nothing(cli, text, cause):
 
 
 def test_a_heading_that_only_resembles_a_column_is_named_and_not_read():
-    register = read("block,date,larvae,Larvae (parasitised),Number of palms,Notes\nA,2027-01-01,1,5,9,wet")
-    assert register.notes[0].detail == "Larvae (parasitised), Number of palms"
+    register = read("block,date,larvae,Larvae (parasitised),Number of palms,Notes\nA,2026-01-01,1,5,9,wet")
+    assert Problem("", "unread", "Larvae (parasitised)") in register.reading
 
 
 @pytest.mark.parametrize("language", ["en", "ms", "id"])
 def test_the_template_can_be_filled_in_and_is_never_overwritten(cli, language):
     cli("census", "--template", "blank.xlsx", "--language", language)
     book = openpyxl.load_workbook("blank.xlsx")
-    assert tuple(column_of(cell.value) for cell in book.active[1]) == TEMPLATE_COLUMNS
+    meanings = [Vocabulary().meaning(cell.value) for cell in book.active[1]]
+    assert [each.field for each in meanings[:6]] == ["estate", "block", "date", "palm", "frond", "shot"]
+    assert len(set(meanings) - {None}) == len(meanings)
     assert book.active.column_dimensions["B"].number_format == "@"
-    book.active.append(["North", "007", date(2027, 1, 2), "1", "17", None, 4])
+    book.active.append(["North", "007", date(2026, 1, 2), "1", "17", None, 4])
     book.save("blank.xlsx")
     assert "exists" in cli("census", "--template", "blank.xlsx", status=1).stderr
     assert [record.larvae for record in read_register(Path("blank.xlsx")).records] == [4]

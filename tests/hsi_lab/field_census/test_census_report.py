@@ -46,7 +46,7 @@ def test_the_sample_register_gives_every_section(sample):
     pages = pdf_pages(sample.paths[1])
     assert (sample.problems, sample.notes) == ([], [])
     assert "Treat 3 of 9 blocks: 008, 007, 009." in pages[0]
-    assert "Treat by 31 Dec 2026." in pages[0]
+    assert "Treat now: overdue." in pages[0]
     assert all("SIMULATED" in page for page in pages)
     for words in ("Corrected", "Efficacy 91%", "Block map", "tray001 #", "S2 10–14", "Model starter"):
         assert words in " ".join(pages[1:])
@@ -128,11 +128,11 @@ def test_a_new_report_keeps_the_earlier_one_and_a_failed_one_changes_nothing(mon
     monkeypatch.setattr("hsi_lab.field_census.issuing.write_workbook", fill_the_disk)
     with pytest.raises(hsi_lab.HsiLabError, match="No space left"):
         census_of(fronds("A", NEAR))
-    assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 5)
+    assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 6)
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [('{"format_version": 2}', "newer hsi-lab"), ("[]", "not an issued census")]
+    ("content", "cause"), [('{"format_version": 99}', "newer hsi-lab"), ("[]", "not an issued census")]
 )
 def test_another_archive_is_refused(cli, content, cause):
     with zipfile.ZipFile("other.zip", "w") as archive:
@@ -154,4 +154,4 @@ def test_the_manuals_commands(cli):
         words = shlex.split(line, comments=True)[1:]
         cli(*(next(Path().glob(word)) if "*" in word else word for word in words))
     assert len(blocks_csv("census")) == 27
-    assert blocks_csv("today")[0]["treated_on"] == "2027-01-20"
+    assert blocks_csv("today")[0]["treated_on"] == "2026-12-20"

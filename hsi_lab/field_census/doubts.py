@@ -1,0 +1,182 @@
+"""Find the doubts that show only across records: odd dates, twin names, and sheets that were not read."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import TypeAlias
+
+from hsi_lab.field_census.inputs import Inputs
+from hsi_lab.field_census.records import ANY_COUNT, NO_DATE, Doubt, Problem, Record, uncounted, with_doubt
+from hsi_lab.field_census.register.dates import swapped
+from hsi_lab.field_census.register.reader import UnreadPart
+from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_GAP_DAYS, ROUND_SPAN_DAYS, round_starts
+from hsi_lab.workspace.names import name_key
+
+Plots: TypeAlias = dict[tuple[str, str, str], list[Record]]
+"""Records by the `name_key` of their estate and block, and by their species."""
+
+_CLOCK_SLACK = timedelta(1)  # the census may be issued in another time zone
+_FAR_DAYS = 250
+_ALONE_DAYS = 45
+_NEAR_DAYS = 21
+_NAME_PART = re.compile(r"[0-9]+|[^\W\d_]+")
+
+
+def plots_of(records: Sequence[Record]) -> Plots:
+    """Group records by block and species."""
+    plots = defaultdict(list)
+    for record in records:
+        plots[name_key(record.estate), name_key(record.block), record.species].append(record)
+    return plots
+
+
+def add_doubts(
+    inputs: Inputs, plots: Plots, swapped_days: Collection[date] = (), unread: Sequence[UnreadPart] = ()
+) -> None:
+    """Give `plots` the doubts that could change their verdicts.
+
+    Parameters
+    ----------
+    inputs
+        Gives the day of issue, and takes any problems.
+    plots
+        Changed in place.
+    swapped_days, unread
+        As in `Register`.
+    """
+    days = Counter(record.day for records in plots.values() for record in records)
+    odd_days = _odd_days(days, inputs.issued) | {day: swapped(day) for day in swapped_days}
+    for records in plots.values() if odd_days else ():
+        _doubt_dates(records, odd_days, inputs)
+    _doubt_twins(plots)
+    blocks = {block for _, block, _ in plots}
+    for part in unread:
+        named = blocks & (part.texts | {word for text in part.texts for word in text.split()})
+        for (_, block, _), records in plots.items():
+            if block in named or (part.has_palms and not named):
+                _doubt_unread(records, part)
+
+
+def _odd_days(days: Counter[date], issued: date) -> dict[date, date | None]:
+    """Return the days that are unreadable, in the future or far from the others, with what they may mean."""
+    odd: dict[date, date | None] = {
+        day: None for day in days if day == NO_DATE or day > issued + _CLOCK_SLACK
+    }
+    past = sorted(days.keys() - odd.keys())
+    spells = _spells(past, _ALONE_DAYS)
+    for spell in spells:
+        if len(spells) > 1 and (spell[-1] - spell[0]).days <= ROUND_SPAN_DAYS:
+            others = [day for day in past if day not in spell]
+            is_minor = 2 * sum(map(days.__getitem__, spell)) < sum(map(days.__getitem__, others))
+            for day in spell:
+                odd |= _other_meaning(day, others, issued, is_minor=is_minor, is_newest=spell is spells[-1])
+    return odd
+
+
+def _other_meaning(
+    day: date, others: Sequence[date], issued: date, *, is_minor: bool, is_newest: bool
+) -> dict[date, date | None]:
+    """Judge a day that stands alone. An old round is no slip, unless it may really be the newest."""
+
+    def distance(one: date) -> int:
+        return min(abs((one - other).days) for other in others)
+
+    is_far = distance(day) > _FAR_DAYS and not is_newest
+    meanings = [swapped(day)]
+    if is_far:
+        meanings += [
+            day + timedelta(round(365.25 * (year - day.year))) for year in (issued.year, issued.year - 1)
+        ]
+    for meant in meanings:
+        is_likely = meant and meant <= issued + _CLOCK_SLACK and distance(meant) <= _NEAR_DAYS
+        if meant and is_likely and (is_minor or meant >= others[-1] - timedelta(ROUND_GAP_DAYS)):
+            return {day: meant}
+    return {day: None} if is_far and is_minor else {}
+
+
+def _spells(days: Sequence[date], gap_days: int) -> list[list[date]]:
+    spells = [list(days[:1])]
+    for earlier, day in pairwise(days):
+        if (day - earlier).days > gap_days:
+            spells.append([])
+        spells[-1].append(day)
+    return spells
+
+
+def _doubt_dates(records: list[Record], odd_days: Mapping[date, date | None], inputs: Inputs) -> None:
+    odd = [record for record in records if record.day in odd_days]
+    if not odd:
+        return
+    sound = [record for record in records if record.day not in odd_days]
+    dated = [record for record in odd if record.day != NO_DATE]
+    records[:] = sound
+    records += _as_possible_members(odd, sound, "date", str(dated[0].day) if dated else "?")
+    newest = max((record.day for record in sound if record.is_counted), default=None)
+    if newest and _palm_count(odd) < MIN_PALMS:
+        inputs.problems += [Problem(record.where, "odd_date", str(record.day)) for record in dated]
+        return
+    records += [with_doubt(record, Doubt("date", str(record.day), ()))._replace(round="") for record in dated]
+    for record in odd:
+        meant = odd_days[record.day]
+        if newest and record.day < newest and (meant is None or meant > newest):
+            doubt = Doubt("date", "?" if record.day == NO_DATE else str(record.day), ())
+            records.append(uncounted(record._replace(day=newest), doubt))
+
+
+def _doubt_twins(plots: Plots) -> None:
+    """007 and 7, or A-1 and A1, may be one block or two."""
+    twins = defaultdict(list)
+    for (estate, block, species), records in plots.items():
+        if records:
+            twins[_loose_key(estate), _loose_key(block), species].append(records)
+    for group in (each for each in twins.values() if len(each) > 1):
+        names = " / ".join(f"{each[0].estate} {each[0].block}".strip() for each in group)
+        originals = [list(records) for records in group]
+        for records, own in zip(group, originals, strict=True):
+            others = [record for each in originals if each is not own for record in each]
+            if _palm_count(others) < MIN_PALMS <= _palm_count(own):
+                records += _as_possible_members(others, own, "name", names)
+            else:
+                records[:] = [with_doubt(record, Doubt("name", names, ())) for record in records]
+
+
+def _doubt_unread(records: list[Record], part: UnreadPart) -> None:
+    """Rows that were not read may be the block's newest counts, unless their dates say otherwise."""
+    newest = max((each for each in records if each.is_counted), key=lambda each: each.day, default=None)
+    if newest is None:
+        return
+    if part.is_summary:
+        is_news = part.last_day is not None and (part.last_day - newest.day).days > ROUND_SPAN_DAYS
+    else:
+        is_news = part.last_day is None or (newest.day - part.last_day).days <= ROUND_SPAN_DAYS
+    if is_news:
+        records.append(uncounted(newest._replace(where=part.name), Doubt("unread", part.name, ())))
+
+
+def _as_possible_members(
+    strays: Sequence[Record], records: Sequence[Record], kind: str, detail: str
+) -> Iterator[Record]:
+    """Yield each stray as a record that may belong to any round of `records` that lacks its frond."""
+    counted = [record for record in records if record.is_counted]
+    starts = round_starts((record.day for record in counted), ())
+    firsts, fronds = {}, set()
+    for record in counted:
+        firsts.setdefault(starts[record.day], record)
+        fronds.add((starts[record.day], name_key(record.palm), name_key(record.frond)))
+    for stray in strays:
+        count = stray.tray.live if stray.larvae is None and stray.tray else stray.larvae
+        doubt = Doubt(kind, detail, ANY_COUNT if count is None else (count,))
+        for start, first in firsts.items():
+            if not stray.palm or (start, name_key(stray.palm), name_key(stray.frond)) not in fronds:
+                yield uncounted(stray._replace(estate=first.estate, block=first.block, day=start), doubt)
+
+
+def _palm_count(records: Sequence[Record]) -> int:
+    return len({name_key(record.palm) or record.where for record in records if record.is_counted})
+
+
+def _loose_key(name: str) -> tuple[str, ...]:
+    parts = [part.lstrip("0") for part in _NAME_PART.findall(name) if part not in ("block", "blok", "blk")]
+    return tuple(parts) or (name,)

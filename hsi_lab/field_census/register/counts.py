@@ -1,0 +1,118 @@
+"""Make a frond's live larvae, stages, dead and pupae from the count cells of its row."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from classifiers.species import Species
+from hsi_lab.field_census.records import ANY_COUNT, Doubt
+from hsi_lab.field_census.register import words
+from hsi_lab.field_census.register.columns import Column
+from hsi_lab.field_census.register.headings import LIVE_FIELDS
+from hsi_lab.field_census.register.values import DASH, UNREADABLE, count_in, decimal_in
+from hsi_lab.field_census.rules import stage_place, stages_of
+
+_PLACEHOLDERS = (999, 9999, 99999)  # which many keep for "not counted"
+_AS_DASH = Doubt("dashes", "", (None,))
+
+
+class Counts(NamedTuple):
+    larvae: int | None = None
+    """Live ones. None where the row gives no count that can be used."""
+    stages: list[int] | None = None
+    dead: int | None = None
+    pupae: int | None = None
+    doubt: Doubt | None = None
+
+
+class CountReader:
+    """Reads the count columns of one palm, date or species."""
+
+    def __init__(self, columns: Sequence[Column], species: Species | None) -> None:
+        meanings = [column.meaning for column in columns if column.meaning]
+        self._stage_count = len(stages_of(species)) if species else 0
+        fields = {each.field for each in meanings if each.stage and each.field in LIVE_FIELDS}
+        # Beside stages that are headed as live, plain stages include the dead.
+        self._stages = [
+            (at, _place_of(each.stage, species))
+            for at, each in enumerate(meanings)
+            if each.stage and each.field in ({"live"} & fields or LIVE_FIELDS)
+        ]
+        unstaged = {each.field: at for at, each in enumerate(meanings) if not each.stage}
+        self._field = next(
+            (name for name in ("live", "larvae", "per_frond", "total") if name in unstaged), ""
+        )
+        if "live" in fields and self._field == "larvae":
+            self._field = "total"
+            unstaged["total"] = unstaged["larvae"]
+        self._whole = unstaged.get(self._field)
+        self._live = [at for at, _ in self._stages] + ([] if self._whole is None else [self._whole])
+        self._dead, self._pupae = (
+            [unstaged[name]]
+            if name in unstaged
+            else [at for at, each in enumerate(meanings) if each.field == name]
+            for name in ("dead", "pupae")
+        )
+        is_sized = [meanings[at].stage in ("small", "medium", "large") for at, _ in self._stages]
+        is_numbered = [meanings[at].stage not in words.SIZES for at, _ in self._stages]
+        self._sized = [at for at, _ in self._stages if meanings[at].stage in ("small", "medium", "large")]
+        self._has_two_scales = any(is_sized) and any(is_numbered) and self._whole is None
+
+    def read(self, texts: Sequence[str], fronds: int) -> Counts:
+        """Read one row's cells, which are the counts of so many fronds."""
+        numbers = list(map(count_in, texts))
+        if self._field == "per_frond" and self._whole is not None:
+            rate = decimal_in(texts[self._whole])
+            numbers[self._whole] = numbers[self._whole] if rate is None else round(rate * fronds)
+        dead, pupae = _sum(numbers, self._dead), _sum(numbers, self._pupae)
+        live = [numbers[at] for at in self._live]
+        if UNREADABLE in live:
+            text = texts[self._live[live.index(UNREADABLE)]]
+            return Counts(doubt=Doubt("count", text[:40], ANY_COUNT))
+        if live.count(None) + live.count(DASH) == len(live):
+            return Counts(0, None, dead, pupae, _AS_DASH) if DASH in live else Counts(None, None, dead, pupae)
+
+        stages, staged = [0] * self._stage_count, 0
+        for at, place in self._stages:
+            if (count := numbers[at]) and count > 0:
+                staged += count
+                if place is not None:
+                    stages[place] += count
+        whole = None if self._whole is None else numbers[self._whole]
+        larvae, doubt = staged, None
+        if whole is not None and whole != DASH:
+            larvae, doubt = self._reconciled(whole, staged, dead or 0, pupae or 0)
+        elif self._has_two_scales and (sized := _sum(numbers, self._sized)):
+            doubt = Doubt("totals", f"{staged - sized} + {sized}", (sized, staged - sized))
+        if larvae is None:
+            return Counts(doubt=doubt)
+        if larvae in _PLACEHOLDERS:
+            doubt = Doubt("placeholder", str(larvae), (None,))
+        return Counts(larvae, stages if any(stages) else None, dead, pupae, doubt)
+
+    def _reconciled(self, whole: int, staged: int, dead: int, pupae: int) -> tuple[int | None, Doubt | None]:
+        """Return the live larvae of a row that gives a number for all stages together."""
+        if staged > whole:
+            return None, Doubt("stages", f"{staged} > {whole}", (whole, staged))
+        if self._field != "total" or whole == staged:
+            return whole, None
+        if self._stages and whole in (staged + dead, staged + pupae, staged + dead + pupae):
+            return staged, None
+        least = max(whole - dead - pupae, staged)
+        if least == whole or dead > whole:
+            return whole, None
+        return whole, Doubt("totals", str(whole), (least,))
+
+
+def _sum(numbers: Sequence[int | None], places: Sequence[int]) -> int | None:
+    if not places:
+        return None
+    counts = [count for at in places if (count := numbers[at]) is not None and count >= 0]
+    return sum(counts) if counts else None
+
+
+def _place_of(stage: str, species: Species | None) -> int | None:
+    """A group such as L1-L3 is taken as its oldest stage, which gives the earliest date to treat by."""
+    if species is None:
+        return None
+    place = stage_place(species, stage)
+    return stage_place(species, stage.rpartition("-")[2]) if place is None else place

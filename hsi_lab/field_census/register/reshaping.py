@@ -1,0 +1,233 @@
+"""Bring a table to one form: every row names its block, date and palm, and every count has a column."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from hsi_lab.field_census.register import words
+from hsi_lab.field_census.register.columns import Column, Columns, review_in
+from hsi_lab.field_census.register.headings import COUNT_FIELDS, LIVE_FIELDS, Meaning, Vocabulary
+from hsi_lab.field_census.register.values import count_in, given
+
+_PLACE_FIELDS = ("estate", "division", "block", "date", "round", "row")
+_PART_FIELDS = ("frond", "stage", "state", "trait", "species", "tray")
+"""What tells apart the rows of one palm."""
+
+
+def join_parents(tables: Sequence[Columns]) -> list[Columns]:
+    """Give the rows of a form's repeated group their submission's block, date and review.
+
+    ODK and KoboToolbox export each group as a table of its own. Returns the tables that are left to read.
+    """
+    parents: list[Columns] = []
+    for child in (table for table in tables if "parent" in table.fields):
+        links = child.cells("parent")
+        candidates = [each for each in tables if each is not child and set(links) <= set(each.cells("key"))]
+        # KoboToolbox numbers the rows of every sheet from 1, and puts a parent before its groups.
+        earlier = [each for each in candidates if tables.index(each) < tables.index(child)]
+        named = [each for each in earlier if any(each.source in column.cells[:1] for column in child.notes)]
+        if not (choice := named or earlier or candidates):
+            continue
+        parent = choice[0]
+        parents.append(parent)
+        places = {key: index for index, key in enumerate(parent.cells("key"))}
+        for name, column in parent.fields.items():
+            if name not in child.fields and name not in ("key", "parent", "palms"):
+                child.fields[name] = replace(column, cells=[column.cells[places[link]] for link in links])
+    return [table for table in tables if table.counts or table not in parents]
+
+
+def join_date_parts(columns: Columns) -> None:
+    """Make one date column of three, for the day, the month and the year."""
+    fields = columns.fields
+    day = fields.get("day") if "date" not in fields else fields["date"]
+    if day and {"month", "year"} <= fields.keys() and all(len(cell) < 3 for cell in day.cells):
+        parts = [_filled(fields[name].cells) for name in ("year", "month")] + [_filled(day.cells)]
+        dates = [
+            f"20{year[-2:]}-{month}-{day}" if month.isdecimal() else f"{day} {month} {year}"
+            for year, month, day in zip(*parts, strict=True)
+        ]
+        fields["date"] = replace(day, heading=f"{day.heading}…{fields['year'].heading}", cells=dates)
+    columns.notes += [
+        fields.pop(name) for name in ("day", "month", "year", "key", "parent") if name in fields
+    ]
+
+
+def fill_down(columns: Columns) -> None:
+    """Fill in the places that are written on a block's first row only, or with a ditto mark."""
+    columns.has_implied_places = not {"block", "date"} <= columns.fields.keys()
+    for name, column in columns.fields.items():
+        if name in (*_PLACE_FIELDS, "palm", "frond", "species") and words.DITTO & set(
+            map(str.lower, set(column.cells))
+        ):
+            column.cells = _filled(column.cells, only_dittos=True)
+    for name in _PLACE_FIELDS:
+        if name in columns.fields and "" in columns.cells(name):
+            _fill_place(columns, name)
+    if "palm" in columns.fields and "" in columns.cells("palm"):
+        _fill_palms(columns)
+    if "species" in columns.fields and _is_sparse(cells := columns.cells("species")):
+        is_empty = [
+            not any((count_in(each.cells[row]) or 0) > 0 for each in columns.counts)
+            for row in range(len(cells))
+        ]
+        # Where no row without a species has larvae, it was written wherever there were some.
+        if any(not cell and not empty for cell, empty in zip(cells, is_empty, strict=True)):
+            columns.fields["species"].cells = _filled(cells)
+
+
+def drop_rows(columns: Columns, indices: set[int]) -> list[int]:
+    """Remove rows, and return their numbers."""
+    if not indices:
+        return []
+    dropped = [columns.row_numbers[index] for index in sorted(indices)]
+    _keep_rows(columns, [index for index in range(len(columns.row_numbers)) if index not in indices])
+    return dropped
+
+
+def rejected_rows(columns: Columns) -> set[int]:
+    if "review" not in columns.fields:
+        return set()
+    rejections = {text for text in set(columns.cells("review")) if review_in(text) == "rejected"}
+    return {index for index, text in enumerate(columns.cells("review")) if text in rejections}
+
+
+def widen(columns: Columns, vocabulary: Vocabulary) -> None:
+    """Turn a long table, with a row for each trait, stage or state, into one with a column for each."""
+    labels = [columns.fields[name] for name in ("trait", "state", "stage") if name in columns.fields]
+    values = [columns.fields.pop("value")] if "value" in columns.fields else list(columns.counts)
+    if not labels or not values:
+        columns.unread += [each for each in values if each not in columns.counts]
+        return
+    for name in ("trait", "state", "stage"):
+        columns.fields.pop(name, None)
+    columns.counts = [each for each in columns.counts if each not in values]
+    traits = list(zip(*(column.cells for column in labels), strict=True))
+    names = [name for name in columns.fields if name not in ("latitude", "longitude", "shot")]
+    places = zip(
+        *(columns.cells(name) for name in ("block", *names)),
+        *(each.cells for each in columns.unread),
+        strict=True,
+    )
+    first_rows, rows_of_traits = _merge_rows(list(places), traits)
+    meanings: dict[Meaning | str, Column] = {}
+    for value in values:
+        for trait, rows in rows_of_traits.items():
+            meaning = _trait_meaning(trait, labels, value, vocabulary)
+            heading = " ".join(filter(None, trait)) or value.heading
+            column = meanings.setdefault(
+                meaning or heading, Column(heading, meaning, [""] * len(first_rows), value.index)
+            )
+            for merged, index in rows.items():
+                column.cells[merged] = _added(column.cells[merged], value.cells[index])
+    _keep_rows(columns, first_rows)
+    columns.add(meanings.values())
+    columns.labels = [*labels, *values]
+
+
+def _merge_rows(
+    places: Sequence[tuple[str, ...]], traits: Sequence[tuple[str, ...]]
+) -> tuple[list[int], dict[tuple[str, ...], dict[int, int]]]:
+    """Return the first row of each frond, and for each trait the row that gives it for each frond."""
+    first_rows: list[int] = []
+    rows_of_traits: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
+    open_fronds: dict[tuple[str, ...], int] = {}
+    for index, (place, trait) in enumerate(zip(places, traits, strict=True)):
+        if place not in open_fronds or open_fronds[place] in rows_of_traits[trait]:
+            open_fronds[place] = len(first_rows)
+            first_rows.append(index)
+        rows_of_traits[trait][open_fronds[place]] = index
+    return first_rows, rows_of_traits
+
+
+def _trait_meaning(
+    trait: Sequence[str], labels: Sequence[Column], value: Column, vocabulary: Vocabulary
+) -> Meaning | None:
+    assert value.meaning is not None
+    parts = [] if value.meaning.field == "value" else [value.meaning.field.replace("_", " ")]
+    for text, label in zip(trait, labels, strict=True):
+        if label.meaning and label.meaning.field == "stage":
+            stage = text if vocabulary.meaning(text) else f"instar {text}"
+            parts.append(stage if vocabulary.meaning(stage) else "unstaged")
+        elif given(text):
+            parts.append(text)
+    if value.meaning.field in LIVE_FIELDS:
+        del parts[0]
+    meaning = vocabulary.meaning(" ".join(parts) or "larvae")
+    if meaning and meaning.field in COUNT_FIELDS:
+        return meaning._replace(of=(*value.meaning.of, *meaning.of), rank=0)
+    return meaning
+
+
+def _added(first: str, second: str) -> str:
+    """Two spellings of one stage may both have a count on a frond."""
+    counts = count_in(first), count_in(second)
+    if counts[0] is None or counts[1] is None:
+        return first if counts[1] is None else second
+    return str(counts[0] + counts[1]) if counts[0] >= 0 and counts[1] >= 0 else f"{first} + {second}"
+
+
+def _keep_rows(columns: Columns, kept: list[int]) -> None:
+    for column in (*columns.fields.values(), *columns.counts, *columns.sums, *columns.notes, *columns.unread):
+        column.cells = [column.cells[index] for index in kept]
+    columns.row_numbers = [columns.row_numbers[index] for index in kept]
+    columns.unsure_rows = {
+        new: columns.unsure_rows[old] for new, old in enumerate(kept) if old in columns.unsure_rows
+    }
+
+
+def _fill_place(columns: Columns, name: str) -> None:
+    cells = columns.cells(name)
+    filled = _filled(cells, first=columns.details.get(name, ""))
+    if not _is_sparse(cells):
+        if name not in ("block", "date"):
+            return
+        below = _filled(cells[::-1])[::-1]
+        for index, cell in enumerate(cells):
+            if not cell and below[index] != filled[index]:
+                columns.unsure_rows.setdefault(index, {})[name] = below[index]
+    elif name in ("round", "row"):  # it lasts only as long as its block
+        blocks = _filled(columns.cells("block"))
+        for index in range(1, len(cells)):
+            if not cells[index]:
+                is_same_place = name == "round" or blocks[index] == blocks[index - 1]
+                filled[index] = filled[index - 1] if is_same_place else ""
+        if name == "round":
+            filled = _within_dates(cells, filled, columns.cells("date"))
+    columns.fields[name].cells = filled
+    columns.has_implied_places |= name in ("block", "date")
+
+
+def _within_dates(cells: list[str], filled: list[str], dates: list[str]) -> list[str]:
+    """Keep a filled-in round only on the dates for which that round is written somewhere."""
+    written = {(cell, day) for cell, day in zip(cells, dates, strict=True) if cell}
+    return [cell if (cell, day) in written else "" for cell, day in zip(filled, dates, strict=True)]
+
+
+def _fill_palms(columns: Columns) -> None:
+    """A row with no palm continues the palm above only if it names another frond, stage or species."""
+    parts = [columns.cells(name) for name in _PART_FIELDS if name in columns.fields]
+    palms, blocks, seen = columns.cells("palm"), columns.cells("block"), set[tuple[str, ...]]()
+    for index, part in enumerate(zip(*parts, strict=True)):
+        is_continued = index and palms[index - 1] and blocks[index] == blocks[index - 1]
+        if palms[index] or not is_continued:
+            seen.clear()
+        elif any(part) and part not in seen:
+            palms[index] = palms[index - 1]
+        seen.add(part)
+
+
+def _is_sparse(cells: Sequence[str]) -> bool:
+    """Tell whether a column is written only where it changes, rather than on nearly every row."""
+    repeats = sum(1 for above, cell in pairwise(cells) if cell and cell == above)
+    return repeats < cells.count("")
+
+
+def _filled(cells: Sequence[str], *, first: str = "", only_dittos: bool = False) -> list[str]:
+    filled, above = [], first
+    for cell in cells:
+        if not (cell.lower() in words.DITTO if only_dittos else cell == ""):
+            above = cell
+        filled.append(above)
+    return filled

@@ -1,0 +1,319 @@
+"""Turn a table's rows into records, each with any doubt about how it was read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+from acquisition.errors import HsiLabError
+from hsi_lab.field_census.records import (
+    ANY_COUNT,
+    NO_DATE,
+    Doubt,
+    Problem,
+    Record,
+    cell_name,
+    palm_name,
+    with_doubt,
+)
+from hsi_lab.field_census.register import words
+from hsi_lab.field_census.register.columns import Column, Columns, count_groups, review_in
+from hsi_lab.field_census.register.counts import CountReader, Counts
+from hsi_lab.field_census.register.headings import Vocabulary, words_in
+from hsi_lab.field_census.register.values import count_in, given, place_in, share_in, verbatim, yes_or_no_in
+from hsi_lab.workspace.fronds import Treatment
+
+_PLANNED = re.compile(r"plan|rencana|rancang|cadang|schedul|jadual|jadwal|propos|due", re.IGNORECASE)
+_LISTED_FRONDS = re.compile(r"\d\d?(?:\s*(?:[,;+&/]|and|dan)\s*\d\d?)+")
+_MOST_FRONDS_OF_A_PALM = 9
+_UNUSABLE = ("count", "stages", "share", "fronds")
+
+
+class Origin(NamedTuple):
+    """Where a record was read."""
+
+    table: Columns
+    index: int  # type: ignore[assignment]
+
+
+@dataclass
+class Entries:
+    """What the rows of a register hold."""
+
+    records: list[Record] = field(default_factory=list)
+    """Their trays are not yet looked up. Those with no usable count are among them."""
+    origins: list[Origin] = field(default_factory=list)
+    """One for each record."""
+    treatments: set[Treatment] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+
+class RowReader:
+    """Reads one table, whose dates have been looked up already."""
+
+    def __init__(
+        self, table: Columns, days: dict[str, date], vocabulary: Vocabulary, entries: Entries
+    ) -> None:
+        self._table, self._days, self._vocabulary, self._entries = table, days, vocabulary, entries
+        estates, divisions = (map(given, table.cells(name)) for name in ("estate", "division"))
+        self._estates = [
+            f"{estate} / {division}" if estate and division else estate or division
+            for estate, division in zip(estates, divisions, strict=True)
+        ]
+        self._groups = count_groups(table.counts) or ({(): []} if "shot" in table.fields else {})
+        self._further_counts = _possible_counts(table)
+        self._columns_with_zeros = {column for column in table.counts if "0" in column.cells}
+        self._species_name = cache(self._name_of_species)
+
+    def read(self) -> None:
+        self._read_treatments()
+        for of, columns in self._groups.items():
+            self._read_group(dict(of), columns)
+
+    def _where(self, index: int, column: Column | None = None) -> str:
+        return cell_name(self._table.source, self._table.row_numbers[index], column.index if column else None)
+
+    def _read_treatments(self) -> None:
+        table = self._table
+        spellings = set(filter(given, set(table.cells("treated_on"))))
+        for index, (block, text) in enumerate(
+            zip(table.cells("block"), table.cells("treated_on"), strict=True)
+        ):
+            if text not in spellings or _PLANNED.search(text) or yes_or_no_in(text) is False:
+                continue
+            if text not in self._days:
+                # Going on without it could pass dead cases off as an outbreak.
+                raise HsiLabError(
+                    f"{table.file}, row {table.row_numbers[index]}: "
+                    f"treated_on is '{text[:40]}'. Give the date."
+                )
+            if block:
+                self._entries.treatments.add(
+                    Treatment(self._estates[index], block_name(block), self._days[text])
+                )
+
+    def _read_group(self, of: dict[str, str], columns: list[Column]) -> None:
+        table, size, is_wide = self._table, len(self._table.row_numbers), len(self._groups) > 1
+        if not is_wide:  # a lone heading's date may be that of printing
+            of = {name: text for name, text in of.items() if name not in table.fields or name == "species"}
+
+        def cells(name: str) -> list[str]:
+            return [of[name]] * size if name in of else table.cells(name)
+
+        @cache
+        def reader_for(name: str) -> CountReader:
+            known = (each for each in self._vocabulary.species if each.name == name)
+            return CountReader(columns, next(known, None) if name else self._vocabulary.species[0])
+
+        has_species = "species" in of or "species" in table.fields or "species" in table.details
+        default_species = "" if has_species else self._vocabulary.species[0].name
+        count_rows = zip(*(column.cells for column in columns), strict=True) if columns else [()] * size
+        shots = cells("shot") if not is_wide else [""] * size
+        rows = zip(
+            count_rows,
+            map(block_name, cells("block")),
+            cells("date"),
+            map(palm_name, map(given, cells("row")), map(given, cells("palm"))),
+            map(given, cells("frond")),
+            map(given, shots),
+            map(self._species_name, cells("species")),
+            map(given, cells("round")),
+            self._efforts(cells("frond"), has_palms="palm" in of or "palm" in table.fields),
+            self._circumstances(),
+            strict=True,
+        )
+        for index, (texts, block, day, palm, frond, shot, species, round_, effort, rest) in enumerate(rows):
+            where = self._where(index, columns[0] if is_wide else None)
+            species = species or default_species
+            fronds, share, doubt = effort
+            counts = reader_for(species).read(texts, fronds)
+            if doubt and doubt.kind in _UNUSABLE and (counts.larvae is not None or shot):
+                counts, doubt = Counts(doubt=doubt), None
+            elif counts.larvae is None and not counts.doubt and not shot:
+                if not (blank := self._blank(index, of, columns, is_a_frond=bool(palm or frond))):
+                    continue
+                is_absent = of.keys() == {"species"} and self._lists_only_finds(index, columns)
+                counts = counts._replace(larvae=0) if is_absent else counts._replace(doubt=blank)
+            if counts.doubt and counts.doubt.kind in _UNUSABLE:
+                self._entries.problems.append(Problem(where, counts.doubt.kind, counts.doubt.detail))
+                shot = ""
+            life_checked, control, place, simulated = rest
+            record = Record(
+                where=where,
+                estate=self._estates[index],
+                block=block,
+                day=self._days.get(day, NO_DATE),
+                palm=palm,
+                frond=frond,
+                larvae=counts.larvae,
+                stages=counts.stages,
+                dead=counts.dead,
+                pupae=counts.pupae,
+                round=round_,
+                life_checked=life_checked,
+                control=control,
+                place=place,
+                simulated=simulated,
+                shot=shot,
+                species=species,
+                fronds=fronds,
+                share=share,
+                doubt=counts.doubt,
+            )
+            if doubt and record.larvae is not None:
+                record = with_doubt(record, doubt._replace(otherwise=(record.larvae * fronds,)))
+            self._add(record, index, day)
+
+    def _add(self, record: Record, index: int, day_text: str) -> None:
+        entries, table = self._entries, self._table
+        if record.larvae is not None and (self._further_counts or "review" in table.fields):
+            for doubt in self._doubts_from_other_columns(record.larvae, index):
+                record = with_doubt(record, doubt)
+        if not record.block:
+            entries.problems.append(Problem(record.where, "no_block"))
+        elif record.day == NO_DATE:
+            entries.problems.append(Problem(record.where, "date", day_text[:40]))
+        if below := table.unsure_rows.get(index):
+            if all(below.values()) and record.larvae is not None:
+                block, day = (
+                    below.get("block", record.block),
+                    self._days.get(below.get("date", ""), record.day),
+                )
+                doubt = Doubt("unplaced", "", (record.larvae,))
+                entries.records.append(
+                    record._replace(block=block, day=day, larvae=None, shot="", doubt=doubt)
+                )
+                entries.origins.append(Origin(table, index))
+            record = with_doubt(record, Doubt("unplaced", "", (None,)))
+        entries.records.append(record)
+        entries.origins.append(Origin(table, index))
+
+    def _doubts_from_other_columns(self, larvae: int, index: int) -> Iterator[Doubt]:
+        for column in self._further_counts:
+            if (count := count_in(column.cells[index])) and count > 0:
+                is_of_fronds = not words.FROND.isdisjoint(words_in(column.heading))
+                readings = (larvae + count, count, larvae // count) if is_of_fronds else (larvae + count,)
+                yield Doubt("column", heading_of(column), () if len(self._groups) > 1 else readings)
+        review = self._table.fields["review"].cells[index] if "review" in self._table.fields else ""
+        if given(review) and review_in(review) != "accepted":
+            yield Doubt("review", review[:40], (None,))
+
+    def _blank(
+        self, index: int, of: dict[str, str], columns: list[Column], *, is_a_frond: bool
+    ) -> Doubt | None:
+        """Return the doubt about an empty count, which may be a 0; None where no frond is meant."""
+        table = self._table
+        if len(self._groups) == 1:
+            is_a_heading = table.has_implied_places or given(table.cells("treated_on")[index])
+            has_others = any(count_in(column.cells[index]) is not None for column in columns)
+            if not (is_a_frond or has_others) and (is_a_heading or "palm" in table.fields):
+                return None
+            if has_others and table.labels:  # a long table that lists only its dead
+                return Doubt("gaps", "", (0,))
+            self._entries.problems.append(Problem(self._where(index), "nothing"))
+            return Doubt("blanks", "", (0,))
+        if of.keys() == {"species"} and not any(any(column.cells) for column in columns):
+            return None
+        later = [each for each in table.counts if each.index > columns[-1].index]
+        is_past_the_last_palm = "palm" in of and not any(each.cells[index] for each in later)
+        return None if is_past_the_last_palm else Doubt("gaps", "", (0,))
+
+    def _lists_only_finds(self, index: int, columns: list[Column]) -> bool:
+        """Tell whether a species' empty cell means none: its columns have no 0, and the row has a count."""
+        is_examined = any(column.cells[index] for column in self._table.counts)
+        return is_examined and self._columns_with_zeros.isdisjoint(columns)
+
+    def _efforts(
+        self, frond_names: list[str], *, has_palms: bool
+    ) -> Iterator[tuple[int, float, Doubt | None]]:
+        """Yield the fronds behind each row's count, the share of each that was examined, and any doubt."""
+        table = self._table
+        shares = table.cells("share")
+        if "share" in table.fields and re.search(
+            "%|percent|per(?:atus|sen)", table.fields["share"].heading, re.I
+        ):
+            shares = [f"{text.rstrip('%')}%" if given(text) else "" for text in shares]
+        elif "leaflets" in table.fields:
+            pairs = zip(table.cells("leaflets"), table.cells("all_leaflets"), strict=True)
+            shares = [f"{some}/{total}" if total else some for some, total in pairs]
+        palms = [""] * len(shares) if has_palms else table.cells("palms")
+        is_per_palm = "fronds" in table.fields and "per" in words_in(table.fields["fronds"].heading)
+
+        @cache
+        def effort(frond: str, fronds: str, palms: str, share: str) -> tuple[int, float, Doubt | None]:
+            listed = len(re.findall(r"\d+", frond)) if _LISTED_FRONDS.fullmatch(frond) else 1
+            frond_count, palm_count = (count_in(text) if given(text) else None for text in (fronds, palms))
+            part = share_in(share) if given(share) else 1.0
+            if part is None:
+                return 1, 1.0, Doubt("share", share[:40], ANY_COUNT)
+            if any(count is not None and count < 1 for count in (frond_count, palm_count)):
+                return 1, 1.0, Doubt("fronds", (fronds or palms)[:40], ANY_COUNT if frond_count else (None,))
+            total = frond_count or listed
+            if palm_count and (is_per_palm or total < palm_count):
+                total *= palm_count
+            # The column may be about the palm or the whole block, and not about this count.
+            is_unclear = has_palms and (total > _MOST_FRONDS_OF_A_PALM or (given(frond) and total != listed))
+            return total, part, Doubt("effort", str(total), ()) if is_unclear else None
+
+        return map(effort, frond_names, table.cells("fronds"), palms, shares)
+
+    def _circumstances(self) -> Iterator[tuple[bool, str, tuple[float, float] | None, bool | None]]:
+        """Yield each row's `life_checked`, `control`, `place` and `simulated`."""
+        table = self._table
+        for index, texts in enumerate(zip(table.cells("latitude"), table.cells("longitude"), strict=True)):
+            if texts != ("", "") and not place_in(*texts) and any(map(given, texts)):
+                self._entries.notes.append(Problem(self._where(index), "place"))
+        return zip(
+            map(bool, map(yes_or_no_in, table.cells("life_checked"))),
+            map(given, table.cells("control")),
+            map(place_in, table.cells("latitude"), table.cells("longitude")),
+            map(yes_or_no_in, table.cells("simulated")),
+            strict=True,
+        )
+
+    def _name_of_species(self, text: str) -> str:
+        """Return a species' one name. A plain "bagworm" is the census's own, and "none" is nothing."""
+        found = set(words_in(text))
+        if not given(text) or found <= words.ZERO | {"no", "tidak", "ada"}:
+            return ""
+        if found <= words.LARVA:
+            return self._vocabulary.species[0].name
+        return self._vocabulary.species_in(text) or " ".join(text.replace("_", " ").split()).capitalize()
+
+
+@cache
+def block_name(text: str) -> str:
+    return verbatim(text) if text.casefold() not in ("-", "nan", "n/a", "null") else ""
+
+
+def heading_of(column: Column) -> str:
+    """Return a column's heading, or its letter where it has none."""
+    return column.heading[:60] or f"({cell_name('', 0, column.index).removesuffix('0')})"
+
+
+def _possible_counts(table: Columns) -> Sequence[Column]:
+    """Return the unread columns that may hold further larvae, or the fronds behind a count."""
+    has_whole_count = any(
+        each.meaning
+        and not each.meaning.stage
+        and not each.meaning.of
+        and each.meaning.field not in ("dead", "pupae")
+        for each in table.counts
+    )
+    near = {column.index + step for column in table.counts for step in (-1, 0, 1)}
+    possible = []
+    for column in sorted(table.unread, key=lambda each: each.index):
+        counts = [count for count in map(count_in, set(column.cells)) if count is not None]
+        if not counts or 2 * sum(count >= 0 for count in counts) < len(counts):
+            continue
+        is_named_so = set(words_in(column.heading)) & (words.LARVA | words.LIVE | words.FROND | {"instar"})
+        is_unheaded = not column.heading or column.heading.isdecimal()
+        is_beside = column.index in near and (is_unheaded or not has_whole_count)
+        numbers_the_rows = not column.heading and column.index <= min(near, default=0) + 1
+        if (is_named_so or is_beside) and not numbers_the_rows:
+            possible.append(column)
+            near.add(column.index + 1)
+    return possible
