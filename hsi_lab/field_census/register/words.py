@@ -73,9 +73,9 @@ NAME_FILLERS = _words(
     "no nombor nomor number num nr id kode kod code nama name ke sample sampel contoh sampled"
 )
 COUNT_FILLERS = _words(
-    "no nombor nomor number num n of bil bilangan ekor per on the in how many qty quantity found counted seen "
-    "observed recorded tally frond pelepah palm pokok pohon tree instar instars stage stages size ukuran "
-    "saiz stadia stadium sample sampel dan and field pada di yang are were"
+    "no nombor nomor number num n of bil bilangan ekor per on the in how many qty quantity found counted "
+    "seen observed recorded tally frond pelepah palm pokok pohon tree instar instars stage stages size "
+    "ukuran saiz stadia stadium sample sampel dan and field pada di yang are were"
 )
 LARVA = _words(
     "larvae larva larval larvas ulat bagworm bagworms caterpillar caterpillars bungkus kantong kantung "
