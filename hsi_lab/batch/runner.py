@@ -2,10 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,11 +17,12 @@ from calibration.stored import Setup
 from classifiers.model import Model
 from classifiers.runtime import Network
 from hsi_lab.base.error_log import log_error, report_request
-from hsi_lab.base.parallel import Progress, core_count, in_parallel
+from hsi_lab.base.parallel import Progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.wording import counted
 from hsi_lab.batch import reruns
 from hsi_lab.batch.job import Job, Outcome, Task
+from hsi_lab.batch.local import score_locally
 from hsi_lab.batch.score_run import ScoreRun
 from hsi_lab.pipeline.classify import ModelChoice
 from hsi_lab.pipeline.options import Settings
@@ -33,10 +33,10 @@ from hsi_lab.workspace.files import KnownShot
 from hsi_lab.workspace.thumbnails import Original
 from hsi_lab.workspace.workspace import Workspace
 
-Scorer: TypeAlias = Callable[[Iterable[Sequence[Task]]], Generator[list[Outcome], None, None]]
+Scorer: TypeAlias = Callable[[Job, Sequence[Task]], Generator[list[Outcome], None, None]]
+"""Yields the outcomes of a job's tasks in order, a few at a time."""
 
 _NAMES_IN_A_NOTE = 3
-_SHOTS_PER_BATCH = 3
 _COMMIT_EVERY_S = 1.0  # a commit waits for the disk, which takes longer than scoring a shot
 
 
@@ -56,7 +56,7 @@ def new_job(
 def open_runner(workspace: Workspace, job: Job, scheduler: str | None) -> Iterator["Runner"]:
     """Yield a runner that scores on this machine's cores, or on a Dask scheduler's workers."""
     if scheduler is None:
-        yield Runner(workspace, job, partial(_on_threads, job))
+        yield Runner(workspace, job)
         return
     require_extra("cluster", "--scheduler")
     from hsi_lab.batch.cluster import on_cluster
@@ -71,7 +71,7 @@ class Runner:
 
     workspace: Workspace
     job: Job
-    scorer: Scorer
+    scorer: Scorer = score_locally
 
     def run(
         self,
@@ -134,7 +134,7 @@ class Runner:
                 self._update_picture(outcome, ids[outcome.task.files.path], run)
 
         try:
-            with closing(self.scorer(_batches(tasks))) as batches:
+            with closing(self.scorer(self.job, tasks)) as batches:
                 for done, outcome in enumerate((outcome for batch in batches for outcome in batch), start=1):
                     progress("Scoring", done, len(tasks))
                     if outcome.result is not None or not may_be_unfinished(outcome.task.files):
@@ -289,14 +289,3 @@ class Runner:
                 staged.write_bytes(picture)
         except HsiLabError as error:
             run.notes.append(str(error))
-
-
-def _on_threads(job: Job, batches: Iterable[Sequence[Task]]) -> Generator[list[Outcome], None, None]:
-    """Score shot by shot, which keeps each one's data in the cache."""
-    return in_parallel(job.score, ([task] for batch in batches for task in batch))
-
-
-def _batches(tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
-    """Group tasks for a cluster, where each batch costs a round trip; but not while there are few."""
-    size = _SHOTS_PER_BATCH if len(tasks) >= 4 * _SHOTS_PER_BATCH * core_count() else 1
-    return (tasks[start : start + size] for start in range(0, len(tasks), size))

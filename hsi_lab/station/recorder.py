@@ -44,9 +44,7 @@ class Recorder:
     def use(self, model: AnyPath | Model | None) -> None:
         """Score with this model, or with None the default; and with the calibrations as they now are."""
         self.job = new_job(self.workspace, model, self._settings, pictures=False)
-        self._runner = Runner(
-            self.workspace, self.job, lambda batches: (self.job.score(tasks) for tasks in batches)
-        )
+        self._runner = Runner(self.workspace, self.job)
 
     def save(self, frame: CameraFrame, folder: Path | None = None) -> ShotFiles:
         """The frame's files, which are whole and on disk when this returns."""

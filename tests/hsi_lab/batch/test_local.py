@@ -1,0 +1,73 @@
+"""A long run is shared with other processes, and ends as it would on threads."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hsi_lab
+from hsi_lab.batch import local
+from hsi_lab.batch.job import Job
+from tests.support.makers import write_tray
+
+SHOTS = 24
+
+
+def tables(workspace):
+    return [Path(workspace, name).read_bytes() for name in ("larvae.csv", "shots.csv")]
+
+
+@pytest.fixture
+def processes(monkeypatch):
+    """The processes of the next runs, each ready before the first shot. `threads` has a run without any."""
+    for number in range(SHOTS):
+        write_tray(f"in/{number}.hdr", seed=number, simulated="true")
+    Path("in/7.img").write_bytes(b"cut short")
+    hsi_lab.score("in", workspace="threads", pictures=True)
+    started = []
+
+    class Ready(local._Process):
+        def __init__(self, job):
+            super().__init__(job)
+            self._started.result()
+            started.append(self._process)
+
+    monkeypatch.setattr(local, "_Process", Ready)
+    monkeypatch.setattr(local, "SHOTS_PER_PROCESS", 10)
+    monkeypatch.setattr(local, "core_count", lambda: 2)
+    return started
+
+
+def test_processes_share_the_shots_and_give_the_same_tables(processes, monkeypatch):
+    scored_here, score = [], Job.score
+    monkeypatch.setattr(Job, "score", lambda job, tasks: scored_here.extend(tasks) or score(job, tasks))
+    hsi_lab.score("in", workspace="shared", pictures=True)
+    assert 0 < len(scored_here) < SHOTS
+    assert tables("shared") == tables("threads")
+    assert len(list(Path("shared/pictures").iterdir())) == SHOTS - 1
+    assert [process.poll() is None for process in processes] == [False]
+
+
+def test_the_shots_of_a_process_that_dies_are_scored_here(processes):
+    def kill(task, done, _total):
+        if (task, done) == ("Scoring", 3):
+            processes[0].kill()
+
+    hsi_lab.score("in", workspace="shared", progress=kill)
+    assert tables("shared") == tables("threads")
+
+
+def test_an_interrupted_run_leaves_no_process(processes):
+    def interrupt(task, done, _total):
+        if (task, done) == ("Scoring", 3):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        hsi_lab.score("in", progress=interrupt)
+    assert processes[0].poll() is not None
+
+
+def test_a_process_ends_when_its_run_is_killed():
+    command = [sys.executable, "-m", local.__name__]
+    assert subprocess.run(command, input=b"", timeout=120, check=False).returncode == 0
