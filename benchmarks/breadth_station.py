@@ -6,13 +6,14 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from hsi_lab.station.screen.scene import live_scene
+
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
 from benchmarks.breadth_timing import SEED, growth
 from benchmarks.breadth_workspace import filled
 from benchmarks.harness import best_seconds, heading, row
 from hsi_lab.station.controller import Station
-from hsi_lab.station.scene import live_scene
 
 _ROUNDS = 3
 _PATIENCE_S = 60
@@ -58,48 +59,50 @@ def shift(application, folder, larvae):
         times_s.setdefault(action, []).append(time.perf_counter() - started_s)
 
     def is_staged():
-        return station.is_live and station.scene.shot is not None
+        return station.screen.is_live and station.screen.scene.shot is not None
 
     def is_explained():
-        answer = station.explainer.answer_for(review.selected)
+        answer = station.explainer.answer_for(station.screen.scene, review.selection.larvae)
         assert not isinstance(answer, str), answer
         return answer is not None
 
     def recolour(kind):
-        picture = station.scene.picture
+        picture = station.screen.scene.picture
         look = replace(station.feed.look, kind=kind)
         timed(
-            "Change the view", partial(station.set_look, look), lambda: station.scene.picture is not picture
+            "Change the view",
+            partial(station.screen.set_look, look),
+            lambda: station.screen.scene.picture is not picture,
         )
 
     def read_spectrum():
-        station.spectrum = None
-        while not station.probe(0, 0, review.selected[0]):
+        station.spectra.probed, scene = None, station.screen.scene
+        while not station.spectra.probe(scene.processor, scene.shot, review.selection.larvae[0], live=False):
             time.sleep(0.001)
 
     opened_s = time.perf_counter()
     station = Station(SimulatedCamera(seed=SEED + larvae, larvae=larvae), folder, burst_s=0)
     window = StationWindow(station)
-    review = window.review
+    review = station.review
     window.show()
     times_s["Open the window"] = [time.perf_counter() - opened_s]
     for path in hsi_lab.simulate(folder.with_name(f"files{larvae}"), trays=_ROUNDS, larvae=larvae, seed=SEED):
-        timed("Go on to a simulated tray", station.go_live, is_staged)
-        frame = station.scene.source
-        timed("Capture", station.captures.capture, lambda: not station.is_live)
-        stage_again = partial(live_scene, station.feed.job, frame, station.feed.look)
+        timed("Go on to a simulated tray", station.captures.next_tray, is_staged)
+        frame = station.screen.scene.source
+        timed("Capture", station.captures.capture, lambda: not station.screen.is_live)
+        stage_again = partial(live_scene, station.recorder.job, frame, station.feed.look)
         times_s.setdefault("Stage and draw a live frame", []).append(best_seconds(stage_again, 3))
-        staged = next(larva for larva in station.scene.shot.larvae if larva.probabilities)
-        timed("Select a larva", partial(review.select, [staged]))
-        timed("Show its spectrum", read_spectrum, lambda: station.spectrum)
+        staged = next(larva for larva in station.screen.scene.shot.larvae if larva.probabilities)
+        timed("Select a larva", partial(review.selection.select, [staged]))
+        timed("Show its spectrum", read_spectrum, lambda: station.spectra.probed)
         timed("Explain it", is_explained, is_explained)
-        timed("Relabel it", partial(review.relabel, 3))
+        timed("Relabel it", partial(review.relabel, "S3"))
         timed("Undo", review.undo)
         timed("Confirm the tray", review.confirm)
         for kind in ("colour", "ratio", "band"):
             recolour(kind)
-        timed("Record an empty frond", station.captures.record_empty_frond)
-        timed("Open a file", partial(station.open_file, path))
-        timed("Step to the shot before", partial(station.step, -1))
+        timed("Record an empty frond", partial(station.captures.record_count, 0))
+        timed("Open a file", partial(review.open_file, path))
+        timed("Step to the shot before", partial(review.step, -1))
     times_s["Close, with the tables"] = [best_seconds(window.close, 1)]
     return {action: statistics.median(each) for action, each in times_s.items()}

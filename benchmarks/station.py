@@ -36,7 +36,7 @@ def main(frames="10000"):
 
     def timed_paint(view, event):
         paint(view, event)
-        scene = view._scene
+        scene = view.shown
         if scene.shot and (not shown or shown[-1][0] != scene.source.taken_s):
             assert all(larva.probabilities for larva in scene.shot.larvae if not larva.flags)
             shown.append((scene.source.taken_s, time.monotonic()))

@@ -95,14 +95,22 @@ def table():
 @pytest.fixture
 def start(qtbot, qapp):
     """Open the station on a camera."""
+    from hsi_lab.station.controller import Station
     from hsi_lab.station.views.theme import apply_theme
+    from hsi_lab.station.views.window import StationWindow
     from tests.support.station_operator import Operator
 
+    def open_station(camera, **options):
+        stations.append(Station(camera, "hsi-workspace", **{"burst_s": 0} | options))
+        window = StationWindow(stations[-1])
+        qtbot.addWidget(window)
+        return Operator(qtbot, window)
+
     apply_theme(qapp)
-    operators = []
-    yield lambda camera, **options: operators.append(Operator(qtbot, camera, **options)) or operators[-1]
-    for operator in operators:
-        operator.station.close()
+    stations = []
+    yield open_station
+    for station in stations:
+        station.close()
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("station")] == []
 
 

@@ -1,10 +1,9 @@
-"""The guided calibration, and whether the last one still holds."""
+"""The steps of a calibration, and whether the last one still holds."""
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 from typing import Literal, TypeAlias
 
 import cv2
@@ -17,67 +16,61 @@ from calibration.references import STALE_AFTER
 from calibration.stored import Calibration, Setup, calibration_for
 from calibration.target import MATS
 from hsi_lab.pipeline.results import ScoredShot
-from hsi_lab.tools.calibrate import store_references, store_scale
+from hsi_lab.station.language import decimal, tr, translatable
 
 Step: TypeAlias = Literal["dark", "white", "scale"]
 
-STEPS: dict[Step, str] = {
-    "dark": "Put the cap on the lens, so that no light reaches the sensor.",
-    "white": "Take the cap off, and fill the view with the white panel at the height of the tray.",
-    "scale": "Lay the printed target flat under the camera, with its four squares in view.",
+STEPS: dict[Step, tuple[str, str]] = {
+    "dark": (
+        translatable("dark frame"),
+        translatable("Put the cap on the lens, so that no light reaches the sensor."),
+    ),
+    "white": (
+        translatable("white panel"),
+        translatable("Take the cap off, and fill the view with the white panel at the height of the tray."),
+    ),
+    "scale": (
+        translatable("scale"),
+        translatable("Lay the printed target flat under the camera, with its four squares in view."),
+    ),
 }
-
-
-@dataclass
-class GuidedCalibration:
-    """The steps that remain, and the dark frame that waits for its white."""
-
-    scratch: Path
-    steps: list[Step] = field(default_factory=lambda: list(STEPS))
-    dark: str | None = None
-
-    def store(self, path: str, workspace: Path) -> str:
-        """Keep a shot as the present step's, and say what was kept."""
-        if self.steps[0] == "dark":
-            self.dark = path
-            return "Dark frame recorded."
-        if self.steps[0] == "white":
-            store_references(workspace=workspace, white=path, dark=self.dark)
-            return "References stored."
-        return f"Scale stored: {store_scale(path, workspace=workspace).mm_per_px:.4f} mm per pixel."
+"""The name and the instruction of each."""
 
 
 @dataclass(frozen=True)
-class Status:
+class CalibrationStatus:
     """A line about a calibration, and whether it needs the operator."""
 
     text: str
     needs_attention: bool = False
 
 
-def reference_status(stored: Cube, calibrations: Sequence[Calibration]) -> Status:
+def reference_status(stored: Cube, calibrations: Sequence[Calibration]) -> CalibrationStatus:
     if stored.is_reflectance or stored.is_photo:
-        return Status("References: not needed")
+        return CalibrationStatus(tr("References: not needed"))
     setup = Setup.of(stored)
     kept = calibration_for(setup, "references", calibrations)
     if kept is None:
-        return Status("References: none; the paper is the white")
+        return CalibrationStatus(tr("References: none; the paper is the white"))
     age = abs(setup.time - kept.setup.time)
     if age > STALE_AFTER:
-        return Status(f"References: stale, {_spoken(age)} old. Calibrate again", needs_attention=True)
-    return Status(f"References: {_spoken(age)} old")
+        text = tr("References: stale, {age} old. Calibrate again", age=_spoken(age))
+        return CalibrationStatus(text, needs_attention=True)
+    return CalibrationStatus(tr("References: {age} old", age=_spoken(age)))
 
 
-def scale_status(shot: ScoredShot) -> Status:
+def scale_status(shot: ScoredShot) -> CalibrationStatus:
     if shot.model.whole:
-        return Status("Scale: not needed")
+        return CalibrationStatus(tr("Scale: not needed"))
     if shot.scale is None:
-        return Status("Scale: none or expired, so no stages. Calibrate", needs_attention=True)
-    return Status(f"Scale: {shot.scale.mm_per_px:.4g} mm/px, from {shot.scale.source}")
+        return CalibrationStatus(tr("Scale: none or expired, so no stages. Calibrate"), needs_attention=True)
+    size = decimal(shot.scale.mm_per_px, ".4g")
+    source = " ".join(map(tr, shot.scale.source.split()))
+    return CalibrationStatus(tr("Scale: {size} mm/px ({source})", size=size, source=source))
 
 
 def printed_target(mm_per_px: float) -> Floats:
-    """The bench target as the simulator's camera would have it laid before it."""
+    """Draw the middle 1000×1000 pixels of the bench target at a scale, where 1 is paper."""
     from calibration.target_page import PNG_PX_PER_MM, write_page
 
     page_file = io.BytesIO()
@@ -95,6 +88,6 @@ def printed_target(mm_per_px: float) -> Floats:
 
 def _spoken(age: timedelta) -> str:
     minutes = age // timedelta(minutes=1)
-    return (
-        f"{minutes} min" if minutes < 120 else f"{minutes // 60} h" if minutes < 2880 else f"{age.days} days"
-    )
+    if minutes < 120:
+        return tr("{count} min", count=minutes)
+    return tr("{count} h", count=minutes // 60) if age.days < 2 else tr("{count} days", count=age.days)

@@ -1,62 +1,62 @@
-"""The station's state and its threads, with no window. Call it from one thread, and call `poll` often."""
+"""The station without its window: its parts, wired together, and the order in which they act."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from datetime import date
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 from acquisition.cameras.protocol import Camera
-from acquisition.cameras.simulator import SimulatedCamera
-from acquisition.cube import Floats
 from acquisition.files import absolute
-from classifiers.card import ModelCard
 from classifiers.model import Model
+from classifiers.runtime import Network
+from classifiers.species import Species
 from hsi_lab.base.paths import AnyPath
-from hsi_lab.exports.tables import update_tables
-from hsi_lab.field_census.tally import Tally, tally_of
 from hsi_lab.pipeline.options import Settings
-from hsi_lab.pipeline.results import Larva, Sample, ScoredShot
+from hsi_lab.pipeline.results import Sample
+from hsi_lab.station.background import BackgroundTask
 from hsi_lab.station.captures import Captures
-from hsi_lab.station.entry import Advance, advanced
+from hsi_lab.station.entry import FIRST_SAMPLE, Entry
 from hsi_lab.station.explainer import Explainer
 from hsi_lab.station.feed import Feed
-from hsi_lab.station.recorder import Recorder
-from hsi_lab.station.scene import Look, Scene, drawn, spectrum_at
-from hsi_lab.station.threads import Worker, explain
-from hsi_lab.workspace.workspace import Workspace
+from hsi_lab.station.guided_calibration import GuidedCalibration
+from hsi_lab.station.language import tr
+from hsi_lab.station.messages import MessageLine
+from hsi_lab.station.recorder import CAPTURES_FOLDER, Recorder, RecorderThread
+from hsi_lab.station.review import Review
+from hsi_lab.station.screen import Screen
+from hsi_lab.station.selection import Point, enclosed
+from hsi_lab.station.shift import Shift
+from hsi_lab.station.spectra import SpectrumViewer
+from hsi_lab.workspace.fronds import Treatment
 
-Result = TypeVar("Result")
-Level: TypeAlias = Literal["info", "good", "warning", "bad"]
-
-_TABLES_AFTER_S = 3.0
-_HOLDS_SCREEN_S = 8.0
-_MAX_WAITING_JOBS = 32
+_MAX_WAITING_ACTIONS = 32
 
 
-@dataclass(frozen=True)
-class Message:
-    text: str = ""
-    level: Level = "info"
+class _Waiting(NamedTuple):
+    action: Callable[[], object]
+    needs_tables: bool
+    is_entry: bool = False
+    """A scanned code still holds when the action before it fails."""
 
 
 class Station:
-    """What the window shows is in its attributes, which are replaced rather than changed.
+    """A camera, a workspace and the parts that work on them. Call it from one thread, and `poll` often.
+
+    Parameters
+    ----------
+    model, settings, species
+        As for `score`.
+    burst_s
+        How long to watch for movement after a capture.
 
     Attributes
     ----------
-    scene
-        The newest frame if `is_live`, and else the stored shot under review.
-    sample, advance
-        The details that the next capture gets, and which of them then goes up by one.
-    tally, threshold
-        The block's round so far, and the larvae per frond that it is judged against.
-    is_simulated
-        Whether the camera's shots are. They are tallied apart from real ones.
+    calibration
+        The guided calibration, while one is under way.
     """
 
     def __init__(
@@ -66,241 +66,250 @@ class Station:
         model: AnyPath | Model | None = None,
         settings: Settings | None = None,
         *,
+        species: Species | None = None,
         burst_s: float = 1.5,
     ) -> None:
-        self.camera, self.folder = camera, absolute(Path(workspace))
-        self.scene, self.is_live, self.message = Scene(), camera.streams, Message()
-        self.sample, self.tally = Sample(block="1", palm="1", frond="17"), Tally()
-        self.advance: Advance = "palm"
-        self._corrected_s = -math.inf
-        self.is_simulated = isinstance(camera, SimulatedCamera)
-        self.spectrum: tuple[str, Floats] | None = None
-        self.captures = Captures(self, burst_s)
-        self.explainer = Explainer(self)
-        self.feed = Feed(camera, self.captures.receive)
-        self._tables_due_s, self._tallied = math.inf, ("", "")
-        self._answers: deque[Callable[[], None]] = deque()  # one for each job, so as bounded as they are
-        self._writer, self._viewer, self._exporter = (
-            Worker(name, capacity, lambda text: self._answers.append(partial(self.say, text, "bad")))
-            for name, capacity in (("recorder", _MAX_WAITING_JOBS), ("viewer", 2), ("tables", 1))
-        )
-        self._recorder: Recorder
-        self.threshold: float
-        self._is_open = False
+        self.camera = camera
+        self.folder = absolute(Path(workspace))
+        self.settings = settings or Settings()
+        self.message = message = MessageLine()
+        self.calibration: GuidedCalibration | None = None
+        self._tasks: list[BackgroundTask] = []
+        self._waiting: deque[_Waiting] = deque()
+        self._refusals_seen = 0
+        with ExitStack() as opened:
+            self.recorder = recorder = RecorderThread(
+                lambda: Recorder(self.folder, model, self.settings, species), message.refuse
+            )
+            opened.callback(recorder.close)
+            remembered = recorder.wait_for(lambda it: it.recall("sample"))
+            self.entry = entry = Entry(Sample(**remembered) if remembered else FIRST_SAMPLE)
+            self._remembered = entry.sample
+            self.feed = feed = Feed(camera, lambda: recorder.job, self.folder / CAPTURES_FOLDER)
+            self.screen = screen = Screen(feed, message)
+            self.shift = Shift(self.folder, entry, message, is_simulated=camera.gives_simulated_frames)
+            self.captures = Captures(feed, screen, entry, recorder, self.shift, message, burst_s)
+            self.review = Review(screen, entry, recorder, self.captures, self.shift, message)
+            self.spectra = SpectrumViewer(self.folder, message)
+            self.explainer = Explainer(self.folder, lambda: recorder.job.models)
+            for part in (self.shift, screen, self.spectra, self.explainer):
+                opened.callback(part.close)
+            feed.start()
+            self._opened: ExitStack | None = opened.pop_all()
 
-        def start() -> None:
-            self._recorder = Recorder(self.folder, model, settings or Settings())
-            self.sample = Sample(**self._recorder.recall("sample") or asdict(self.sample))
-            self.threshold = self._recorder.workspace.fronds.threshold
-            self.feed.job, self._is_open = self._recorder.job, True
-
-        try:
-            self._writer.wait_for(start)
-        except BaseException:
-            self.close()
-            raise
-        self.feed.start()
-        self._refresh_tally()
+    @property
+    def species(self) -> Species:
+        return self.recorder.job.models.species
 
     @property
     def is_busy(self) -> bool:
-        """Whether something asked for is not yet done."""
-        return not self._writer.is_idle or bool(self._answers) or self.captures.is_busy
+        """Whether something asked for is not yet done, background tasks aside."""
+        return self._has_unsaved_work or self.shift.is_busy or self.screen.is_busy
 
-    @property
-    def dated_sample(self) -> Sample:
-        return replace(self.sample, date=date.today().isoformat())
+    def do(self, action: Callable[[], object], *, needs_tables: bool = False) -> None:
+        """Carry out an action once those before it are done, or not at all if one of them fails.
 
-    @property
-    def is_being_corrected(self) -> bool:
-        """Whether a new shot on screen could take a key that was meant for this one."""
-        return time.monotonic() - self._corrected_s < _HOLDS_SCREEN_S
-
-    def hold_screen(self) -> None:
-        self._corrected_s = time.monotonic()
-
-    def has_record_of(self, sample: Sample) -> bool:
-        return (sample.estate, sample.block) == self._tallied and (
-            sample.palm,
-            sample.frond,
-        ) in self.tally.fronds
-
-    def move_on_from(self, sample: Sample) -> None:
-        """Advance, unless the next frond's details have been entered already."""
-        if replace(sample, date="") == self.sample:
-            self.set_sample(advanced(self.sample, self.advance))
-
-    def model_in_view(self) -> tuple[ModelCard, bool]:
-        """The model that staged what is on screen, and whether that is a simulated shot."""
-        if (shot := self.scene.shot) is not None:
-            return shot.model, shot.simulated
-        return self._recorder.job.models.choose(
-            simulated=self.is_simulated, photo=False
-        ).card, self.is_simulated
+        Otherwise a key pressed while a capture is being saved would act on the wrong shot or frond.
+        """
+        self._drop_actions_after_a_refusal()
+        if len(self._waiting) >= _MAX_WAITING_ACTIONS:
+            self.message.refuse(tr("The station is still saving. Wait a moment, and try again."))
+            return
+        self._waiting.append(_Waiting(action, needs_tables))
+        self._act()
+        if self._waiting:
+            self.screen.hold()
 
     def poll(self) -> None:
-        """Take in what the other threads have finished."""
-        while self._answers:
-            self._answers.popleft()()
-        if (newest := self.feed.scenes.take()) is not None and self.is_live:
-            self.scene = newest
-            if newest.shot is not None and newest.shot.simulated != self.is_simulated:
-                self.is_simulated = newest.shot.simulated
-                self._refresh_tally()
+        """Take in what the other threads have finished, and start what was waiting for it."""
+        self.recorder.poll()
+        self.spectra.poll()
+        newest = self.screen.poll()
+        if newest is not None and newest.shot is not None:
+            self.shift.is_simulated = newest.shot.simulated
+        if self.calibration is not None:
+            self.calibration.poll(newest)
         self.captures.poll(newest)
-        self.feed.paused = not self.is_live and not self.captures.is_watching_for_movement
-        is_due = time.monotonic() > self._tables_due_s and self._writer.is_idle
-        if is_due and self._exporter.submit(self._write_tables):
-            self._tables_due_s = math.inf
+        self.shift.poll(self.screen.stored_shot)
+        self._act()
+        if not self._is_recording:
+            self._start_other_writing()
+        self.feed.paused = not self.screen.is_live and not self.captures.is_watching_for_movement
+        if ended := [task for task in self._tasks if not task.is_running]:
+            self._tasks = [task for task in self._tasks if task not in ended]
+            self.shift.read_again()
 
     def close(self) -> None:
-        """Stop every thread, after finishing all that was asked for."""
-        self.feed.close()
-        while self._is_open and self.is_busy:
-            self.captures.end_burst()
-            self.poll()
-            time.sleep(0.005)
-        if self._is_open:
-            self._refresh_tally()  # which also stores the details as they were left
-            self._writer.wait_for(self._recorder.workspace.close)
-            self._exporter.submit(self._write_tables, timeout_s=60)
-        self._is_open = False
-        for worker in (self._writer, self._viewer, self._exporter, self.explainer):
-            worker.close()
+        """Finish all that was asked for, and stop every thread."""
+        opened, self._opened = self._opened, None
+        if opened is None:
+            return
+        with opened:
+            opened.callback(self.feed.close)
+            for task in self._tasks:
+                task.close()
+            self.end_calibration()
+            self._finish_saving()
+            self.feed.close()  # which hands over a followed folder's last shots
+            self._finish_saving()
 
-    def say(self, text: str, level: Level = "info") -> None:
-        self.message = Message(text, level)
+    def cancel(self) -> None:
+        """Drop the tool, the selection, and whatever has been asked for and not begun."""
+        self._waiting.clear()
+        self.review.use("select")
+        self.review.selection.select([])
+        self.captures.cancel()
 
-    def run(
-        self,
-        work: Callable[[Recorder], Result],
-        then: Callable[[Result], None],
-        failed: Callable[[], None] | None = None,
-    ) -> None:
-        """Do `work` on the recorder's thread, and `then` on this one. An error becomes the message."""
+    def scan(self, code: str) -> None:
+        """Enter a scanned code, after any capture that was asked for before it."""
+        self._waiting.append(_Waiting(lambda: self.entry.scan(code), needs_tables=False, is_entry=True))
+        self._act()
 
-        def fail(text: str) -> None:
-            self.say(text, "bad")
-            if failed is not None:
-                failed()
+    def review_next(self) -> None:
+        self.shift.logbook.queue.is_wanted = True
+        self.do(self.review.next_to_review, needs_tables=True)
 
-        def job() -> None:
-            try:
-                result = work(self._recorder)
-            except Exception as error:  # noqa: BLE001 (the operator is told, and can try again)
-                self._answers.append(partial(fail, explain(error)))
-            else:
-                self._answers.append(partial(then, result))
-            self.feed.job = self._recorder.job
+    def finish_drawing(self, trail_px: list[Point]) -> None:
+        """Use the outline that the mouse drew with a drawing tool."""
+        self.review.use("select")
+        if (processor := self.screen.scene.processor) is not None:
+            self.spectra.keep_region(processor, self.screen.stored_shot, enclosed(trail_px))
 
-        if not self._writer.submit(job):
-            fail("The station is still saving. Wait a moment, and try again.")
+    def keep_spectrum(self) -> None:
+        scene, larvae = self.screen.scene, self.review.selection.larvae
+        if scene.processor is None or scene.shot is None or not larvae:
+            self.message.refuse(tr("Select a larva first: click it, or use the arrow keys."))
+        else:
+            self.spectra.keep_larvae(scene.processor, scene.shot, larvae)
 
-    def set_sample(self, sample: Sample) -> None:
-        self.sample = sample
-        self._refresh_tally()
+    def compare_stages(self) -> None:
+        """Plot each stage's spectrum over the shots that the table of fronds lists."""
+        listed = self.shift.logbook.listed_fingerprints
+        self.do(lambda: self.spectra.compare_stages(listed()), needs_tables=True)
+
+    def model_in_view(self) -> Model:
+        """Return the model that would stage the shot on screen, or else the camera's next frame."""
+        shot = self.screen.scene.shot
+        simulated = shot.simulated if shot else self.shift.is_simulated
+        return self.recorder.job.models.choose(simulated=simulated, photo=bool(shot and shot.is_photo))
+
+    def use_model(self, folder: Path) -> None:
+        """Make a model the workspace's current one, and score with it from now on."""
+
+        def work(recorder: Recorder) -> str:
+            name = recorder.workspace.models.use(folder).card.name
+            recorder.use(None)
+            return name
+
+        self.recorder.run(
+            work, lambda name: self.message.say(tr("{name} is now the current model.", name=name), "good")
+        )
 
     def set_threshold(self, larvae_per_frond: float) -> None:
         def work(recorder: Recorder) -> None:
             recorder.workspace.fronds.threshold = larvae_per_frond
 
-        self.threshold = larvae_per_frond
-        self.run(work, lambda _: self._refresh_tally())
+        self.recorder.run(work, lambda _: self.shift.note_change())
 
-    def set_look(self, look: Look) -> None:
-        self.feed.look, scene = look, self.scene
+    def record_treatment(
+        self,
+        treatment: Treatment | None,
+        then: Callable[[list[Treatment]], object],
+        *,
+        withdraw: bool = False,
+    ) -> None:
+        """Record or withdraw a treatment, if one is given, and call `then` with all that are on record."""
 
-        def redrawn(new: Scene) -> None:
-            if self.scene.processor is scene.processor:
-                self.scene = replace(self.scene, picture=new.picture)
+        def work(recorder: Recorder) -> list[Treatment]:
+            if treatment is not None:
+                recorder.workspace.fronds.record_treatment(treatment, withdraw=withdraw)
+            return recorder.workspace.fronds.treatments()
 
-        if not self.is_live:
-            self._viewer.submit(lambda: self._answers.append(partial(redrawn, drawn(scene, self.feed.look))))
+        def recorded(treatments: list[Treatment]) -> None:
+            self.shift.note_change()
+            then(treatments)
 
-    def probe(self, x_px: float, y_px: float, larva: Larva | None) -> bool:
-        """Ask for the spectrum under the cursor. False while the last one is still being read."""
-        if (processor := self.scene.processor) is None or not self._viewer.is_idle:
-            return False
+        self.recorder.run(work, recorded)
 
-        def read() -> None:
-            name = f"Larva {larva.number}" if larva else f"Pixel {x_px:.0f}, {y_px:.0f}"
-            self.spectrum = name, spectrum_at(processor, x_px, y_px, larva)
+    def begin_calibration(self) -> GuidedCalibration:
+        self.captures.cancel()
+        self.calibration = GuidedCalibration(self.folder, self.feed, self.screen, self.recorder, self.message)
+        return self.calibration
 
-        return self._viewer.submit(read)
+    def end_calibration(self) -> None:
+        if self.calibration is not None:
+            self.calibration.close()
+            self.calibration = None
 
-    def go_live(self, *, new_tray: bool = True) -> None:
-        if self.camera.streams and not self.is_live:
+    def start_task(self, name: str, **arguments: Any) -> BackgroundTask:
+        """Start one of `tasks.TASKS` on this workspace. Closing the station cancels it."""
+        self._tasks.append(BackgroundTask(name, workspace=self.folder, **arguments))
+        return self._tasks[-1]
+
+    def start_scoring(self, folder: Path, *, mm_per_px: float | None, as_palms: bool) -> BackgroundTask:
+        """Score a folder with the station's model, but not its camera's scale and references."""
+        named = self.recorder.job.models.named
+        return self.start_task(
+            "score_folder",
+            folder=folder,
+            first_frond=asdict(self.entry.dated) if as_palms else None,
+            model=None if named is None else _name_for_loading(named),
+            mm_per_px=mm_per_px,
+        )
+
+    def start_training(self, **options: Any) -> BackgroundTask:
+        """Train on the workspace's labels, and compare with the model in use."""
+        current = self.model_in_view()
+        out = self.folder / "models" / f"labels-{datetime.now():%Y%m%d-%H%M%S}"
+        options = {"whole": current.card.whole} | options
+        return self.start_task("train", out=out, compare_with=_name_for_loading(current), **options)
+
+    @property
+    def _is_recording(self) -> bool:
+        return self.recorder.is_busy or self.captures.is_waiting_for_frame
+
+    @property
+    def _has_unsaved_work(self) -> bool:
+        return (
+            self._is_recording
+            or bool(self._waiting)
+            or not self.feed.arrivals.empty()
+            or self.captures.is_watching_for_movement
+            or self.entry.sample != self._remembered
+        )
+
+    def _act(self) -> None:
+        self._drop_actions_after_a_refusal()
+        while self._waiting and not self._is_recording:
+            if self._waiting[0].needs_tables and self.shift.logbook.is_busy:
+                return
+            self._waiting.popleft().action()
+            self._drop_actions_after_a_refusal()
+
+    def _drop_actions_after_a_refusal(self) -> None:
+        if self._refusals_seen != self.message.refusals:
+            self._refusals_seen = self.message.refusals
+            self._waiting = deque(waiting for waiting in self._waiting if waiting.is_entry)
+
+    def _start_other_writing(self) -> None:
+        """Give an idle recorder the entry to remember, or the next shot from other software."""
+        sample = self.entry.sample
+        if sample != self._remembered:
+            self._remembered = sample
+            self.recorder.run(lambda it: it.remember("sample", asdict(sample)))
+        elif not self.feed.arrivals.empty():
+            frame = self.feed.arrivals.get()
+            if self.calibration is not None and self.calibration.step and not frame.is_backlog:
+                self.calibration.take(frame)
+            else:
+                self.captures.record_arrival(frame)
+
+    def _finish_saving(self) -> None:
+        while self._has_unsaved_work:
             self.captures.end_burst()
-            self.feed.scenes.take()  # from before the pause
-            self.is_live, self.scene = True, replace(self.scene, shot=None, problem="")
-            self.say("")
-            if new_tray and isinstance(self.camera, SimulatedCamera):
-                self.camera.expect("tray")
+            self.poll()
+            time.sleep(0.005)
 
-    def open_file(self, path: Path) -> None:
-        self._review(lambda it: it.open_file(path))
 
-    def step(self, step: int) -> None:
-        """Review the next stored shot (1) or the one before (-1); from the live view, the last."""
-        shot = None if self.is_live else self.scene.shot
-        self._review(lambda it: it.workspace.shots.beside(shot, step))
-
-    def amend(self, change: Callable[[Workspace, ScoredShot], object]) -> None:
-        """Change the shot under review in the workspace, and show it as it then is."""
-        if (shot := self.scene.shot) is None or self.is_live:
-            return
-        operator = self.sample.operator
-
-        def work(recorder: Recorder) -> ScoredShot:
-            recorder.workspace.corrections.operator = operator
-            change(recorder.workspace, shot)
-            return recorder.workspace.shots[shot]
-
-        if self.captures.take_back is not None and self.captures.take_back.fingerprint is None:
-            self.captures.take_back = None  # Ctrl+Z now means this change, and not the empty frond
-        self.say("")
-        self.run(work, self.show_amended)
-
-    def show_stored(self, scene: Scene) -> None:
-        self.is_live, self.scene, self._corrected_s = False, scene, -math.inf
-        self.note_change()
-
-    def show_amended(self, shot: ScoredShot) -> None:
-        shown = self.scene.shot
-        if not self.is_live and shown is not None and shown.fingerprint == shot.fingerprint:
-            self.scene = replace(self.scene, shot=shot)
-        self.note_change()
-
-    def note_change(self) -> None:
-        """The tally follows at once, and the tables when the operator pauses."""
-        self._tables_due_s = time.monotonic() + _TABLES_AFTER_S
-        self._refresh_tally()
-
-    def _review(self, find: Callable[[Recorder], ScoredShot | None]) -> None:
-        def work(recorder: Recorder) -> Scene | None:
-            shot = find(recorder)
-            return recorder.scene_of(shot, self.feed.look) if shot else None
-
-        def found(scene: Scene | None) -> None:
-            self.say("" if scene else "There is no further shot.")
-            if scene is not None:
-                self.show_stored(scene)
-
-        self.run(work, found)
-
-    def _refresh_tally(self) -> None:
-        entered, sample, simulated = self.sample, self.dated_sample, self.is_simulated
-
-        def work(recorder: Recorder) -> Tally:
-            recorder.remember("sample", asdict(entered))
-            return tally_of(recorder.workspace, sample, simulated=simulated)
-
-        def tallied(tally: Tally) -> None:
-            self.tally, self._tallied = tally, (sample.estate, sample.block)
-
-        self.run(work, tallied)
-
-    def _write_tables(self) -> None:
-        with Workspace(self.folder) as workspace:
-            for note in update_tables(workspace):
-                self._answers.append(partial(self.say, note))
+def _name_for_loading(model: Model) -> str:
+    return str(model.folder) if isinstance(model, Network) else model.card.name

@@ -1,24 +1,33 @@
 """The camera's thread and the scoring thread. The preview gets the newest frame and skips any backlog."""
 
+import queue
 import threading
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 from acquisition.cameras.protocol import Camera, CameraFrame
 from hsi_lab.batch.job import Job
+from hsi_lab.station.messages import error_text
 from hsi_lab.station.scene import Look, Scene, live_scene
-from hsi_lab.station.threads import POLL_S, Newest, explain, join
+from hsi_lab.station.threads import JOIN_TIMEOUT_S, POLL_S, Newest
 
 _RETRY_S = 1.0
 _FIRST_EXPOSURE_MS = 10.0
+_MAX_WAITING_SHOTS = 16
 
 
 class Feed:
-    """Plain attributes are shared between the threads, and are only ever replaced whole.
+    """Grabs and scores a camera's frames. Attributes are shared between threads, and replaced whole.
 
     Attributes
     ----------
-    job, look, exposure_ms
-        What to score with, how to draw, and the exposure wanted (None is automatic).
+    scenes
+        The newest scored frame of a streaming camera.
+    arrivals
+        The shots taken in other software, in order. None is ever dropped.
+    look, exposure_ms
+        How to draw, and the exposure wanted (None is automatic).
     paused
         While it is set, frames are taken but not scored.
     fault
@@ -27,13 +36,17 @@ class Feed:
         Frames that the camera took and never delivered.
     """
 
-    def __init__(self, camera: Camera, on_capture: Callable[[CameraFrame, bool], bool]) -> None:
-        self.job: Job | None = None
-        self.exposure_ms: float | None = _FIRST_EXPOSURE_MS
-        self.look, self.paused = Look(), False
-        self.fault, self.lost = "", 0
+    def __init__(self, camera: Camera, current_job: Callable[[], Job], captures: Path) -> None:
+        self.camera = camera
         self.scenes: Newest[Scene] = Newest()
-        self._camera, self._on_capture = camera, on_capture
+        self.arrivals: queue.SimpleQueue[CameraFrame] = queue.SimpleQueue()
+        self.look = Look()
+        self.exposure_ms: float | None = _FIRST_EXPOSURE_MS
+        self.paused = False
+        self.fault = ""
+        self.lost = 0
+        self._current_job = current_job
+        self._captures = captures
         self._frames: Newest[CameraFrame] = Newest()
         self._stopping = threading.Event()
         self._threads = [
@@ -54,42 +67,51 @@ class Feed:
         self._stopping.set()
         for thread in self._threads:
             if thread.is_alive():
-                join(thread)
+                thread.join(JOIN_TIMEOUT_S)
 
     def _grab(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._camera.open()
-                self.fault = ""
+                self.camera.open()
                 self._grab_until_stopped()
             except Exception as error:  # noqa: BLE001 (whatever a driver raises, it may work again)
-                self.fault = explain(error)
-            self._camera.close()
+                self.fault = error_text(error)
+            self.camera.close()
             self._stopping.wait(_RETRY_S)
 
     def _grab_until_stopped(self) -> None:
         applied_ms: float | None = -1
         last_number = None
+        if not self.camera.streams:
+            self.fault = ""
         while not self._stopping.is_set():
             if (wanted_ms := self.exposure_ms) != applied_ms:
-                self._camera.set_exposure(applied_ms := wanted_ms)
-            if (frame := self._camera.grab(POLL_S)) is None:
-                continue
-            self.lost += frame.number - last_number - 1 if last_number is not None else 0
-            last_number = frame.number
-            if not self._camera.streams:
-                # A capture is never dropped: the camera waits for the recorder.
-                while not self._on_capture(frame, self._stopping.is_set()):
-                    self._stopping.wait(POLL_S)
-            elif not self.paused:
-                self._frames.put(frame)
-        for frame in self._camera.drain():
-            self._on_capture(frame, True)
+                self.camera.set_exposure(wanted_ms)
+                applied_ms = wanted_ms
+            if self.arrivals.qsize() >= _MAX_WAITING_SHOTS:
+                self._stopping.wait(POLL_S)
+            elif (frame := self.camera.grab(POLL_S)) is not None:
+                self.fault = ""
+                if last_number is not None:
+                    self.lost += frame.number - last_number - 1
+                last_number = frame.number
+                if not self.camera.streams:
+                    self.arrivals.put(frame)
+                elif not self.paused:
+                    self._frames.put(self._as_if_captured(frame))
+        for frame in self.camera.drain():
+            self.arrivals.put(frame)
+
+    def _as_if_captured(self, frame: CameraFrame) -> CameraFrame:
+        """Place a frame in the captures' folder, whose rig's stored scale it is to have."""
+        if frame.cube is None:
+            return frame
+        return replace(frame, cube=replace(frame.cube, path=self._captures / frame.cube.path.name))
 
     def _score(self) -> None:
         while not self._stopping.is_set():
-            if (frame := self._frames.take(POLL_S)) is not None and (job := self.job) is not None:
+            if (frame := self._frames.take(POLL_S)) is not None:
                 try:
-                    self.scenes.put(live_scene(job, frame, self.look))
+                    self.scenes.put(live_scene(self._current_job(), frame, self.look))
                 except Exception as error:  # noqa: BLE001 (one strange frame must not end the preview)
-                    self.scenes.put(Scene(problem=explain(error), source=frame))
+                    self.scenes.put(Scene(problem=error_text(error), source=frame))

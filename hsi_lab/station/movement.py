@@ -17,7 +17,7 @@ _MIN_ANCHORED_SHARE = 0.5
 
 
 def moved_larvae(captured: ScoredShot, later: Sequence[ScoredShot]) -> list[int]:
-    """The numbers of the captured larvae that lie differently in two or more of the later frames."""
+    """Return the numbers of the captured larvae that lie differently in two or more of the later frames."""
     limit_px = max(_MOVED_MM / captured.scale.mm_per_px if captured.scale else 0, _MOVED_PX)
     frames_moved = dict.fromkeys((larva.number for larva in captured.larvae), 0)
     for frame in later:
@@ -32,12 +32,24 @@ def moved_larvae(captured: ScoredShot, later: Sequence[ScoredShot]) -> list[int]
 
 
 def looks_like(shot: ScoredShot, earlier: ScoredShot) -> bool:
-    """Whether two shots seem to be of one tray."""
-    return len(_pairs(shot, earlier)) >= 2
+    """Tell whether two shots have enough larvae in the same places to be of one tray."""
+    return len(_pairs(shot, earlier)) >= 2 and lies_the_same(shot, earlier)
+
+
+def lies_the_same(shot: ScoredShot, other: ScoredShot) -> bool:
+    """Tell whether most objects of each shot have a twin in the other. One may come or go regardless."""
+    unmatched = sum(
+        _twin(larva, second.larvae) is None
+        for first, second in ((shot, other), (other, shot))
+        for larva in first.larvae
+        if larva.count and larva.length_px
+    )
+    counted = sum(larva.count > 0 for larva in (*shot.larvae, *other.larvae))
+    return unmatched <= max((1 - _MIN_MATCHED_SHARE) * counted, 1)
 
 
 def _pairs(shot: ScoredShot, other: ScoredShot) -> list[tuple[Larva, Larva]]:
-    """Each larva with its twin in the other shot; nothing unless most have one."""
+    """Pair each larva with its twin in the other shot; return nothing unless most have one."""
     larvae = [larva for larva in shot.larvae if larva.kind == "larva"]
     pairs = [(larva, twin) for larva in larvae if (twin := _twin(larva, other.larvae))]
     return pairs if len(pairs) >= _MIN_MATCHED_SHARE * len(larvae) else []
@@ -52,7 +64,8 @@ def _twin(larva: Larva, others: Sequence[Larva]) -> Larva | None:
 
 def _end_shifts_px(larva: Larva, twin: Larva) -> tuple[float, float]:
     arm, twin_arm = _arm(larva), _arm(twin)
-    shift, turn = _centre(twin) - _centre(larva), min(twin_arm - arm, -twin_arm - arm, key=abs)
+    shift = _centre(twin) - _centre(larva)
+    turn = min(twin_arm - arm, -twin_arm - arm, key=abs)
     return abs(shift + turn), abs(shift - turn)
 
 
@@ -61,7 +74,7 @@ def _centre(larva: Larva) -> complex:
 
 
 def _arm(larva: Larva) -> complex:
-    """From its centre to an end. Its moments are far steadier than its outline's tips."""
+    """Return the vector from its centre to an end. Its moments are far steadier than its outline's tips."""
     moments = cv2.moments(larva.outline)
     spread = complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]) / max(moments["m00"], 1)
     return complex(2 * spread**0.5)

@@ -1,11 +1,11 @@
-"""All that the station writes. It runs on one worker thread, which owns its connection."""
+"""Everything that the station writes to the workspace, and the one thread that does it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.errors import HsiLabError
@@ -14,15 +14,22 @@ from acquisition.formats.writing import files_written, write_cube, write_with_pa
 from acquisition.scan import ShotFiles, find_shots
 from calibration.quality import sharpness
 from classifiers.model import Model
+from classifiers.species import Species
 from hsi_lab.base.parallel import no_progress
 from hsi_lab.base.paths import AnyPath
+from hsi_lab.batch.job import Job
 from hsi_lab.batch.runner import Runner, new_job
 from hsi_lab.pipeline.frame import read_frame
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import Sample, ScoredShot
+from hsi_lab.station.language import tr
 from hsi_lab.station.scene import Look, Scene, drawn, open_frame
+from hsi_lab.station.threads import Worker
+from hsi_lab.workspace.names import name_key
 from hsi_lab.workspace.workspace import Workspace
+
+Result = TypeVar("Result")
 
 CAPTURES_FOLDER = "captures"
 CALIBRATION_FILES = "calibration files"
@@ -30,12 +37,20 @@ CALIBRATION_FILES = "calibration files"
 
 
 class Recorder:
-    """A capture is saved first and then scored from its file, exactly as `score` would."""
+    """Saves a capture and then scores it from its file, exactly as `score` would. Use it from one thread."""
 
-    def __init__(self, folder: AnyPath, model: AnyPath | Model | None, settings: Settings) -> None:
+    def __init__(
+        self,
+        folder: AnyPath,
+        model: AnyPath | Model | None,
+        settings: Settings,
+        species: Species | None = None,
+    ) -> None:
         self.workspace = Workspace(folder, create=True)
         self._settings = settings
         try:
+            if species is not None:
+                self.workspace.species = species
             self.use(model)
         except BaseException:
             self.workspace.close()
@@ -47,7 +62,7 @@ class Recorder:
         self._runner = Runner(self.workspace, self.job)
 
     def save(self, frame: CameraFrame, folder: Path | None = None) -> ShotFiles:
-        """The frame's files, which are whole and on disk when this returns."""
+        """Save a frame, and return its files, which are then whole and on disk."""
         if frame.cube is None:
             assert frame.files is not None
             return frame.files
@@ -68,7 +83,7 @@ class Recorder:
         return ShotFiles(str(written[0]), tuple(path.name for path in written))
 
     def still_arriving(self, frame: CameraFrame) -> str:
-        """Why a shot from other software cannot be read yet; empty once it can, or it is too late."""
+        """Say why a shot from other software cannot be read yet; empty once it can, or it is too late."""
         if frame.try_later is None:
             return ""
         try:
@@ -81,7 +96,8 @@ class Recorder:
         self, files: ShotFiles, sample: Sample | None = None, *, retake_of: ScoredShot | None = None
     ) -> tuple[ScoredShot, bool]:
         """Score and record a shot, and say whether the record is new. One with details keeps them."""
-        shots, is_new = self.workspace.shots, False
+        shots = self.workspace.shots
+        is_new = False
         with self.workspace.database.transaction():
             last_id = shots.last_id()
             run = self._runner.run([files], no_progress)
@@ -97,8 +113,23 @@ class Recorder:
             raise HsiLabError(run.failures[0].message)
         return next(shots.by_id(run.shot_ids)), is_new
 
+    def undo_retake(self, old: ScoredShot, new: ScoredShot) -> None:
+        """Count the first shot of a tray again, and its retake no longer."""
+        with self.workspace.database.transaction():
+            self.workspace.shots.undo_retake(old, new)
+            self.workspace.shots.remove([new])
+
+    def has_record_of(self, sample: Sample, *, simulated: bool) -> bool:
+        """Tell whether a frond has a shot or a count on the sample's date."""
+        fronds = self.workspace.fronds
+        shots, counts = fronds.of_block(sample.estate, sample.block)
+        of_the_day = fronds.contents(shot_id for shot_id, day in shots if day == sample.date)
+        recorded = [Sample(**shot.sample) for shot in of_the_day if shot.simulated == simulated]
+        recorded += [count.sample for count in counts if count.simulated == simulated]
+        return frond_key(sample) in map(frond_key, recorded)
+
     def remember(self, name: str, value: Any) -> None:
-        """In the database, so that it survives a crash as the records do."""
+        """Keep a value in the database, so that it survives a crash as the records do."""
         if self.recall(name) != value:
             self.workspace.database.set(f"station {name}", value)
 
@@ -108,17 +139,17 @@ class Recorder:
     def open_file(self, path: Path) -> ScoredShot:
         shots = find_shots([path])
         if not shots:
-            raise HsiLabError(f"{path} holds no shot. Open a cube or a photo.")
+            raise HsiLabError(tr("{path} holds no shot. Open a cube or a photo.", path=path))
         return self.record(shots[0])[0]
 
     def note_movement(self, shot: ScoredShot, larvae: Sequence[int]) -> ScoredShot:
-        """Never against a person's mark, nor for a larva that a person has since removed."""
+        """Mark larvae as alive, except those that a person has marked or removed meanwhile."""
         shot = self.workspace.shots[shot]
         unassessed = [each.number for each in shot.larvae if each.number in larvae and not each.state]
         return self.workspace.corrections.note_movement(shot, unassessed) if unassessed else shot
 
     def scene_of(self, shot: ScoredShot, look: Look) -> Scene:
-        """A stored shot as drawn. If its file has gone, its outlines are shown alone."""
+        """Draw a stored shot. If its file has gone, its outlines are shown alone."""
         scene = Scene(shot=shot)
         try:
             processor, frame = reopen(shot, self.workspace.calibrations.all(withdrawn=True))
@@ -127,3 +158,50 @@ class Recorder:
             )
         except HsiLabError as error:
             return replace(scene, problem=str(error))
+
+
+class RecorderThread:
+    """Owns a `Recorder`, and does the work that needs it in order. `poll` hands over the results."""
+
+    def __init__(self, open_recorder: Callable[[], Recorder], on_error: Callable[[str], None]) -> None:
+        self._worker = Worker("recorder", on_error)
+        try:
+            self._recorder = self._worker.wait_for(open_recorder)
+        except BaseException:
+            self._worker.close()
+            raise
+
+    @property
+    def job(self) -> Job:
+        """The models and calibrations in use. Any thread may read it."""
+        return self._recorder.job
+
+    @property
+    def is_busy(self) -> bool:
+        return self._worker.is_busy
+
+    def run(
+        self,
+        work: Callable[[Recorder], Result],
+        then: Callable[[Result], object] | None = None,
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        self._worker.run(lambda: work(self._recorder), then, failed)
+
+    def wait_for(self, work: Callable[[Recorder], Result]) -> Result:
+        return self._worker.wait_for(lambda: work(self._recorder))
+
+    def poll(self) -> None:
+        self._worker.poll()
+
+    def close(self) -> None:
+        try:
+            self._worker.wait_for(self._recorder.workspace.close)
+        finally:
+            self._worker.close()
+
+
+def frond_key(sample: Sample) -> tuple[str, ...]:
+    """Return what the records of one frond share, however their names are spelt."""
+    names = (sample.estate, sample.block, sample.row, sample.palm, sample.frond)
+    return (sample.date, *map(name_key, names))

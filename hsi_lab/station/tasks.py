@@ -1,135 +1,210 @@
-"""The station's two longer jobs: a guided calibration, and training from the operator's labels."""
+"""The long tasks of a working day. Each calls the public API, in the process that `background` starts."""
 
-import shutil
-from datetime import datetime
+import _thread
+import json
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from acquisition.cameras.protocol import CameraFrame
-from acquisition.cameras.simulator import SimulatedCamera
+import hsi_lab
 from acquisition.errors import HsiLabError
-from classifiers.runtime import Network
-from hsi_lab.station.calibration_steps import GuidedCalibration, Step, printed_target
-from hsi_lab.station.controller import Station
-from hsi_lab.station.recorder import CALIBRATION_FILES, Recorder
-from hsi_lab.station.scene import Look, live_scene
-from hsi_lab.station.trainer import Trainer
+from hsi_lab.base.error_log import log_error
+from hsi_lab.base.parallel import Progress
+from hsi_lab.pipeline.results import Sample
+from hsi_lab.station.background import TaskState
+from hsi_lab.station.entry import advanced
+from hsi_lab.station.language import decimal, tr, use_language
+from hsi_lab.station.messages import error_text
+from hsi_lab.station.wording import frond_name, larvae_counted
+
+_PROBLEMS_LISTED = 8
+_NICENESS = 5  # so that the live view keeps its pace
 
 
-class Calibrating:
-    """Takes the operator through dark, white and scale. A folder camera's next files are the steps'."""
-
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._guide = GuidedCalibration(station.folder / ".partial-calibration")
-        self.is_waiting = False
-        processor = station.scene.processor
-        if processor is not None and (processor.stored.is_reflectance or processor.stored.is_photo):
-            self._guide.steps = ["scale"]
-        # In the dark, automatic exposure would run to its limit.
-        self._exposure_ms = station.feed.exposure_ms
-        station.feed.exposure_ms = self._exposure_ms or (
-            processor.stored.capture.exposure_ms if processor else None
+def score_folder(
+    progress: Progress, *, workspace: str, folder: str, first_frond: dict[str, str] | None, **options: Any
+) -> TaskState:
+    """Score a folder. With `first_frond`, its shots without details become that palm and those after it."""
+    run = hsi_lab.score(folder, workspace=workspace, progress=progress, **options)
+    shots = larvae = unstaged = 0
+    without_details = []
+    for shot in run.iter_shots():
+        shots += 1
+        larvae += shot.count
+        unstaged += shot.count > 0 and shot.scale is None and not shot.model.whole
+        if not shot.sample.block:
+            without_details.append(shot.fingerprint)
+    lines = []
+    if without_details and first_frond and not run.failures:
+        sample = last = Sample(**first_frond)
+        with hsi_lab.Workspace(workspace) as opened:
+            for fingerprint in without_details:
+                opened.shots.describe([fingerprint], **asdict(sample))
+                last, sample = sample, advanced(sample, "palm")
+        hsi_lab.export(workspace)
+        first = frond_name(Sample(**first_frond))
+        lines.append(tr("They are recorded as {first} to {last}.", first=first, last=frond_name(last)))
+    elif without_details:
+        if first_frond:  # a failed file would shift every palm after it
+            lines.append(tr("No palms were given, since some files failed."))
+        text = tr(
+            "Shots without sample details: {count}. For each, enter them and press G.",
+            count=len(without_details),
         )
-        station.go_live()
-        station.captures.divert = self._take
-        self._first_steps = list(self._guide.steps)
-        self._arrange()
-
-    @property
-    def step(self) -> Step | None:
-        """None once it is over."""
-        return self._guide.steps[0] if self._guide.steps else None
-
-    def record(self) -> None:
-        if (frame := self._station.scene.source) is not None and not self.is_waiting and self.step:
-            self._take(frame)
-
-    def skip(self) -> None:
-        if not self.is_waiting and self.step:
-            del self._guide.steps[0]
-            self._arrange()
-
-    def start_again(self) -> None:
-        if not self.is_waiting:
-            self._guide.steps, self._guide.dark = list(self._first_steps), None
-            self._arrange()
-
-    def close(self) -> None:
-        station = self._station
-        station.captures.divert = None
-        if self._exposure_ms is None:
-            station.feed.exposure_ms = None
-        station.run(lambda _: shutil.rmtree(self._guide.scratch, ignore_errors=True), lambda _: None)
-        if isinstance(station.camera, SimulatedCamera):
-            station.camera.expect("tray")
-
-    def _take(self, frame: CameraFrame) -> None:
-        station = self._station
-
-        def work(recorder: Recorder) -> str:
-            if recorder.still_arriving(frame):
-                return ""
-            if frame.files is not None:
-                recorder.remember(
-                    CALIBRATION_FILES, [*(recorder.recall(CALIBRATION_FILES) or ()), frame.files.path]
-                )
-            if self.step == "dark" and live_scene(recorder.job, frame, Look()).shot is not None:
-                raise HsiLabError("That frame is not dark. Put the cap on the lens.")
-            path = recorder.save(frame, self._guide.scratch).path
-            try:
-                told = self._guide.store(path, station.folder)
-            except HsiLabError as error:  # the operator never sees these files
-                cause = (
-                    str(error).replace(path, "That frame").replace(self._guide.dark or path, "the dark frame")
-                )
-                raise HsiLabError(cause) from error
-            recorder.use(recorder.job.models.named)
-            return told
-
-        def stored(told: str) -> None:
-            self.is_waiting = False
-            if told:
-                station.say(told, "good")
-                self.skip()
-
-        self.is_waiting = True
-        station.run(work, stored, lambda: setattr(self, "is_waiting", False))
-
-    def _arrange(self) -> None:
-        camera, step = self._station.camera, self.step
-        if isinstance(camera, SimulatedCamera) and step is not None:
-            self.is_waiting = True
-
-            def arranged(_: None) -> None:
-                self.is_waiting = False
-
-            self._station.run(
-                lambda _: camera.expect(printed_target if step == "scale" else step),
-                arranged,
-            )
+        lines.append(text)
+    if unstaged:
+        lines.append(tr("Shots without a scale, and so without stages: {count}.", count=unstaged))
+    lines += _listed([failure.message for failure in run.failures]) + run.notes
+    heading = tr(
+        "Shots: {shots}, with {larvae}. Failed: {failed}",
+        shots=shots,
+        larvae=larvae_counted(larvae),
+        failed=len(run.failures),
+    )
+    return TaskState(heading=heading, summary="\n".join(lines))
 
 
-def start_training(station: Station, **options: Any) -> Trainer:
-    """Train on the workspace's labels, and compare with the model in use."""
-    job, shot = station.feed.job, station.scene.shot
-    assert job is not None
-    current = job.models.choose(simulated=bool(shot and shot.simulated), photo=bool(shot and shot.is_photo))
-    out = station.folder / "models" / f"labels-{datetime.now():%Y%m%d-%H%M%S}"
-    return Trainer(
-        station.folder,
-        out,
-        str(current.folder) if isinstance(current, Network) else current.card.name,
-        **{"whole": current.card.whole} | options,
+def run_census(progress: Progress, *, register: str | None, out: str, **options: Any) -> TaskState:
+    census = hsi_lab.census(register, out=out, score=register is not None, progress=progress, **options)
+    lines = [tr("Wrote {path}.", path=out), *_listed(census.problems)]
+    heading = tr("The report is ready. Blocks: {count}", count=len(census.blocks))
+    return TaskState(heading=heading, summary="\n".join(lines), document=str(Path(out, "report.html")))
+
+
+def export(progress: Progress, *, workspace: str, format: str, out: str) -> TaskState:
+    exported = hsi_lab.export(workspace, format=format, out=out, progress=progress)
+    lines = _listed([tr("Wrote {path}.", path=path) for path in exported.paths])
+    lines += _listed([failure.message for failure in exported.failures])
+    return TaskState(heading=tr("The export is ready"), summary="\n".join(lines), document=out)
+
+
+def write_target(_progress: Progress, *, workspace: str, size: str) -> TaskState:
+    path = Path(workspace, "reports", f"target-{size}.pdf")
+    hsi_lab.write_target(path, size=size)
+    summary = tr("Print it at 100%, not fitted to the page, and check its ruler.")
+    return TaskState(heading=tr("The target is ready"), summary=summary, document=str(path))
+
+
+def restore_backup(_progress: Progress, *, workspace: str, backup: str) -> TaskState:
+    from hsi_lab.workspace.backups import restore
+
+    restored = restore(Path(workspace), Path(backup))
+    lines = [
+        tr("The records are as they were at {time}.", time=f"{restored.made_at.astimezone():%Y-%m-%d %H:%M}")
+    ]
+    if restored.set_aside is not None:
+        lines.append(tr("The database that it replaces is kept as {path}.", path=restored.set_aside))
+    return TaskState(heading=tr("The backup is restored"), summary="\n".join(lines))
+
+
+def study_bands(progress: Progress, *, workspace: str, out: str, **options: Any) -> TaskState:
+    study = hsi_lab.select_bands(workspace, out=out, progress=progress, **options)
+    lines = [_accuracy(tr("Accuracy on trays held out"), study.accuracy, study.accuracy_interval)]
+    if study.simulated:
+        lines.append(tr("The larvae are simulated, so this says nothing about real ones."))
+    bands = ", ".join(decimal(band_nm, "g") for band_nm in study.selected_nm)
+    return TaskState(
+        heading=tr("The best bands are {bands} nm", bands=bands),
+        summary="\n".join(lines),
+        document=str(Path(out, "report.html")),
+        product=str(Path(out, "bands.json")),
     )
 
 
-def switch_model(station: Station, model: Path) -> None:
-    """Make a model the workspace's current one, and score with it from now on."""
+def train(progress: Progress, *, workspace: str, out: str, **options: Any) -> TaskState:
+    """Train on the workspace's labels, and compare with the model named by ``compare_with``."""
+    assessment = hsi_lab.train(workspace, out=out, progress=progress, **options)
+    assert assessment.rival is not None
+    current, its_metrics = assessment.rival
+    metrics = assessment.metrics
+    lines = [
+        tr(
+            "On {larvae} of your labelled larvae, in {trays} trays held out from training:",
+            larvae=metrics.larvae,
+            trays=metrics.shots,
+        ),
+        "",
+        _accuracy(tr("The new model"), metrics.accuracy, metrics.accuracy_interval),
+        _accuracy(
+            tr("The current model, {name}", name=current.name),
+            its_metrics.accuracy,
+            its_metrics.accuracy_interval,
+        ),
+    ]
+    if set(current.training_shots) & set(assessment.model.training_shots):
+        lines += ["", tr("The current model was trained on some of your trays, which may flatter it.")]
+    if missing := [name for name in current.classes if name not in assessment.model.classes]:
+        lines += [
+            "",
+            tr("The new model can never give {stages}, since you labelled none.", stages=", ".join(missing)),
+        ]
+    if assessment.simulated:
+        lines += ["", tr("The larvae are simulated, so this says nothing about real ones.")]
+    is_better = metrics.accuracy > its_metrics.accuracy and not missing
+    return TaskState(
+        heading=tr("The new model did better") if is_better else tr("The new model did no better"),
+        summary="\n".join(lines),
+        document=str(Path(out, "report.html")),
+        product=out,
+    )
 
-    def work(recorder: Recorder) -> str:
-        name = recorder.workspace.models.use(model).card.name
-        recorder.use(None)
-        return name
 
-    station.run(work, lambda name: station.say(f"{name} is now the current model.", "good"))
+TASKS: dict[str, Callable[..., TaskState]] = {
+    task.__name__: task
+    for task in (score_folder, run_census, export, write_target, restore_backup, study_bands, train)
+}
+
+
+def _accuracy(name: str, accuracy: float, interval: Sequence[float]) -> str:
+    low, high = (f"{end:.0%}" for end in interval)
+    return tr(
+        "{name}: {accuracy} (95% interval {low} to {high})",
+        name=name,
+        accuracy=f"{accuracy:.0%}",
+        low=low,
+        high=high,
+    )
+
+
+def _listed(lines: list[str]) -> list[str]:
+    if len(lines) <= _PROBLEMS_LISTED:
+        return lines
+    return [*lines[:_PROBLEMS_LISTED], tr("And {count} more.", count=len(lines) - _PROBLEMS_LISTED)]
+
+
+def _report(state: TaskState) -> None:
+    print(json.dumps(asdict(state)), flush=True)
+
+
+def _interrupt_when_input_closes() -> None:
+    """Wait until the operator cancels or the window's process dies. Either closes the standard input."""
+    os.read(sys.stdin.fileno(), 1)
+    _thread.interrupt_main()
+
+
+def _main(name: str, language: str, arguments: dict[str, Any]) -> None:
+    use_language(language)
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    threading.Thread(target=_interrupt_when_input_closes, daemon=True).start()
+
+    def progress(activity: str, done: int, total: int) -> None:
+        _report(TaskState(activity=tr(activity), done=done, total=total))
+
+    try:
+        _report(TASKS[name](progress, **arguments))
+    except Exception as error:  # noqa: BLE001 (the window shows it)
+        if not isinstance(error, HsiLabError):
+            log_error(Path(arguments["workspace"]), traceback.format_exc())
+        _report(TaskState(error=error_text(error)))
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        _main(*json.loads(sys.argv[1]))

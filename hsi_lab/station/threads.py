@@ -1,22 +1,22 @@
-"""The station's plumbing between threads. Every queue is bounded and every wait has a timeout."""
+"""Passing work and frames between the station's threads."""
 
-import queue
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Generic, TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, is_out_of_memory
+from hsi_lab.station.messages import error_text
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 POLL_S = 0.1
-_JOIN_TIMEOUT_S = 180  # longer than a wait for the database's lock
+JOIN_TIMEOUT_S = 180  # longer than a wait for the database's lock
 
 
 class Newest(Generic[Item]):
-    """Holds one item. A new one replaces it, and that is counted."""
+    """Holds one item. A new one replaces it, and that is counted in `replaced`."""
 
     def __init__(self) -> None:
         self.replaced = 0
@@ -34,62 +34,49 @@ class Newest(Generic[Item]):
             return self._items.pop() if self._changed.wait_for(lambda: self._items, timeout_s) else None
 
 
-class Worker:
-    """A thread that does jobs in order. Closing it finishes those that are waiting."""
+class _Submitted(NamedTuple):
+    outcome: Future[Any]
+    then: Callable[[Any], object] | None
+    failed: Callable[[str], object]
 
-    def __init__(self, name: str, capacity: int, on_error: Callable[[str], None]) -> None:
-        self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue(capacity)
+
+class Worker:
+    """A thread that does jobs in order, and hands their results to the thread that calls `poll`.
+
+    Callers submit work only while it is not busy, or in answer to a result, which keeps its queue short.
+    """
+
+    def __init__(self, name: str, on_error: Callable[[str], object]) -> None:
+        self._thread = ThreadPoolExecutor(1, f"station {name}")
         self._on_error = on_error
-        self._thread = threading.Thread(target=self._run, name=f"station {name}")
-        self._thread.start()
+        self._submitted: deque[_Submitted] = deque()
 
     @property
-    def is_idle(self) -> bool:
-        return not self._jobs.unfinished_tasks
+    def is_busy(self) -> bool:
+        """Whether some job's result has not been handed over yet."""
+        return bool(self._submitted)
 
-    def submit(self, job: Callable[[], None], timeout_s: float = 0) -> bool:
-        """False if its queue stays full."""
-        try:
-            self._jobs.put(job, timeout=timeout_s)
-        except queue.Full:
-            return False
-        return True
+    def run(
+        self,
+        work: Callable[[], Result],
+        then: Callable[[Result], object] | None = None,
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        """Do `work` on the thread. Later, `poll` calls `then` with its result or `failed` with its error."""
+        self._submitted.append(_Submitted(self._thread.submit(work), then, failed or self._on_error))
 
-    def wait_for(self, job: Callable[[], None]) -> None:
-        """Do a job on this thread, and raise here what it raises there."""
-        outcome: Future[None] = Future()
+    def wait_for(self, work: Callable[[], Result]) -> Result:
+        """Do `work` on the thread, and return or raise here what it does there."""
+        return self._thread.submit(work).result(JOIN_TIMEOUT_S)
 
-        def watched() -> None:
-            try:
-                job()
-            except Exception as error:  # noqa: BLE001 (passed on)
-                outcome.set_exception(error)
-            else:
-                outcome.set_result(None)
-
-        self.submit(watched, _JOIN_TIMEOUT_S)
-        outcome.result(_JOIN_TIMEOUT_S)
+    def poll(self) -> None:
+        while self._submitted and self._submitted[0].outcome.done():
+            outcome, then, failed = self._submitted.popleft()
+            if (error := outcome.exception()) is not None:
+                failed(error_text(error))
+            elif then is not None:
+                then(outcome.result())
 
     def close(self) -> None:
-        if self._thread.is_alive():
-            self._jobs.put(None, timeout=_JOIN_TIMEOUT_S)
-            join(self._thread)
-
-    def _run(self) -> None:
-        while (job := self._jobs.get()) is not None:
-            try:
-                job()
-            except Exception as error:  # noqa: BLE001 (the station must outlive any one job)
-                self._on_error(explain(error))
-            self._jobs.task_done()
-
-
-def join(thread: threading.Thread) -> None:
-    thread.join(_JOIN_TIMEOUT_S)
-
-
-def explain(error: BaseException) -> str:
-    """What to tell the operator."""
-    if is_out_of_memory(error):
-        return TOO_LITTLE_MEMORY
-    return str(error) if isinstance(error, HsiLabError) else f"That failed ({type(error).__name__}: {error})."
+        """Finish the jobs that are waiting, and end the thread."""
+        self._thread.shutdown()

@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from PyQt5.QtCore import Qt
 
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
-from hsi_lab.station.review import inner_point
+from hsi_lab.station.selection import inner_point
 from tests.support.makers import truth_of
 
 TRAYS = 20
@@ -22,38 +21,12 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def calibrate(operator):
-    operator.press(Qt.Key_F5)
-    guide = operator.window.dialogs["calibration"].guide
-    for step in ("dark", "white", "scale"):
-        operator.until(lambda step=step: guide.step == step and not guide.is_waiting)
-        arranged_s = time.monotonic()
-        operator.until(lambda since_s=arranged_s: operator.station.scene.source.arrived_s > since_s + 0.5)
-        guide.record()
-    operator.until(lambda: "calibration" not in operator.window.dialogs)
-    operator.activate()
-
-
-def next_tray(operator):
-    """Until the preview shows other larvae than the last capture."""
-    last = operator.camera.truth
-    operator.press(" ")
-    operator.until(lambda: operator.camera.truth is not last)
-    review = operator.window.review
-    operator.until(
-        lambda: (
-            operator.shot
-            and all(review.larva_at(true.x_px, true.y_px) is not None for true in operator.camera.truth)
-        )
-    )
-
-
 def test_a_technician_calibrates_captures_corrects_trains_and_switches(start, table):
     operator = start(SimulatedCamera(seed=3, larvae=4, frames_per_s=5))
     window, camera = operator.window, operator.camera
     operator.wait_for_tray()
-    calibrate(operator)
-    operator.qtbot.keyClicks(window.frame_view, "North/007/1/17\r")
+    operator.calibrate()
+    operator.scan("North/007/1/17\r")
     operator.wait_for_tray()
 
     stages = []
@@ -61,29 +34,28 @@ def test_a_technician_calibrates_captures_corrects_trains_and_switches(start, ta
         operator.press(" ")
         operator.press("c")
         for true in camera.truth:
-            if (larva := window.review.larva_at(true.x_px, true.y_px)).stage != true.stage:
+            if (larva := operator.selection.larva_at(true.x_px, true.y_px)).stage != true.stage:
                 operator.click(*inner_point(larva))
                 operator.press(true.stage[1])
         stages += [true.stage for true in camera.truth]
         if tray == TRAYS - 1:  # the day's only S6 must not stop the training
-            operator.click(*inner_point(window.review.larva_at(true.x_px, true.y_px)))
+            operator.click(*inner_point(operator.selection.larva_at(true.x_px, true.y_px)))
             operator.press("6")
             stages[-1] = "S6"
-        next_tray(operator)
-    assert operator.station.tally.larvae_per_frond == (4,) * TRAYS
+        operator.press(" ")
+        operator.until(lambda: operator.shot)
+    assert operator.counts == (4,) * TRAYS
     assert window.tally_panel.advice.text() == "Stop: this block is below the threshold."
 
     operator.press(Qt.Key_PageUp)
-    window.train(architecture="small.random", epochs=2)
-    dialog = window.dialogs["training"]
-    operator.until(lambda: dialog.trainer.state.has_ended)
-    assert "The current model, starter" in dialog.trainer.state.summary, dialog.trainer.state.error
-    card = hsi_lab.load_model(dialog.trainer.out).card
+    window.jobs.train(architecture="small.random", epochs=2)
+    dialog = operator.outcome("training")
+    assert "The current model, starter" in dialog.text.text()
+    card = hsi_lab.load_model(dialog.task.state.product).card
     assert (card.classes, card.training["larvae"]) == (("S2", "S3", "S4", "S5"), 4 * TRAYS - 1)
-    operator.until(dialog.switch.isVisible)
-    dialog.switch.click()
-    operator.station.go_live()
-    operator.until(lambda: window.model.text().startswith(f"Model: {card.name}"))
+    dialog.go_on.click()
+    operator.station.screen.go_live()
+    operator.until(lambda: window.status.model.text().startswith(f"Model: {card.name}"))
     window.close()
 
     assert sorted(row["label"] for row in table("larvae")) == sorted(stages)

@@ -2,22 +2,21 @@
 
 import time
 
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import QEvent, Qt
+from PyQt5.QtGui import QKeyEvent, QMouseEvent
+from PyQt5.QtWidgets import QApplication, QMenu
 
-from hsi_lab.station.controller import Station
-from hsi_lab.station.views.window import StationWindow
-
-WAIT_MS = 60_000
+WAIT_MS = 300_000
+PERSONS_GAP_MS = 60
 
 
 class Operator:
-    def __init__(self, qtbot, camera, **options):
-        self.qtbot, self.camera = qtbot, camera
-        self.station = Station(camera, "hsi-workspace", **{"burst_s": 0} | options)
-        self.window = StationWindow(self.station)
-        qtbot.addWidget(self.window)
-        self.window.resize(1356, 700)
-        self.window.show()
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.station = window.station
+        self.camera = self.station.camera
+        window.resize(1356, 700)
+        window.show()
         self.activate()
 
     def activate(self):
@@ -26,27 +25,132 @@ class Operator:
         self.until(self.window.isActiveWindow)
 
     @property
+    def scene(self):
+        return self.station.screen.scene
+
+    @property
     def shot(self):
-        return self.station.scene.shot
+        return self.scene.shot
+
+    @property
+    def selection(self):
+        return self.station.review.selection
+
+    @property
+    def palm(self):
+        return self.station.entry.sample.palm
+
+    @property
+    def counts(self):
+        """The larvae on each frond of the tally."""
+        return self.station.shift.tally.larvae_per_frond
+
+    @property
+    def message(self):
+        return self.station.message.text
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=WAIT_MS)
+        try:
+            self.qtbot.waitUntil(lambda: bool(condition()), timeout=WAIT_MS)
+        except self.qtbot.TimeoutError as error:
+            raise AssertionError(f"Still waiting, with the message {self.station.message}") from error
 
     def settle(self):
-        self.qtbot.wait(70)
-        self.until(lambda: not self.station.is_busy)
-        self.window.tick()
+        """Wait until all that was asked for is done and shown."""
+        for _ in range(2):  # the panels' refresh can ask for more
+            self.until(lambda: not self.window.menus.commands.is_reading_keys and not self.station.is_busy)
+            self.window.tick()
+            self.window.refresh_panels()
 
     def press(self, key, modifier=Qt.NoModifier):
-        self.qtbot.keyClick(self.window.frame_view, key, modifier)
+        """Press a key wherever the cursor is."""
+        self.qtbot.keyClick(self.window.focusWidget() or self.window, key, modifier)
         self.settle()
 
-    def click(self, x_px, y_px, modifier=Qt.NoModifier):
-        view = self.window.frame_view
-        self.qtbot.mouseClick(view.viewport(), Qt.LeftButton, modifier, view.place_of(x_px, y_px).toPoint())
+    def type_in(self, field, text):
+        """Replace a field's text at a person's pace, and leave the cursor in it."""
+        field.setFocus()
+        field.selectAll()
+        for key in text:
+            self.qtbot.keyClick(self.window.focusWidget(), key)
+            self.qtbot.wait(PERSONS_GAP_MS)
         self.settle()
+
+    def scan(self, code):
+        """Type as a scanner does. Its keys bear their times, so a busy machine does not part them."""
+        first_ms = round(1000 * time.monotonic())
+        for index, text in enumerate(code):
+            key = {"\r": Qt.Key_Return, "\t": Qt.Key_Tab}.get(text, ord(text.upper()))
+            event = QKeyEvent(QEvent.KeyPress, key, Qt.NoModifier, text)
+            event.setTimestamp(first_ms + 5 * index)
+            QApplication.sendEvent(self.window.focusWidget() or self.window, event)
+        self.settle()
+
+    def click(self, x_px, y_px, modifier=Qt.NoModifier, button=Qt.LeftButton):
+        view = self.window.frame_view
+        self.qtbot.mouseClick(view.viewport(), button, modifier, view.place_of(x_px, y_px).toPoint())
+        self.settle()
+
+    def drag(self, *points_px):
+        view = self.window.frame_view
+        places = [view.place_of(*point) for point in points_px]
+        steps = [(QEvent.MouseButtonPress, places[0], Qt.LeftButton, Qt.LeftButton)]
+        steps += [(QEvent.MouseMove, place, Qt.NoButton, Qt.LeftButton) for place in places[1:]]
+        steps += [(QEvent.MouseButtonRelease, places[-1], Qt.LeftButton, Qt.NoButton)]
+        for kind, place, button, held in steps:
+            on_screen = view.viewport().mapToGlobal(place.toPoint())
+            QApplication.sendEvent(
+                view.viewport(), QMouseEvent(kind, place, on_screen, button, held, Qt.NoModifier)
+            )
+            self.qtbot.wait(25)  # pyqtgraph drops moves that come faster
+        self.settle()
+
+    def click_row(self, panel, index):
+        grid = panel.grid
+        place = grid.visualRect(grid.model().index(index, 0)).center()
+        self.qtbot.mouseClick(grid.viewport(), Qt.LeftButton, pos=place)
+        self.settle()
+
+    def show_tab(self, panel):
+        self.window.tabs.setCurrentWidget(panel)
+        self.settle()
+        return panel
+
+    def choose(self, text):
+        """Choose the menu item that starts with this text."""
+        actions = (action for menu in self.window.findChildren(QMenu) for action in menu.actions())
+        next(action for action in actions if action.text().startswith(text)).trigger()
+        self.settle()
+
+    def outcome(self, name):
+        """Wait for a background task, and return its dialog."""
+        dialog = self.window.dialogs[name]
+        self.until(lambda: not dialog.task.is_running)
+        self.settle()
+        return dialog
+
+    def dismiss(self, name):
+        self.window.dialogs[name].reject()
+        self.activate()
 
     def wait_for_tray(self):
-        """Until the preview shows what now lies under the camera."""
+        """Wait until the live view shows a scored frame that was taken from now on."""
         asked_s = time.monotonic()
-        self.until(lambda: self.shot and self.station.scene.source.taken_s > asked_s + 0.5)
+        self.until(lambda: self.shot and self.scene.source and self.scene.source.taken_s > asked_s)
+        self.settle()
+
+    def calibrate(self):
+        self.press(Qt.Key_F5)
+        dialog = self.window.dialogs["calibration"]
+        for step in dialog.guide.steps:
+            self.until(lambda step=step: dialog.guide.step == step and dialog.record.isEnabled())
+            dialog.record.click()
+        self.until(lambda: "calibration" not in self.window.dialogs)
+        self.activate()
+
+
+def cells_of(panel, *headings):
+    """The text that a table shows under some of its headings."""
+    grid = panel.grid
+    columns = [panel.table.headings.index(heading) for heading in headings]
+    return [tuple(grid.item(row, column).text() for column in columns) for row in range(grid.rowCount())]

@@ -30,7 +30,7 @@ def capture_a_tray():
     with closing(Station(SimulatedCamera(seed=1, larvae=3), "hsi-workspace", burst_s=0)) as station:
         window = StationWindow(station)
         window.show()
-        while not station.scene.shot and time.monotonic() < deadline_s:
+        while not station.screen.scene.shot and time.monotonic() < deadline_s:
             application.processEvents()
             time.sleep(0.02)
         station.captures.capture()

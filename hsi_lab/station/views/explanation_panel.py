@@ -5,23 +5,26 @@ from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPixmap
 from PyQt5.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from hsi_lab.explanations.colours import Colour
-from hsi_lab.station.review import Review
-from hsi_lab.station.views import theme
+from hsi_lab.station.controller import Station
+from hsi_lab.station.language import tr
+from hsi_lab.station.views.widgets import PlainLabel, as_image
+from hsi_lab.station.wording import remarks, what_it_is
 
 _PICTURE_PX = QSize(190, 76)
 _CLASSES_SHOWN = 3
 _LIGHT = 140
-_WAITING = "Working it out…"
 
 
 class ExplanationPanel(QWidget):
-    """Grad-CAM beside the likeliest classes, over the specimen's dominant colours."""
+    """The occlusion map beside the likeliest classes, over the specimen's dominant colours."""
 
-    def __init__(self, review: Review) -> None:
+    def __init__(self, station: Station) -> None:
         super().__init__()
-        self._review = review
+        self._station = station
         self._shown: object = ()
-        self.picture, self.classes, self.colours = QLabel(), theme.Text(wraps=True), _ColourBar()
+        self.picture = QLabel()
+        self.classes = PlainLabel(wraps=True)
+        self.colours = _ColourBar()
         self.classes.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Preferred)
         row = QHBoxLayout()
         row.addWidget(self.picture)
@@ -29,34 +32,30 @@ class ExplanationPanel(QWidget):
         layout = QVBoxLayout(self)
         layout.addLayout(row, 1)
         layout.addWidget(self.colours)
-        layout.setContentsMargins(9, 0, 9, 2)
-        full_px = _PICTURE_PX.height() + self.colours.height() + layout.spacing() + 8
-        self.setMinimumHeight(2 * full_px // 3)  # for a small screen
-        self.setMaximumHeight(full_px)
-
-    def sizeHint(self) -> QSize:
-        return QSize(2 * _PICTURE_PX.width(), self.maximumHeight())
+        layout.setContentsMargins(0, 0, 0, 0)
+        self.setFixedHeight(_PICTURE_PX.height() + self.colours.height() + layout.spacing() + 8)
 
     def refresh(self) -> None:
-        if not self.isVisible():
+        if self.visibleRegion().isEmpty():
             return
-        answer = self._review.station.explainer.answer_for(self._review.selected)
-        if answer is None and self._review.selected:
-            answer = _WAITING
+        selected = self._station.review.selection.larvae
+        answer = self._station.explainer.answer_for(self._station.screen.scene, selected)
+        if answer is None and selected:
+            answer = tr("Working it out…")
         if answer is self._shown:
             return
         self._shown = answer
         self.picture.clear()
         self.colours.show_colours([] if answer is None or isinstance(answer, str) else answer.colours)
         if answer is None or isinstance(answer, str):
-            self.classes.set(answer or "Select a larva to see why it got its stage.", "quiet")
+            self.classes.set(answer or tr("Select a larva to see why it got its stage."), "quiet")
             return
         lines = [f"{probability:.0%}  {name}" for name, probability in answer.top_classes[:_CLASSES_SHOWN]]
-        flags = " ".join(flag for flag in answer.larva.flags if flag != "whole")
-        self.classes.set("\n".join(filter(None, [*lines, flags])) or "Not staged")
+        lines = lines or [what_it_is(answer.larva)]
+        self.classes.set("\n".join([*lines, remarks(answer.larva)]).strip())
         if answer.grad_cam is not None:
             self.picture.setPixmap(
-                QPixmap.fromImage(theme.as_image(answer.grad_cam)).scaled(
+                QPixmap.fromImage(as_image(answer.grad_cam)).scaled(
                     _PICTURE_PX,
                     Qt.AspectRatioMode.KeepAspectRatio,
                     Qt.TransformationMode.SmoothTransformation,
@@ -79,7 +78,8 @@ class _ColourBar(QWidget):
         left = 0.0
         with QPainter(self) as painter:
             for code, share in self.shown:
-                part, text = QRectF(left, 0, share * self.width(), self.height()), f"{share:.0%}"
+                part = QRectF(left, 0, share * self.width(), self.height())
+                text = f"{share:.0%}"
                 painter.fillRect(part, QColor(code))
                 painter.setPen(QColor("black" if QColor(code).lightness() > _LIGHT else "white"))
                 if self.fontMetrics().horizontalAdvance(text) < part.width():

@@ -1,67 +1,88 @@
 """The frame with its outlines. View coordinates are the frame's pixels, with y down."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
-from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPen
+from PyQt5.QtCore import QPoint, QPointF, QRectF, Qt, pyqtSignal
+from PyQt5.QtGui import QPainter
 
-from classifiers.model import UNFAMILIAR
-from hsi_lab.pipeline.overlay import larva_colour, place_label
-from hsi_lab.pipeline.results import Larva, ScoredShot
+from hsi_lab.station.controller import Station
+from hsi_lab.station.review import DRAWING_TOOLS
 from hsi_lab.station.scene import Scene
+from hsi_lab.station.selection import Point
 from hsi_lab.station.views import theme
+from hsi_lab.station.views.overlay import Overlay
+from hsi_lab.station.views.spectrum_panel import curve_colours
 
-_MAX_LABELS = 60
+
+class _DrawingBox(pg.ViewBox):
+    """Pans on a drag, unless `draw` takes it."""
+
+    def __init__(self, draw: Callable[[Any], bool]) -> None:
+        super().__init__(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.005)
+        self._draw = draw
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        if self._draw(event):
+            event.accept()
+        else:
+            super().mouseDragEvent(event, axis)
 
 
 class FrameView(pg.GraphicsView):
-    """The wheel zooms and a drag pans. `cursor_px` is the pixel under the mouse."""
+    """The wheel zooms and a drag pans, or draws with a drawing tool.
 
-    def __init__(self, on_click: Callable[[float, float, bool], None]) -> None:
+    Attributes
+    ----------
+    shown
+        The scene last painted, or about to be.
+    cursor_px
+        The pixel under the mouse.
+    """
+
+    menu_wanted = pyqtSignal(QPoint)
+
+    def __init__(self, station: Station) -> None:
         super().__init__(background=theme.BACKGROUND)
-        self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.005)
+        self.shown = Scene()
+        self.cursor_px: Point | None = None
+        self._station = station
+        self._size_px = (0, 0)
+        self._marks: object = None
+        self._trail: list[Point] = []
+        self.box = _DrawingBox(self._dragged)
         self.setCentralItem(self.box)
-        self.cursor_px: tuple[float, float] | None = None
         self._image = pg.ImageItem(axisOrder="row-major")
         self.box.addItem(self._image)
-        self._scene, self._size_px = Scene(), (0, 0)
-        self._selected: set[int] = set()
-        self._points: Sequence[tuple[float, float]] = ()
-        self._notice = ""
-        self._on_click = on_click
         self.scene().sigMouseClicked.connect(self._clicked)
         self.scene().sigMouseMoved.connect(self._moved)
         self.setViewportUpdateMode(self.FullViewportUpdate)
         self.setRenderHint(QPainter.SmoothPixmapTransform)
         self.setMinimumSize(320, 260)
 
-    def show_scene(
-        self, scene: Scene, selected: set[int], points: Sequence[tuple[float, float]], notice: str
-    ) -> None:
-        if (scene is self._scene) and (selected, points, notice) == (
-            self._selected,
-            self._points,
-            self._notice,
-        ):
-            return
-        size_px = (
-            scene.shot.size_px
-            if scene.shot
-            else scene.processor.cube.shape[:2]
-            if scene.processor
-            else self._size_px
+    def refresh(self) -> None:
+        station = self._station
+        scene, review = station.screen.scene, station.review
+        marks = (
+            review.selection.places,
+            review.split_points,
+            review.tool,
+            station.spectra.kept,
+            self._notice(),
         )
-        if scene.picture is not self._scene.picture:
+        if scene is self.shown and marks == self._marks:
+            return
+        size_px = _size_of(scene) or self._size_px
+        if scene.picture is not self.shown.picture:
             self._image.setVisible(scene.picture is not None)
             if scene.picture is not None:
                 # A pixel's centre is at its index, as in the outlines and the tables.
-                self._image.setImage(
-                    scene.picture, autoLevels=False, rect=QRectF(-0.5, -0.5, size_px[1], size_px[0])
-                )
-        self._scene, self._selected, self._points, self._notice = scene, selected, points, notice
+                rect = QRectF(-0.5, -0.5, size_px[1], size_px[0])
+                self._image.setImage(scene.picture, autoLevels=False, rect=rect)
+        self.shown, self._marks = scene, marks
+        self.setCursor(Qt.CursorShape.ArrowCursor if review.tool == "select" else Qt.CursorShape.CrossCursor)
         if size_px != self._size_px:
             self._size_px = size_px
             self.fit()
@@ -71,7 +92,7 @@ class FrameView(pg.GraphicsView):
         self.box.setRange(QRectF(-0.5, -0.5, self._size_px[1], self._size_px[0]))
 
     def place_of(self, x_px: float, y_px: float) -> QPointF:
-        """Where a pixel of the frame is in this widget."""
+        """Return where a pixel of the frame is in this widget."""
         place: QPointF = self.viewportTransform().map(self.box.mapViewToScene(QPointF(x_px, y_px)))
         return place
 
@@ -83,96 +104,73 @@ class FrameView(pg.GraphicsView):
         super().leaveEvent(event)
 
     def drawForeground(self, painter: QPainter, _rect: QRectF) -> None:
-        painter.setRenderHint(QPainter.Antialiasing)
-        if (shot := self._scene.shot) is not None:
-            self._draw_larvae(painter, shot)
+        station, shot = self._station, self.shown.shot
+        overlay = Overlay(painter, self.box.childGroup.sceneTransform(), QRectF(self.viewport().rect()))
+        stored = station.screen.stored_shot
+        for curve, colour in curve_colours(station).items():
+            if curve.region is not None and curve.fingerprint == (stored.fingerprint if stored else ""):
+                overlay.draw_region(curve.region, colour, curve.name)
+        if shot is not None:
+            overlay.draw_larvae(shot, {larva.number for larva in station.review.selection.larvae})
             if shot.scale is not None:
-                self._draw_scale_bar(painter, shot.scale.mm_per_px)
-        painter.setPen(QPen(QColor(theme.BAD), 8, cap=Qt.PenCapStyle.RoundCap))
-        for point in self._points:
-            painter.drawPoint(self.box.mapViewToScene(QPointF(*point)))
-        if self._notice:
-            room = QRectF(self.viewport().rect()).adjusted(30, 20, -30, 0)
-            flags = int(Qt.AlignmentFlag.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
-            _plate(
-                painter, painter.boundingRect(room, flags, self._notice).adjusted(-12, -8, 12, 8), "#8f2a1e"
-            )
-            painter.drawText(room, flags, self._notice)
+                overlay.draw_scale_bar(shot.scale.mm_per_px)
+        if self._trail:
+            overlay.draw_region(np.array(self._trail), theme.ACCENT)
+        if station.review.split_points:
+            overlay.draw_points(np.array(station.review.split_points))
+        if self.shown.value_range is not None:
+            overlay.draw_colour_bar(*self.shown.value_range)
+        if notice := self._notice():
+            overlay.draw_notice(notice)
 
-    def _draw_larvae(self, painter: QPainter, shot: ScoredShot) -> None:
-        to_scene = self.box.childGroup.sceneTransform()
-        outlines = [
-            to_scene.map(pg.functions.arrayToQPolygonF(*larva.outline.T.astype(float)))
-            for larva in shot.larvae
-        ]
-        taken = [outline.boundingRect().getCoords() for outline in outlines]
-        room = QRectF(self.viewport().rect())
-        for larva, outline in zip(shot.larvae, outlines, strict=True):
-            bounds, is_selected = outline.boundingRect(), larva.number in self._selected
-            if not room.intersects(bounds):
-                continue
-            colour = larva_colour(larva, shot.model.classes)
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.setPen(QPen(QColor(colour), 2))
-            painter.drawPolygon(outline)
-            if is_selected:
-                painter.setPen(QPen(QColor("black"), 1.5, Qt.PenStyle.DashLine))
-                painter.drawRoundedRect(bounds.adjusted(-4, -4, 4, 4), 4, 4)
-            if is_selected or len(shot.larvae) <= _MAX_LABELS:
-                text, metrics = caption(larva), painter.fontMetrics()
-                size_px = (metrics.horizontalAdvance(text) + 8, metrics.height())
-                taken.append(place_label(bounds.getCoords(), size_px, taken, room.getCoords()))
-                plate = QRectF(*taken[-1][:2], *size_px)
-                _plate(painter, plate, colour)
-                painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+    def _notice(self) -> str:
+        station, scene = self._station, self._station.screen.scene
+        if station.calibration is not None:  # a dark frame is then as it should be
+            return station.feed.fault
+        return station.feed.fault or scene.problem or scene.look_problem
 
-    def _draw_scale_bar(self, painter: QPainter, mm_per_px: float) -> None:
-        screen_px_per_mm = self.box.childGroup.sceneTransform().m11() / mm_per_px
-        if screen_px_per_mm > 0:
-            decade_mm = 10 ** math.floor(math.log10(120 / screen_px_per_mm))
-            length_mm = max(
-                step * decade_mm for step in (1, 2, 5) if step * decade_mm * screen_px_per_mm <= 120.01
-            )
-            bar = QRectF(18, self.viewport().height() - 20, length_mm * screen_px_per_mm, 3)
-            _plate(painter, bar.adjusted(-8, -22, 8, 8), theme.PANEL)
-            painter.fillRect(bar, QColor("white"))
-            painter.drawText(bar.adjusted(-8, -20, 8, -4), Qt.AlignmentFlag.AlignCenter, f"{length_mm:g} mm")
-
-    def _frame_point(self, place: QPointF) -> tuple[float, float] | None:
-        point, (rows, columns) = self.box.mapSceneToView(place), self._size_px
-        return (
-            (point.x(), point.y()) if 0 <= point.x() <= columns - 1 and 0 <= point.y() <= rows - 1 else None
-        )
+    def _frame_point(self, place: QPointF) -> Point | None:
+        point = self.box.mapSceneToView(place)
+        rows, columns = self._size_px
+        is_inside = 0 <= point.x() <= columns - 1 and 0 <= point.y() <= rows - 1
+        return (point.x(), point.y()) if is_inside else None
 
     def _clicked(self, event: Any) -> None:
         self.setFocus()
-        if event.button() == Qt.MouseButton.LeftButton and (point := self._frame_point(event.scenePos())):
-            self._on_click(*point, event.modifiers() != Qt.KeyboardModifier.NoModifier)
+        review = self._station.review
+        if (point := self._frame_point(event.scenePos())) is None:
+            return
+        if event.button() == Qt.MouseButton.LeftButton:
+            extend = event.modifiers() != Qt.KeyboardModifier.NoModifier
+            self._station.do(lambda: review.click(*point, extend=extend))
+        elif event.button() == Qt.MouseButton.RightButton:
+            larva = review.selection.larva_at(*point)
+            if larva is not None and larva not in review.selection.larvae:
+                review.selection.select([larva])
+            self.menu_wanted.emit(self.viewport().mapToGlobal(self.place_of(*point).toPoint()))
+
+    def _dragged(self, event: Any) -> bool:
+        if self._station.review.tool not in DRAWING_TOOLS or event.button() != Qt.MouseButton.LeftButton:
+            return False
+        if event.isStart():
+            self._trail = [self._nearest_frame_point(event.buttonDownScenePos())]
+        self._trail.append(self._nearest_frame_point(event.scenePos()))
+        if event.isFinish():
+            trail, self._trail = self._trail, []
+            self._station.do(lambda: self._station.finish_drawing(trail))
+        self.viewport().update()
+        return True
+
+    def _nearest_frame_point(self, place: QPointF) -> Point:
+        point = self.box.mapSceneToView(place)
+        rows, columns = self._size_px
+        return min(max(point.x(), 0), columns - 1), min(max(point.y(), 0), rows - 1)
 
     def _moved(self, place: QPointF) -> None:
         self.cursor_px = self._frame_point(place)
 
 
-def caption(larva: Larva) -> str:
-    """The stage is always spelt out, so that colour is never the only sign of it."""
-    if larva.is_set_aside:
-        return larva.state.replace("_", " ")
-    if larva.kind == "other":
-        return "not a larva"
-    if UNFAMILIAR in larva.flags and not larva.label:
-        return UNFAMILIAR + " alive" * (larva.state == "alive")
-    name = (
-        f"clump ×{larva.count}"
-        if larva.kind == "clump"
-        else larva.stage or ("edge" if "edge" in larva.flags else "larva")
-    )
-    sureness = " ✓" if larva.label else "" if larva.confidence is None else f" {larva.confidence:.0%}"
-    return name + sureness + " alive" * (larva.state == "alive")
-
-
-def _plate(painter: QPainter, rect: QRectF, colour: str) -> None:
-    """A background for white text."""
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(colour))
-    painter.drawRoundedRect(rect, 3, 3)
-    painter.setPen(QColor("white"))
+def _size_of(scene: Scene) -> tuple[int, int] | None:
+    if scene.shot is not None:
+        return scene.shot.size_px
+    return None if scene.processor is None else scene.processor.cube.shape[:2]

@@ -1,161 +1,125 @@
-"""The frond being examined, the three keys of the shift, and the block's tally."""
+"""The details of the frond being examined, and the button that captures it."""
 
-import time
-from dataclasses import replace
-from functools import partial
-from typing import get_args
+import math
+from datetime import date
 
-from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
-from PyQt5.QtWidgets import (
-    QComboBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLineEdit,
-    QSizePolicy,
-    QSpinBox,
-    QVBoxLayout,
-    QWidget,
-)
+from PyQt5.QtCore import QDate, QEvent
+from PyQt5.QtGui import QKeyEvent
+from PyQt5.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget
 
-from hsi_lab.base.wording import counted, stages_listed
-from hsi_lab.field_census.tally import Tally
 from hsi_lab.station.controller import Station
-from hsi_lab.station.entry import SCANNER_GAP_S, Advance, scanned
-from hsi_lab.station.views import theme
+from hsi_lab.station.entry import Entry, is_within_a_name
+from hsi_lab.station.language import tr
+from hsi_lab.station.scanner import CODE_ENDINGS, SCANNER_GAP_S
+from hsi_lab.station.views import keyboard
+from hsi_lab.station.views.widgets import Choice, DayField, PlainLabel, button, column
 
-FIELDS = ("estate", "block", "palm", "frond", "operator")
+_MAX_LENGTH = 200
+
+
+class SampleField(QLineEdit):
+    """One of the entry's details. A scanner's code fills the others too."""
+
+    def __init__(self, entry: Entry, name: str) -> None:
+        super().__init__()
+        self._entry = entry
+        self._name = name
+        self._pressed_s = -math.inf
+        self._run = ""
+        self._before_run = entry.sample
+        self.setMaxLength(_MAX_LENGTH)
+        self.setMinimumWidth(40)
+        self.textEdited.connect(lambda text: entry.type_in(name, text))
+        keyboard.pass_space_on(self, unless=self._is_text)
+
+    def refresh(self) -> None:
+        if self.text().strip() != (value := getattr(self._entry.sample, self._name)):
+            self.setText(value)
+
+    def event(self, event: QEvent | None) -> bool:
+        # Not keyPressEvent, which never sees the Tab that some scanners end a code with.
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.text():
+            if not self._continues_run(event):
+                self._run = ""
+                self._before_run = self._entry.sample
+            self._pressed_s = keyboard.pressed_s(event)
+            if event.text() in CODE_ENDINGS:
+                was_code = self._end_run()
+                if was_code or event.text() != "\t":
+                    keyboard.give_keys_back(self)
+                    return True
+            else:
+                self._run += event.text()
+        return bool(super().event(event))
+
+    def _end_run(self) -> bool:
+        """Take a run of keys too fast for a person as a code, whatever else the field holds."""
+        code, self._run = self._run, ""
+        is_code = len(code) > 1 and code.isprintable()
+        if is_code:
+            self._entry.sample = self._before_run
+            self._entry.scan(code, self._name)
+        return is_code
+
+    def _continues_run(self, event: QKeyEvent) -> bool:
+        return 0 <= keyboard.pressed_s(event) - self._pressed_s < SCANNER_GAP_S
+
+    def _is_text(self, space: QKeyEvent) -> bool:
+        return self._continues_run(space) or is_within_a_name(self._name, keyboard.words_before_cursor(self))
 
 
 class SamplePanel(QWidget):
     def __init__(self, station: Station) -> None:
         super().__init__()
         self._station = station
-        self._typed_s, self._run_start = 0.0, (station.sample, 0)
-        self.fields = {name: QLineEdit() for name in FIELDS}
-        form = QFormLayout()
-        for name, field in self.fields.items():
-            field.setMaxLength(200)
-            field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-            field.textEdited.connect(partial(self._typed, name))
-            field.editingFinished.connect(lambda: station.set_sample(station.sample))
-            field.returnPressed.connect(partial(self._entered, name))
-            form.addRow(name.capitalize(), field)
-        self.advance = QComboBox()
-        self.advance.addItems(["the next palm", "the next frond", "the same frond"])
-        self.advance.currentIndexChanged.connect(
-            lambda index: setattr(station, "advance", get_args(Advance)[index])
+        entry = station.entry
+        labels = {
+            "estate": tr("Estate"),
+            "block": tr("Block"),
+            "row": tr("Row"),
+            "palm": tr("Palm"),
+            "frond": tr(station.species.sampling_unit).capitalize(),
+            "operator": tr("Operator"),
+        }
+        self.fields = {name: SampleField(entry, name) for name in labels}
+        self.day = DayField()
+        self.day.setToolTip(tr("The day on which the bags were collected."))
+        self.day.dateChanged.connect(self._set_day)
+        keyboard.takes_a_number(self.day)
+        self.day_label = PlainLabel(tr("Date"))
+        self.advance = Choice(
+            {"palm": tr("the next palm"), "frond": tr("the next frond"), "nothing": tr("the same frond")}
         )
-        theme.keep_keys_away(self.advance)
-        form.addRow("Then", self.advance)
+        self.advance.currentIndexChanged.connect(lambda: setattr(entry, "advance", self.advance.value))
+        keyboard.keep_keys_away(self.advance)
+        self.capture = button("", lambda: station.do(station.captures.capture), "main")
 
-        self.capture = theme.button("", station.captures.capture, "main")
-        others = QHBoxLayout()
-        others.addWidget(theme.button("No larvae (N)", station.captures.record_empty_frond))
-        others.addWidget(theme.button("Retake (R)", station.captures.retake))
-        layout = QVBoxLayout(self)
-        layout.addLayout(form)
-        layout.addWidget(self.capture)
-        layout.addLayout(others)
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        places = {"estate": (0, 0, 3), "block": (1, 0, 1), "row": (1, 2, 1), "palm": (2, 0, 1)}
+        places |= {"frond": (2, 2, 1), "operator": (3, 0, 3)}
+        for name, (line, left, span) in places.items():
+            grid.addWidget(PlainLabel(labels[name]), line, left)
+            grid.addWidget(self.fields[name], line, left + 1, 1, span)
+        for line, (label, widget) in enumerate(
+            [(self.day_label, self.day), (PlainLabel(tr("Then")), self.advance)], 4
+        ):
+            grid.addWidget(label, line, 0)
+            grid.addWidget(widget, line, 1, 1, 3)
+        self.setLayout(column(grid, self.capture))
         self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Fixed)
         self.capture.setVisible(station.camera.streams)
 
     def refresh(self) -> None:
-        self.capture.setText("Capture (Space)" if self._station.is_live else "Next tray (Space)")
-        for name, field in self.fields.items():
-            if field.text().strip() != (value := getattr(self._station.sample, name)):
-                field.setText(value)
+        station = self._station
+        self.capture.setText(tr("Capture (Space)") if station.screen.is_live else tr("Next tray (Space)"))
+        for field in self.fields.values():
+            field.refresh()
+        if self.day.maximumDate() != (today := QDate.currentDate()):  # the shift has passed midnight
+            self.day.setMaximumDate(today)
+            if station.entry.day is None:
+                self.day.setDate(today)
+        self.day_label.set(tr("Date"), "" if station.entry.day is None else "warning")
 
-    def _typed(self, name: str, text: str) -> None:
-        if time.monotonic() - self._typed_s > SCANNER_GAP_S:
-            self._run_start = self._station.sample, self.fields[name].cursorPosition() - 1
-        self._typed_s = time.monotonic()
-        self._station.sample = replace(self._station.sample, **{name: text.strip()})
-
-    def _entered(self, name: str) -> None:
-        """A run of keys too fast for a person is a scanner's code, whatever else the field holds."""
-        field, (before, start) = self.fields[name], self._run_start
-        code = field.text()[start : field.cursorPosition()]
-        if time.monotonic() - self._typed_s < SCANNER_GAP_S and len(code) > 1:
-            self._station.set_sample(scanned(before, code, name))
-        theme.give_keys_back(self)
-
-
-class TallyPanel(QWidget):
-    """Larvae per frond in this round of the block, and whether sampling can stop."""
-
-    def __init__(self, station: Station) -> None:
-        super().__init__()
-        self._station = station
-        self.mean, self.advice, self.detail = theme.Text(), theme.Text(wraps=True), theme.Text(wraps=True)
-        font = self.mean.font()
-        font.setPointSizeF(1.9 * font.pointSizeF())
-        self.mean.setFont(font)
-        self.threshold = QSpinBox()
-        self.threshold.setRange(1, 999)
-        self.threshold.setValue(round(station.threshold))
-        self.threshold.valueChanged.connect(station.set_threshold)
-        theme.ends_with_enter(self.threshold)
-        self._bars = _PalmBars()
-        form = QFormLayout()
-        form.addRow("Threshold", self.threshold)
-        layout = QVBoxLayout(self)
-        for widget in (self.mean, self.advice, self.detail):
-            layout.addWidget(widget)
-        layout.addWidget(self._bars, 1)
-        layout.addLayout(form)
-        layout.addStretch()
-
-    def refresh(self) -> None:
-        tally = self._station.tally
-        self._bars.show_tally(tally)
-        tone = {"above": "bad", "below": "good"}.get(tally.stop, "")
-        self.advice.set(tally.advice, tone)
-        if tally.mean is None:
-            self.mean.set("– per frond", "quiet")
-            self.detail.set(f"No frond of block {self._station.sample.block} yet in this round.", "quiet")
-            return
-        stages, fronds = stages_listed(tally.stages), counted(len(tally.larvae_per_frond), "frond")
-        self.mean.set(f"{tally.mean:.1f} per frond", tone)
-        self.detail.set(f"{fronds}: {stages or 'no larvae'}", "quiet")
-
-
-class _PalmBars(QWidget):
-    """Larvae per frond: a bar for each palm, their running mean, the threshold and the two stop lines."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._tally = Tally()
-        self.setMinimumHeight(40)
-        self.setMaximumHeight(220)
-        self.setToolTip("Stop when the white running mean passes the red line or the green one.")
-
-    def show_tally(self, tally: Tally) -> None:
-        if tally != self._tally:
-            self._tally = tally
-            self.update()
-
-    def paintEvent(self, _event: QPaintEvent | None) -> None:
-        tally, height = self._tally, self.height()
-        palms = max([len(tally.palm_means), 10, *(line.palms for line in tally.stop_lines)])
-        step = self.width() / palms
-        px_per_larva = (height - 4) / max([3 * tally.threshold, *tally.palm_means])
-        lines = (
-            (theme.WARNING, Qt.PenStyle.DashLine, [(0, tally.threshold), (palms + 1, tally.threshold)]),
-            (theme.GOOD, Qt.PenStyle.SolidLine, [(line.palms, line.below) for line in tally.stop_lines]),
-            (theme.BAD, Qt.PenStyle.SolidLine, [(line.palms, line.above) for line in tally.stop_lines]),
-            (theme.TEXT, Qt.PenStyle.SolidLine, list(enumerate(tally.running_means, start=1))),
-        )
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
-            for index, mean in enumerate(tally.palm_means):
-                tall = max(mean * px_per_larva, 2)
-                painter.fillRect(
-                    QRectF((index + 0.1) * step, height - tall, 0.8 * step, tall), QColor(theme.ACCENT)
-                )
-            painter.setRenderHint(QPainter.Antialiasing)
-            for colour, style, points in lines:
-                painter.setPen(QPen(QColor(colour), 1.5, style))
-                painter.drawPolyline(
-                    QPolygonF(QPointF((x - 0.5) * step, height - y * px_per_larva) for x, y in points)
-                )
+    def _set_day(self) -> None:
+        self._station.entry.day = None if self.day.day == date.today() else self.day.day

@@ -1,278 +1,193 @@
-"""The main window: it lays the panels out, and refreshes them from the controller on a timer."""
+"""The main window: it lays the panels out, and refreshes them from the station on a timer."""
 
-import html
 import time
-from collections import deque
-from pathlib import Path
 
-from PyQt5.QtCore import QByteArray, QSize, Qt, QTimer
+from PyQt5.QtCore import QSize, Qt, QTimer, pyqtSignal
 from PyQt5.QtGui import QCloseEvent, QKeyEvent
-from PyQt5.QtWidgets import (
-    QDockWidget,
-    QFileDialog,
-    QHBoxLayout,
-    QMainWindow,
-    QMenuBar,
-    QSizePolicy,
-    QStatusBar,
-    QVBoxLayout,
-    QWidget,
-)
+from PyQt5.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
-from hsi_lab.base.wording import stages_listed
-from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.station.controller import Station
-from hsi_lab.station.entry import KeyBuffer, named, scanned
-from hsi_lab.station.review import Review, inner_point, least_sure_first
-from hsi_lab.station.scene import Scene
-from hsi_lab.station.tasks import start_training, switch_model
-from hsi_lab.station.views import preferences, theme
-from hsi_lab.station.views.camera_panel import CameraPanel, LookBar
-from hsi_lab.station.views.dialogs import CalibrationDialog, TrainingDialog
+from hsi_lab.station.language import tr
+from hsi_lab.station.views.camera_panel import CameraPanel
+from hsi_lab.station.views.centre import Centre
 from hsi_lab.station.views.explanation_panel import ExplanationPanel
-from hsi_lab.station.views.image import FrameView, caption
-from hsi_lab.station.views.inspectors import Gallery, SpectrumPanel
-from hsi_lab.station.views.menus import build_menus
-from hsi_lab.station.views.sample_panel import SamplePanel, TallyPanel
+from hsi_lab.station.views.gallery import Gallery
+from hsi_lab.station.views.jobs import Jobs
+from hsi_lab.station.views.key_list import KeyList
+from hsi_lab.station.views.keyboard import keep_keys_away
+from hsi_lab.station.views.menus import Menus, WindowCommands
+from hsi_lab.station.views.preferences import Preferences
+from hsi_lab.station.views.sample_panel import SamplePanel
+from hsi_lab.station.views.shift_tables import ShiftTables
+from hsi_lab.station.views.spectrum_panel import SpectrumPanel
+from hsi_lab.station.views.status_bar import StatusBar
+from hsi_lab.station.views.tally_panel import TallyPanel
+from hsi_lab.station.views.widgets import column
 
+_FIRST_SIZE = QSize(1600, 950)
 _FRAME_ALLOWANCE = QSize(10, 40)
+_SIDE_WIDTHS_PX = [280, 500]
 _TICK_MS = 8
 _PANELS_EVERY_S = 0.1
-_LIVE_GALLERY_EVERY_S = 1.0
 
 
 class StationWindow(QMainWindow):
-    """Closing it closes the station."""
+    """Closing it closes the station. Its signals ask for what needs the station closed first."""
+
+    start_page_wanted = pyqtSignal()
+    restore_wanted = pyqtSignal()
+    language_wanted = pyqtSignal(str)
 
     def __init__(self, station: Station) -> None:
         super().__init__()
-        self.station, self.review = station, Review(station)
-        self.dialogs: dict[str, CalibrationDialog | TrainingDialog] = {}
-        self._keys, self._scene = KeyBuffer(), Scene()
-        self._frame_times_s: deque[float] = deque(maxlen=30)
-        self._panels_s = self._gallery_s = 0.0
-        self._probed: object = None
-        self.setWindowTitle(f"hsi-lab station: {station.folder.name}")
-        self.menu_bar, status_bar = QMenuBar(), QStatusBar()
-        self.setMenuBar(self.menu_bar)
-        self.setStatusBar(status_bar)
-
-        self.frame_view = FrameView(lambda x_px, y_px, extend: self.review.click(x_px, y_px, extend=extend))
-        self.look_bar = LookBar(station)
-        self.mode, self.title, self.model, self.badge = (theme.Text() for _ in range(4))
-        self.message, self.rates = theme.Text(wraps=True), theme.Text()
-        self.setCentralWidget(self._centre())
-        status_bar.addWidget(theme.Text(f"Camera: {station.camera.name}   |", "quiet"))
-        status_bar.addWidget(self.model)
-        status_bar.addPermanentWidget(self.rates)
-
-        self.sample_panel, self.tally_panel = (
-            SamplePanel(station),
-            TallyPanel(station),
+        self.station = station
+        self._panels_s = 0.0
+        self._kept_spectra = station.spectra.kept
+        self.setWindowTitle(tr("hsi-lab station: {workspace}", workspace=station.folder.name))
+        self.jobs = Jobs(self, station)
+        self.dialogs = self.jobs.dialogs
+        self.centre = Centre(station)
+        self.frame_view = self.centre.frame_view
+        self.setCentralWidget(self.centre)
+        self.status = StatusBar(station)
+        self.setStatusBar(self.status)
+        own = WindowCommands(
+            fit_image=self.frame_view.fit,
+            reset_layout=self.reset_layout,
+            show_keys=self.show_keys,
+            go_to_start_page=self.start_page_wanted.emit,
+            restore_backup=self.restore_wanted.emit,
+            change_language=self.language_wanted.emit,
         )
-        self.camera_panel, self.spectrum_panel = CameraPanel(station, self.calibrate), SpectrumPanel(station)
-        self.gallery, self.explanation_panel = Gallery(self.review), ExplanationPanel(self.review)
-        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
-        self.docks = [
-            self._dock("Sample", self.sample_panel, left),
-            self._dock("Block tally", self.tally_panel, left),
-            self._dock("Camera", self.camera_panel, right),
-            self._dock("Spectrum", self.spectrum_panel, right),
-            self._dock("Why this class", self.explanation_panel, right),
-            self._dock("Larvae, least sure first", self.gallery, right),
-        ]
-        self._typed_actions = build_menus(self)
-        self.resize(QSize(1600, 950).boundedTo(self.screen().availableSize() - _FRAME_ALLOWANCE))
-        self._first_layout: QByteArray = self.saveState()
-        preferences.restore(self)
+        self.menus = Menus(self, station, self.jobs, own)
+        self.menus.bar.setCornerWidget(self.status.badge)
+        self.frame_view.menu_wanted.connect(self.menus.right_click.popup)
+
+        self.sample_panel = SamplePanel(station)
+        self.tally_panel = TallyPanel(station, self._show_palm)
+        self.camera_panel = CameraPanel(station, self.menus.commands.by_key["F5"].trigger)
+        self.gallery = Gallery(station.screen, station.review.selection)
+        self.explanation_panel = ExplanationPanel(station)
+        self.spectrum_panel = SpectrumPanel(station, self.menus.spectrum_actions)
+        self.tables = ShiftTables(station)
+        self.tabs = self._tabs()
+        self._dock_panels()
+        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _FRAME_ALLOWANCE))
+        self._first_layout = self.saveState()
+        self._preferences = Preferences(station.folder, self, self._remembered_controls())
+        self._preferences.restore()
         self.frame_view.setFocus()
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.tick)
         self._timer.start(_TICK_MS)
 
     def tick(self) -> None:
-        station, now_s = self.station, time.monotonic()
-        code, keys = self._keys.take(now_s)
-        if code:
-            station.set_sample(scanned(station.sample, code))
-        for key in keys.casefold():
-            if key in self._typed_actions:
-                self._typed_actions[key].trigger()
+        station = self.station
+        self.menus.commands.poll()
         station.poll()
-        scene = station.scene
-        is_new, self._scene = scene is not self._scene, scene
-        if is_new and station.is_live:
-            self._frame_times_s.append(now_s)
-        is_calibrating = station.captures.divert is not None
-        notice = station.feed.fault or ("" if is_calibrating else scene.problem)
-        self.frame_view.show_scene(
-            scene, {larva.number for larva in self.review.selected}, self.review.split_points, notice
-        )
-        if now_s - self._panels_s > _PANELS_EVERY_S or (is_new and not station.is_live):
-            self._panels_s = now_s
-            self._refresh_panels(now_s)
+        is_new = station.screen.scene is not self.frame_view.shown
+        if is_new and station.screen.is_live:
+            self.status.count_frame()
+        self.frame_view.refresh()
+        if time.monotonic() - self._panels_s > _PANELS_EVERY_S or (is_new and not station.screen.is_live):
+            self.refresh_panels()
 
-    def calibrate(self) -> None:
-        if "calibration" not in self.dialogs:
-            self._open("calibration", CalibrationDialog(self, self.station))
-
-    def train(self, **options: object) -> None:
-        if "training" not in self.dialogs:
-            self._open(
-                "training", TrainingDialog(self, self.station, start_training(self.station, **options))
-            )
-
-    def choose_file(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open a shot", str(self.station.folder))[0]:
-            self.station.open_file(Path(path))
-
-    def choose_model(self) -> None:
-        if path := QFileDialog.getExistingDirectory(
-            self, "A model's folder", str(self.station.folder / "models")
+    def refresh_panels(self) -> None:
+        self._panels_s = time.monotonic()
+        kept = self.station.spectra.kept
+        if set(kept) - set(self._kept_spectra):
+            self.tabs.setCurrentWidget(self.spectrum_panel)
+        self._kept_spectra = kept
+        self.spectrum_panel.refresh(self.frame_view.cursor_px)
+        for part in (
+            self.centre,
+            self.status,
+            self.menus,
+            self.sample_panel,
+            self.tally_panel,
+            self.camera_panel,
+            self.gallery,
+            self.explanation_panel,
+            self.tables,
+            self.dialogs,
         ):
-            switch_model(self.station, Path(path))
-
-    def cancel(self) -> None:
-        self.review.use("select")
-        self.review.select([])
-        self.station.captures.cancel_retake()
-        self.frame_view.setFocus()
+            part.refresh()
 
     def reset_layout(self) -> None:
         self.restoreState(self._first_layout)
 
+    def show_keys(self) -> None:
+        if not self.dialogs.bring_up("keys"):
+            self.dialogs.open("keys", KeyList(self, self.menus.bar))
+
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        # A held key must not capture tray after tray.
-        if event is not None and event.text() and not event.isAutoRepeat():
-            self._keys.add(event.text(), time.monotonic())
+        if event is not None:
+            self.menus.commands.take_key(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         # Some scanners end a code with Tab.
-        return not self._keys.is_filling and bool(super().focusNextPrevChild(forwards))
+        return not self.menus.commands.is_reading_keys and bool(super().focusNextPrevChild(forwards))
 
     def closeEvent(self, _event: QCloseEvent | None) -> None:
         if self._timer.isActive():
             self._timer.stop()
-            for dialog in list(self.dialogs.values()):
-                dialog.reject()
+            self.dialogs.close()
             self.station.close()
-            preferences.save(self)
+            self._preferences.save()
 
-    def _centre(self) -> QWidget:
-        self.title.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Preferred)
-        self.message.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
-        self.message.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
-        heading = QHBoxLayout()
-        heading.addWidget(self.mode)
-        heading.addWidget(self.title, 1)
-        heading.addWidget(self.badge)
-        centre = QWidget()
-        layout = QVBoxLayout(centre)
-        layout.setContentsMargins(6, 6, 6, 0)
-        layout.setSpacing(3)
-        layout.addLayout(heading)
-        layout.addWidget(self.look_bar)
-        layout.addWidget(self.frame_view, 1)
-        layout.addWidget(self.message)
-        return centre
+    def _tabs(self) -> QTabWidget:
+        larvae = QWidget()
+        larvae.setLayout(column(self.gallery, self.explanation_panel))
+        tabs = QTabWidget()
+        tabs.setDocumentMode(True)
+        tabs.addTab(larvae, tr("Gallery"))
+        tabs.addTab(self.spectrum_panel, tr("Spectra"))
+        tabs.addTab(self.tables.fronds, tr("Fronds"))
+        tabs.addTab(self.tables.larvae, tr("Larvae"))
+        tabs.addTab(self.tables.queue, tr("To review"))
+        tabs.currentChanged.connect(self.refresh_panels)
+        keep_keys_away(tabs)
+        return tabs
 
-    def _dock(self, title: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
-        dock = QDockWidget(title, self)
-        dock.setObjectName(title)
-        dock.setWidget(panel)
-        self.addDockWidget(area, dock)
-        return dock
-
-    def _open(self, name: str, dialog: CalibrationDialog | TrainingDialog) -> None:
-        self.dialogs[name] = dialog
-        dialog.finished.connect(lambda: self.dialogs.pop(name).deleteLater())
-        dialog.show()
-
-    def _refresh_panels(self, now_s: float) -> None:
-        station = self.station
-        for panel in (
-            self.sample_panel,
-            self.tally_panel,
-            self.camera_panel,
-            self.spectrum_panel,
-            self.explanation_panel,
-            self.look_bar,
+    def _dock_panels(self) -> None:
+        left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+        docks = []
+        for name, title, panel, side in (
+            ("sample", tr("Sample"), self.sample_panel, left),
+            ("tally", tr("Tally"), self.tally_panel, left),
+            ("camera", tr("Camera"), self.camera_panel, right),
+            ("shift", tr("Shots and larvae"), self.tabs, right),
         ):
-            panel.refresh()
-        for dialog in list(self.dialogs.values()):
-            dialog.refresh()
-        # A live gallery that reshuffled with every frame could not be clicked.
-        is_due = not station.is_live or (
-            now_s - self._gallery_s > _LIVE_GALLERY_EVERY_S and not self.gallery.underMouse()
-        )
-        self._gallery_s = now_s if is_due and station.scene.shot else self._gallery_s
-        self.gallery.refresh(pictures_too=is_due)
-        self._refresh_heading()
-        self._probe()
-        times_s = [time_s for time_s in self._frame_times_s if now_s - time_s < 2]
-        rate = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0
-        self.rates.set(
-            f"{rate:.0f} frames/s   {station.feed.skipped} skipped   {station.feed.lost} lost"
-            * station.is_live,
-            "quiet",
-        )
+            dock = QDockWidget(title, self)
+            dock.setObjectName(name)
+            # Not floatable, since a floating panel would keep the keys from the window.
+            dock.setFeatures(QDockWidget.DockWidgetMovable | QDockWidget.DockWidgetClosable)
+            dock.setWidget(panel)
+            self.addDockWidget(side, dock)
+            self.menus.view.addAction(dock.toggleViewAction())
+            docks.append(dock)
+        self.resizeDocks([docks[0], docks[-1]], _SIDE_WIDTHS_PX, Qt.Orientation.Horizontal)
 
-    def _refresh_heading(self) -> None:
-        station, shot = self.station, self.station.scene.shot
-        self.mode.set(
-            *(
-                ("LIVE", "live")
-                if station.is_live
-                else ("REVIEW" if shot or station.scene.problem else "WAITING", "review")
-            )
-        )
-        card, simulated = station.model_in_view()
-        self.model.set(
-            f"Model: {card.name}" + " (trained on simulated larvae)" * card.simulated,
-            "warning" if card.simulated else "quiet",
-        )
-        what = [
-            name
-            for name, applies in (
-                ("CAMERA" if station.is_live else "SHOT", simulated),
-                ("MODEL", card.simulated),
-            )
-            if applies
-        ]
-        self.badge.set(f"SIMULATED {' AND '.join(what)}" if what else "", "badge" if what else "")
-        self.title.set(
-            summary(shot, stored=not station.is_live)
-            if shot
-            else ""
-            if station.camera.streams
-            else "Waiting for a shot"
-        )
-        text, level = station.message.text, station.message.level
-        if station.captures.is_watching_for_movement:
-            text += " Watching for movement…"
-        self.message.set(*((text, level) if text else (shot.message if shot else "", "warning")))
-        for label in (self.title, self.message):  # a small screen cuts them short
-            label.setToolTip(f"<p>{html.escape(label.text())}</p>" if label.text() else "")
+    def _remembered_controls(self) -> dict[str, QWidget]:
+        look = self.centre.look_bar
+        controls: dict[str, QWidget] = {
+            "then": self.sample_panel.advance,
+            "band_nm": look.band,
+            "divisor_nm": look.divisor,
+            "formula": look.formula,
+            "view": look.view,
+            "black": look.black,
+            "white": look.white,
+            "saturation": look.saturation,
+        }
+        if self.station.camera.exposure_range_ms is not None:
+            controls |= {
+                "exposure_ms": self.camera_panel.exposure,
+                "auto_exposure": self.camera_panel.automatic,
+            }
+        return controls
 
-    def _probe(self) -> None:
-        """The spectrum under the cursor; else the selected or least sure larva's; else the centre's."""
-        review, scene = self.review, self.station.scene
-        if scene.processor is None:
-            return
-        larvae, (rows, columns, _) = (
-            review.selected or least_sure_first(scene.shot),
-            scene.processor.cube.shape,
-        )
-        place = self.frame_view.cursor_px or (inner_point(larvae[0]) if larvae else (columns / 2, rows / 2))
-        if (place, scene.processor) != self._probed and self.station.probe(*place, review.larva_at(*place)):
-            self._probed = place, scene.processor
-
-
-def summary(shot: ScoredShot, *, stored: bool) -> str:
-    stages = stages_listed(shot.stage_counts.items())
-    name = f"{named(shot.sample) if shot.sample.block else shot.path.name}: " * stored
-    name = "NOT COUNTED: " * (not shot.counted) + name
-    if shot.model.whole and shot.larvae:
-        return name + caption(shot.larvae[0])
-    return f"{name}{shot.count} larva{'e' * (shot.count != 1)}" + f" ({stages})" * bool(stages)
+    def _show_palm(self, index: int) -> None:
+        if (record := self.station.shift.record_of_palm(index)) is not None:
+            self.tables.open_record(record)
+            self.tabs.setCurrentWidget(self.tables.fronds)

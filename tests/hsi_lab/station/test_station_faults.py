@@ -25,11 +25,11 @@ def test_a_fault_gets_a_message_and_nothing_is_captured_until_it_clears(start, f
     station = operator.station
     operator.until(lambda: operator.shot)
     operator.camera.fail(fault, 600)
-    operator.until(lambda: message in station.feed.fault + station.scene.problem)
+    operator.until(lambda: message in station.feed.fault + station.screen.scene.problem)
     operator.press(" ")
     assert (message in station.message.text, station.captures.last) == (True, None)
     if fault == "saturation":
-        assert station.scene.picture[500, 500].tolist() == [255, 40, 40]
+        assert station.screen.scene.picture[500, 500].tolist() == [255, 40, 40]
     operator.camera.fail(fault, 0)
     operator.wait_for_tray()
     operator.press(" ")
@@ -42,7 +42,7 @@ def test_lost_frames_are_counted_and_a_nan_frame_is_explained(start):
     operator.until(lambda: operator.station.feed.lost >= 6)
     operator.window.close()
     operator = start(ReplayCamera(write_envi("in/a.hdr", draw_tray() * np.nan).parent.absolute()))
-    operator.until(lambda: "no data" in operator.station.scene.problem)
+    operator.until(lambda: "no data" in operator.scene.problem)
 
 
 def test_a_capture_is_not_called_saved_until_it_is_on_disk(start, monkeypatch):
@@ -54,10 +54,10 @@ def test_a_capture_is_not_called_saved_until_it_is_on_disk(start, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         operator.press(" ")
-    assert "Not recorded" in operator.station.message.text
-    assert (operator.station.is_live, operator.station.sample.palm) == (True, "1")
+    assert "Not recorded" in operator.message
+    assert (operator.station.screen.is_live, operator.palm) == (True, "1")
     operator.press(" ")
-    assert operator.station.message.text.startswith("Saved block 1, palm 1")
+    assert operator.message.startswith("Saved block 1, palm 1")
     assert len(list(Path("hsi-workspace/captures").rglob("*.cue"))) == 1
 
 

@@ -33,7 +33,7 @@ def test_each_file_in_a_followed_folder_is_recorded_once_with_no_click(start, si
         ("tray001", ""),
         ("tray003", "1"),
     ]
-    assert operator.station.sample.palm == "2"
+    assert operator.palm == "2"
 
 
 @pytest.fixture
@@ -52,7 +52,9 @@ def test_a_late_file_keeps_its_palm_and_a_bad_one_is_shown_at_once(following, ta
     shutil.copy(late, "in")
     following.until(lambda: "Waiting for the rest of block 1, palm 1" in station.message.text)
     write_envi("in/glare.hdr", np.full((320, 400, 3), 4095, np.uint16))
-    following.until(lambda: "saturated" in station.scene.problem and station.scene.picture is not None)
+    following.until(
+        lambda: "saturated" in station.screen.scene.problem and station.screen.scene.picture is not None
+    )
     write_tray("in/second.hdr")
     following.until(lambda: following.shot)
     shutil.copy("late.img", "in")
@@ -75,7 +77,7 @@ def test_a_new_file_does_not_take_the_screen_from_a_correction(following):
     following.until(lambda: following.shot)
     following.press(Qt.Key_Right)
     write_tray("in/b.hdr", seed=1)
-    following.until(lambda: "Page Down" in following.station.message.text)
+    following.until(lambda: "Page Down" in following.message)
     following.press("c")
     assert (following.shot.path.stem, sum(bool(larva.label) for larva in following.shot.larvae)) == ("a", 1)
 
@@ -86,9 +88,9 @@ def test_an_undone_shot_can_be_counted_again(following):
     following.press("c")
     for _ in range(2):
         following.press(Qt.Key_Z, Qt.ControlModifier)
-    following.until(lambda: "NOT COUNTED" in following.window.title.text())
+    following.until(lambda: "NOT COUNTED" in following.window.centre.title.text())
     for key, counts in (("g", (4,)), ("x", ()), ("x", (4,))):
         following.press(key)
-        assert following.station.tally.larvae_per_frond == counts
+        assert following.counts == counts
     with hsi_lab.Workspace() as workspace:  # as after a crash: the window has not been closed
         assert workspace.database.setting("station sample")["palm"] == "2"

@@ -9,8 +9,9 @@ import pytest
 import hsi_lab
 from hsi_lab.finding.specimen import measure
 from hsi_lab.pipeline.results import Larva, Sample
-from hsi_lab.station.entry import KeyBuffer, advanced, scanned
+from hsi_lab.station.entry import advanced, scanned
 from hsi_lab.station.movement import moved_larvae
+from hsi_lab.station.scanner import KeyBuffer
 from hsi_lab.station.threads import Newest
 from tests.support.makers import write_tray
 
@@ -28,14 +29,17 @@ def test_entries_advance_and_codes_fill_them():
 
 @pytest.mark.parametrize(
     ("typed", "gap_s", "expected"),
-    [("7/12\r", 0.01, [("7/12", "")]), ("3\r", 0.01, [("3", "")]), ("32", 0.2, [("", "3"), ("", "2")])],
+    [
+        ("7/12\r", 0.01, [("7/12", True)]),
+        ("3\r", 0.01, [("3", True)]),
+        ("32", 0.2, [("3", False), ("2", False)]),
+    ],
 )
 def test_a_scanners_digits_are_not_a_persons(typed, gap_s, expected):
-    keys, taken = KeyBuffer(), []
-    for index, key in enumerate(typed):
-        taken.append(keys.take(1 + index * gap_s))
+    keys = KeyBuffer()
+    for index, key in enumerate(typed):  # a busy machine delivers them all at once
         keys.add(key, 1 + index * gap_s)
-    assert [each for each in (*taken, keys.take(9)) if any(each)] == expected
+    assert [each for now_s in (7, 8, 9) for each in keys.take(now_s)] == expected
 
 
 def test_the_preview_gets_the_newest_frame_and_the_rest_are_counted():

@@ -26,8 +26,8 @@ def test_image_outlines_and_clicks_agree_on_a_non_square_frame(replaying):
         drawn = np.median([colour_at(*point).getRgb() for point in larva.outline], axis=0)
         assert drawn == pytest.approx(QColor(CLASS_COLOURS[number - 1]).getRgb(), abs=35)
         replaying.click(x_px, y_px)
-        assert [each.number for each in replaying.window.review.selected] == [number]
-    assert replaying.window.badge.text() == ""
+        assert [each.number for each in replaying.selection.larvae] == [number]
+    assert replaying.window.status.badge.text() == ""
 
 
 def test_a_correction_in_the_live_view_captures_first_and_every_tool_can_be_undone(replaying):
@@ -36,7 +36,7 @@ def test_a_correction_in_the_live_view_captures_first_and_every_tool_can_be_undo
 
     replaying.click(*centre_of(1))
     replaying.press("6")
-    assert (replaying.station.is_live, stages()) == (False, ["S6", "S3", "S4", "S5"])
+    assert (replaying.station.screen.is_live, stages()) == (False, ["S6", "S3", "S4", "S5"])
     replaying.press("a")
     replaying.click(200, 290)
     replaying.press("1")
@@ -59,34 +59,28 @@ def test_a_correction_in_the_live_view_captures_first_and_every_tool_can_be_undo
 def test_the_gallery_starts_with_the_least_sure_and_the_spectrum_follows(replaying):
     window = replaying.window
     replaying.press(Qt.Key_Right)
-    [selected] = window.review.selected
+    [selected] = replaying.selection.larvae
     assert selected.confidence == min(larva.confidence for larva in replaying.shot.larvae)
-    replaying.until(
-        lambda: (
-            window.gallery.count() == 4
-            and window.spectrum_panel.title.text().startswith(f"Larva {selected.number}")
-        )
-    )
+    replaying.until(lambda: window.gallery.count() == 4)
     assert window.gallery.item(0).text().startswith(selected.stage)
-    assert window.spectrum_panel.curve.yData.tolist() == pytest.approx([0.11, 0.12, 0.15], abs=0.02)
-    assert [mark.value() for mark in window.spectrum_panel.marks] == [506, 538]
+    panel = replaying.show_tab(window.spectrum_panel)
+    replaying.until(lambda: panel.title.text() == f"Larva {selected.number}")
+    assert panel.curve.yData.tolist() == pytest.approx([0.11, 0.12, 0.15], abs=0.02)
+    assert [mark.value() for mark in panel.marks] == [506, 538]
 
 
 def test_training_from_labels_compares_and_switches(start, weights):
     hsi_lab.score([write_tray(f"in/{number}.hdr", seed=number) for number in range(3)])
     operator = start(ReplayCamera(Path("in").absolute()))
-    operator.window.train(weights=str(weights), epochs=1)
-    operator.until(lambda: "a person gave" in operator.window.dialogs["training"].text.text())
-    operator.window.dialogs["training"].reject()
-    operator.activate()
+    operator.window.jobs.train(weights=str(weights), epochs=1)
+    assert "a person gave" in operator.outcome("training").text.text()
+    operator.dismiss("training")
     for _ in range(3):
         operator.press(Qt.Key_PageUp)
         operator.press("c")
-    operator.window.train(weights=str(weights), epochs=1)
-    dialog = operator.window.dialogs["training"]
-    operator.until(lambda: dialog.trainer.state.has_ended)
-    assert "The current model, length: 100%" in dialog.trainer.state.summary
-    operator.until(dialog.switch.isVisible)
-    dialog.switch.click()
-    operator.station.go_live()
-    operator.until(lambda: operator.window.model.text().startswith("Model: labels-"))
+    operator.window.jobs.train(weights=str(weights), epochs=1)
+    dialog = operator.outcome("training")
+    assert "The current model, length: 100%" in dialog.text.text()
+    dialog.go_on.click()
+    operator.station.screen.go_live()
+    operator.until(lambda: operator.window.status.model.text().startswith("Model: labels-"))
