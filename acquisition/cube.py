@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -39,6 +39,10 @@ class Capture:
     exposure_ms: float | None = None
     is_model_name: bool = False
     """Whether `camera` names only a kind of camera, and not one camera by its serial."""
+    stated_day: date | None = field(default=None, compare=False)
+    """The day that the file itself gives. For want of one, `time` may be that of the file's last change."""
+    position: tuple[float, float] | None = None
+    """Latitude and longitude, in degrees."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -25,6 +25,7 @@ from .explanations.api import Explained, explain
 from .exports.api import Export, export
 from .field_census.api import census
 from .field_census.blocks import Block
+from .field_census.planning.api import FieldKit, plan
 from .field_census.result import Census
 from .learning.accuracy import Assessment
 from .learning.evaluate import evaluate
@@ -69,6 +70,7 @@ __all__ = [
     "Explained",
     "Export",
     "Failure",
+    "FieldKit",
     "Findings",
     "FloatingSelector",
     "ForwardSelector",
@@ -105,6 +107,7 @@ __all__ = [
     "export",
     "load_model",
     "load_species",
+    "plan",
     "read_cube",
     "restore",
     "score",

@@ -36,10 +36,12 @@ _SEARCHED_CHARACTERS = 20_000
 def capture_of(fields: Fields) -> Capture:
     """Read which camera took a cube, when, and for how long."""
     field = next((name for name in _CAMERA_FIELDS if fields.text(name) not in ("", "unknown")), None)
+    time = _time(fields)
     return Capture(
         camera=fields.text(field) if field else "",
         is_model_name=field == names.CAMERA_MODEL_FIELD,
-        time=_time(fields),
+        time=time,
+        stated_day=time.date() if time else None,
         exposure_ms=exposure_ms(fields),
     )
 

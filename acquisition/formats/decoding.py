@@ -19,6 +19,8 @@ RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2")
 """Cameras' raw files, which LibRaw develops."""
 
 _EXIF_BLOCK, _MODEL, _ORIENTATION, _TIME_TAKEN, _FOCAL_LENGTH = 0x8769, 0x0110, 0x0112, 0x9003, 0x920A
+_GPS_BLOCK, _LATITUDE, _LONGITUDE, _GPS_STATUS = 0x8825, 2, 4, 9  # each hemisphere is in the tag before
+_HEMISPHERE_SIGNS = {"N": 1, "E": 1, "S": -1, "W": -1}
 _PHOTOMETRIC, _PLANAR = 262, 284
 # For each EXIF orientation: whether to transpose, then whether to reverse the rows and the columns.
 _TURNS = {
@@ -154,7 +156,8 @@ def _decode_heif(path: Path, encoded: bytes) -> Picture:
     check_shape(path, (image.size[1], image.size[0], 1))
     exif = Image.Exif()
     exif.load(image.info.get("exif") or b"")
-    return Picture.from_rgb(np.asarray(image), _capture(exif))  # libheif has turned it upright
+    pixels = np.array(image)  # a copy, since libheif frees its own with `image`
+    return Picture.from_rgb(pixels, _capture(exif))  # libheif has turned it upright
 
 
 def _decode_raw(path: Path) -> Picture:
@@ -184,4 +187,25 @@ def _capture(exif: Any) -> Capture:
         time = datetime.strptime(str(details.get(_TIME_TAKEN)), "%Y:%m:%d %H:%M:%S").astimezone()
     # Another lens or zoom is another scale, so it counts as another camera.
     lens = f" at {details[_FOCAL_LENGTH]} mm" if _FOCAL_LENGTH in details else ""
-    return Capture(camera=str(exif.get(_MODEL, "")).strip("\0 ") + lens, time=time, is_model_name=True)
+    return Capture(
+        camera=str(exif.get(_MODEL, "")).strip("\0 ") + lens,
+        time=time,
+        stated_day=time.date() if time else None,
+        position=_position(exif.get_ifd(_GPS_BLOCK)),
+        is_model_name=True,
+    )
+
+
+def _position(gps: Any) -> tuple[float, float] | None:
+    """A phone that had no fix writes zeros, or marks the reading as void."""
+    try:
+        latitude, longitude = (
+            _HEMISPHERE_SIGNS[gps[tag - 1].strip("\0 ")]
+            * float(np.dot(np.array(gps[tag], float), (1, 1 / 60, 1 / 3600)))
+            for tag in (_LATITUDE, _LONGITUDE)
+        )
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+        return None
+    is_on_earth = abs(latitude) <= 90 and abs(longitude) <= 180
+    is_fixed = (latitude or longitude) and gps.get(_GPS_STATUS) != "V"
+    return (round(latitude, 7), round(longitude, 7)) if is_on_earth and is_fixed else None

@@ -5,3 +5,5 @@ DATABASE_FILE = "workspace.sqlite"
 BACKUPS_FOLDER = "backups"
 TABLE_FILES = ("larvae.csv", "shots.csv")
 CAPTURES_FOLDER = "captures"
+ESTATE_FILE = "estate-blocks.geojson"
+"""In a workspace: the blocks and boundaries that it was given."""

@@ -1,5 +1,6 @@
 """`score` and `watch`: files, folders and cubes into the workspace."""
 
+import datetime
 import os
 import re
 import time
@@ -22,6 +23,7 @@ from hsi_lab.base.defaults import CAPTURES_FOLDER
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath, path_list
 from hsi_lab.batch.runner import new_job, open_runner
+from hsi_lab.batch.sample_details import DetailOptions
 from hsi_lab.batch.score_run import ScoreRun
 from hsi_lab.exports.tables import update_tables
 from hsi_lab.pipeline.options import Settings, ShotOptions
@@ -39,6 +41,10 @@ def score(
     model: AnyPath | Model | None = None,
     species: AnyPath | Species | None = None,
     rig: str | None = None,
+    boundaries: AnyPath | None = None,
+    estate: str | None = None,
+    folders: str | None = None,
+    date: datetime.date | str | None = None,
     pictures: bool = False,
     force: bool = False,
     scheduler: str | None = None,
@@ -61,6 +67,17 @@ def score(
     rig
         The name of the fixed rig that took the shots in these folders, so that its stored scale serves them.
         The workspace keeps that too.
+    boundaries
+        The blocks, as GeoJSON, KML or a shapefile, so that a photo's position gives its block.
+        The workspace keeps them.
+    estate
+        The estate that the shots are of. By default those of the workspace's blocks. A code of another
+        estate is named, and gives no details.
+    folders
+        What the folders that hold each shot are named after, such as ``"date/block"``. The workspace keeps
+        that for these paths.
+    date
+        The day of the count, for the shots that carry none.
     pictures
         Also draw each shot with its larvae, in the workspace's `pictures/`.
     force
@@ -74,6 +91,7 @@ def score(
         A file that cannot be scored is listed in its `failures`, and the others are still scored.
     """
     settings = Settings.of(**options)
+    details = DetailOptions(boundaries, estate, folders, date)
     inputs, cubes = _sources(paths)
     if pictures and workspace is None:
         raise UsageError(
@@ -95,9 +113,14 @@ def score(
         notes = opened.notes + _keep_choices(opened, chosen_species, rig, inputs)
         cube_files = [_files_of(cube, opened, number) for number, cube in enumerate(cubes, start=1)]
         cube_at = {files.path: cube for files, cube in cube_files if cube is not None}
-        with open_runner(opened, new_job(opened, model, settings, pictures=pictures), scheduler) as runner:
+        with open_runner(
+            opened,
+            new_job(opened, model, settings, pictures=pictures, details=details.sources(opened, inputs)),
+            scheduler,
+        ) as runner:
             shots = [*scan.shots, *(files for files, _ in cube_files)]
             run = runner.run(shots, progress, force=force, cubes=cube_at)
+        notes += details.date_shots(opened, run.shot_ids)
         run.columns = opened.columns()
         if opened.is_in_memory:
             scored = opened.shots.by_id(run.shot_ids)
@@ -119,6 +142,10 @@ def watch(
     model: AnyPath | Model | None = None,
     species: AnyPath | Species | None = None,
     rig: str | None = None,
+    boundaries: AnyPath | None = None,
+    estate: str | None = None,
+    folders: str | None = None,
+    date: datetime.date | str | None = None,
     pictures: bool = False,
     scheduler: str | None = None,
     settle_s: float = 2.0,
@@ -143,6 +170,7 @@ def watch(
         One for each look at the folders, so most are empty.
     """
     settings = Settings.of(**options)
+    details = DetailOptions(boundaries, estate, folders, date)
     inputs = [absolute(Path(path)) for path in path_list(paths)]
     if missing := [path for path in inputs if not os.path.isdir(path)]:
         raise HsiLabError(f"{missing[0]} is not a folder. Give --watch the folder in which shots arrive.")
@@ -156,12 +184,15 @@ def watch(
         _keep_choices(opened, chosen_species, rig, inputs)
         while True:
             with open_runner(
-                opened, new_job(opened, model, settings, pictures=pictures), scheduler
+                opened,
+                new_job(opened, model, settings, pictures=pictures, details=details.sources(opened, inputs)),
+                scheduler,
             ) as runner:
                 while not runner.is_outdated():
                     ready = arrivals.settled(look)
                     run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
                     if ready:
+                        run.notes += details.date_shots(opened, run.shot_ids)
                         run.columns = opened.columns()
                         run.notes += update_tables(opened, progress)
                     yield run

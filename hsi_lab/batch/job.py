@@ -16,6 +16,7 @@ from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
+from hsi_lab.estate.details import DetailSources
 from hsi_lab.pipeline.classify import Measured, ModelChoice, measure_shot, stage
 from hsi_lab.pipeline.options import WHOLE_FRAME
 from hsi_lab.pipeline.reading import Reader
@@ -60,6 +61,7 @@ class Job:
     reader: Reader
     models: ModelChoice
     pictures: bool
+    details: DetailSources = field(default_factory=DetailSources)
     _digests: dict[object, str] = field(default_factory=dict, init=False, repr=False)
 
     def score(self, tasks: Sequence[Task]) -> list[Outcome]:
@@ -104,6 +106,7 @@ class Job:
                 self.reader.settings.given(),
                 self.reader.panel,
                 self.reader.reference_signatures,
+                self.details.digest,
             )
             self._digests[key] = xxhash.xxh3_64_hexdigest(ascii(decisive).encode())
         return self._digests[key]
@@ -122,6 +125,7 @@ class Job:
         source = task.files.path if task.cube is None else task.cube
         processor = reader.open(source, first.time if first else None)
         frame, shot = measure_shot(reader, processor, self.models, task.earlier_scale)
+        shot = replace(shot, result=self.details.describe(shot.result, shot.codes, processor.stored.capture))
         if first is not None:
             shot = replace(
                 shot, result=replace(shot.result, setup=replace(shot.result.setup, path=first.path))

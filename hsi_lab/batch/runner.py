@@ -23,7 +23,9 @@ from hsi_lab.base.wording import counted
 from hsi_lab.batch import reruns
 from hsi_lab.batch.job import Job, Outcome, Task
 from hsi_lab.batch.local import score_locally
+from hsi_lab.batch.sample_details import DetailOptions
 from hsi_lab.batch.score_run import ScoreRun
+from hsi_lab.estate.details import DetailSources
 from hsi_lab.pipeline.classify import ModelChoice
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
@@ -41,7 +43,12 @@ _COMMIT_EVERY_S = 1.0  # a commit waits for the disk, which takes longer than sc
 
 
 def new_job(
-    workspace: Workspace, model: AnyPath | Model | None, settings: Settings, *, pictures: bool
+    workspace: Workspace,
+    model: AnyPath | Model | None,
+    settings: Settings,
+    *,
+    pictures: bool,
+    details: DetailSources | None = None,
 ) -> Job:
     """Return the job of scoring with a workspace's species, models and calibrations as they now are."""
     named = None if model is None else workspace.models.load(model)
@@ -49,7 +56,12 @@ def new_job(
     # A damaged model is one error now, not one for each shot.
     if isinstance(chosen := models.named or models.current, Network):
         chosen.check()
-    return Job(Reader(settings, workspace.calibrations.all()), models, pictures)
+    return Job(
+        Reader(settings, workspace.calibrations.all()),
+        models,
+        pictures,
+        details or DetailOptions().sources(workspace, []),
+    )
 
 
 @contextmanager

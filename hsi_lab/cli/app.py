@@ -17,6 +17,7 @@ from hsi_lab.cli import (
     experiment,
     explain,
     models,
+    plan,
     restore,
     scoring,
     shots,
@@ -35,6 +36,7 @@ app = typer.Typer(
 for command in (
     scoring.score,
     station.station,
+    plan.plan,
     census.census,
     scoring.export,
     training.train,

@@ -33,6 +33,12 @@ WorkspaceFolder = Annotated[
         help="The workspace folder. By default the one that the inputs belong to, else hsi-workspace.",
     ),
 ]
+Boundaries = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE", help="The blocks, as GeoJSON, KML, a shapefile or a table. The workspace keeps them."
+    ),
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Also replace files that hsi-lab did not write, or that were edited.")
 ]

@@ -14,6 +14,7 @@ from hsi_lab.cli.display import exit_if_failed, print_json, progress_display, te
 from hsi_lab.cli.options import (
     DEFAULT_WORKSPACE,
     AsJson,
+    Boundaries,
     Overwrite,
     Rig,
     SpeciesOption,
@@ -39,6 +40,16 @@ def score(
     ] = None,
     species: SpeciesOption = None,
     rig: Rig = None,
+    boundaries: Boundaries = None,
+    estate: Annotated[
+        str | None, Option(metavar="NAME", help="The shots' estate. A code of another is named and not used.")
+    ] = None,
+    folders: Annotated[
+        str | None, Option(metavar="PATTERN", help="Take details from folder names, as in date/block.")
+    ] = None,
+    date: Annotated[
+        str | None, Option(metavar="YYYY-MM-DD", help="The day of the count, for shots that carry none.")
+    ] = None,
     as_json: AsJson = False,
     pictures: Annotated[bool, Option("--pictures", help="Also draw each shot with its larvae.")] = False,
     force: Annotated[bool, Option("--force", help="Also score shots whose result still holds.")] = False,
@@ -53,6 +64,7 @@ def score(
     """Find, measure and stage the larvae in shots."""
     options |= {"workspace": workspace, "model": model, "pictures": pictures, "scheduler": scheduler}
     options |= {"species": species, "rig": rig}
+    options |= {"boundaries": boundaries, "estate": estate, "folders": folders, "date": date}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the last results are committed
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # shots side by side fill the cores already
     if watch:

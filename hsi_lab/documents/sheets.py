@@ -108,7 +108,7 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
-def read_sheet(path: Path, is_header: IsHeader, expected: str) -> Sheet:
+def read_sheet(path: Path, is_header: IsHeader, expected: str, *, least_columns: int = 2) -> Sheet:
     """Read the table under the first header row; in a workbook, on the first visible sheet that has one.
 
     Parameters
@@ -119,11 +119,13 @@ def read_sheet(path: Path, is_header: IsHeader, expected: str) -> Sheet:
         Gets a row's cells as text. Compare them by `heading_key`.
     expected
         The end of the sentence "It needs a header row with ...".
+    least_columns
+        A row with fewer headings is a title.
     """
     for grid in read_grids(path, is_header):
         for index, row in enumerate(grid.rows[:HEADER_WITHIN_ROWS]):
             headings = [cell_text(cell) for cell in row]
-            if not grid.is_hidden and sum(map(bool, headings)) > 1 and is_header(headings):
+            if not grid.is_hidden and sum(map(bool, headings)) >= least_columns and is_header(headings):
                 return _sheet(path, grid, index, headings)
     raise HsiLabError(f"{path} is not the table that was expected. It needs a header row with {expected}.")
 

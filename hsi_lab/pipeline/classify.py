@@ -76,6 +76,8 @@ class Measured:
     larvae: list[Larva]
     """Those of the result's larvae that are to be staged, one for each crop."""
     crops: Floats
+    codes: tuple[str, ...] = ()
+    """The text of each QR code in view."""
 
 
 def measure_shot(
@@ -115,7 +117,7 @@ def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model
     )
     stageable = shot.stageable if model.card.classes else []
     crops = crop(shot.frame, stageable, model.card.window, shot.scale)
-    return Measured(result, model, [larvae[each] for each in stageable], crops)
+    return Measured(result, model, [larvae[each] for each in stageable], crops, shot.codes)
 
 
 def has_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> bool:

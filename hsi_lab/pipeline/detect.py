@@ -13,6 +13,7 @@ from calibration.target import Target, find_target
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Outline, Specimen
 from hsi_lab.pipeline import quality
+from hsi_lab.pipeline.codes import find_codes
 from hsi_lab.pipeline.frame import MIN_SIDE_PX, Frame
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 
@@ -34,6 +35,8 @@ class Shot:
     faults: list[quality.Fault]
     whole: bool = False
     """Whether the entire picture stands for one specimen."""
+    codes: tuple[str, ...] = ()
+    """The text of each QR code in view."""
 
     @property
     def stageable(self) -> list[Specimen]:
@@ -48,18 +51,21 @@ def examine(
 ) -> Shot:
     """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
     target = find_target(frame.planes[len(frame.planes) // 2])
+    codes = find_codes(frame.planes[len(frame.planes) // 2])
     scale = _scale(reader, processor, target) or earlier_scale
     found = find_larvae(
         frame.planes,
         mm_per_px=scale.mm_per_px if scale else None,
         region=_region(frame, reader.settings.region),
-        ignore=target.print_px if target else (),
+        ignore=[*(target.print_px if target else ()), *(code.polygon_px for code in codes)],
     )
     specimens = quality.check_tray_seen(frame, found).specimens
     faults = quality.faults_of(frame, processor, specimens, scale)
     if target and not target.scale and not reader.settings.mm_per_px:
         faults.append(quality.UNREADABLE_TARGET)
-    return Shot(frame=frame, scale=scale, specimens=specimens, faults=faults)
+    return Shot(
+        frame=frame, scale=scale, specimens=specimens, faults=faults, codes=tuple(code.text for code in codes)
+    )
 
 
 def take_whole(frame: Frame) -> Shot:

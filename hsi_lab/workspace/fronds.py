@@ -124,6 +124,17 @@ class Fronds:
         )
         return [shot_id for (shot_id,) in self._database.execute(query)]
 
+    def undated(self, shot_ids: Iterable[int], *, with_block: bool) -> list[int]:
+        """Return those of some shots that have no date; with `with_block`, only those that have a block."""
+        query = """
+            SELECT id FROM shots WHERE id IN (SELECT value FROM json_each(?))
+            AND coalesce(json_extract(details, '$.date'), '') = ''
+            AND (NOT ? OR json_extract(details, '$.block') != '')
+        """
+        return [
+            shot_id for (shot_id,) in self._database.execute(query, json.dumps(list(shot_ids)), with_block)
+        ]
+
     def of_block(self, estate: str, block: str) -> tuple[list[tuple[int, str]], list[EmptyFrond]]:
         """Return the id and date of each dated shot of a block, and its empty fronds, however it is spelt."""
         names = self._database.execute(

@@ -134,10 +134,10 @@ def _shot(database: Database, models: Models, row: _Row, edits: Sequence[Edit]) 
 
 
 def _overruled(entered: Sample, read: Sample) -> str:
-    """Name the details of place on which the picture and a person disagree."""
+    """Name the details on which the picture and a person disagree."""
     conflicts = [
         f"The picture gives {name} {seen}, but {typed} was entered and counts."
-        for name in ("estate", "block", "row", "palm", "frond")
+        for name in ("estate", "block", "row", "palm", "frond", "date")
         if (seen := getattr(read, name))
         and (typed := getattr(entered, name))
         and name_key(seen) != name_key(typed)

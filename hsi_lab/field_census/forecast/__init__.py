@@ -1,0 +1,1 @@
+"""Forecast when larvae outgrow treatment, and when the next generation hatches."""

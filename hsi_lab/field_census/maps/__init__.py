@@ -1,0 +1,1 @@
+"""Maps of the blocks and their sampled palms."""

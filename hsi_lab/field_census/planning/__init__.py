@@ -1,0 +1,1 @@
+"""Plan a round of the census, and write its field kit."""
