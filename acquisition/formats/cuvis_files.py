@@ -34,8 +34,8 @@ def open_cuvis_files(path: Path, options: ReadOptions) -> Cube:
     with _one_at_a_time:
         cuvis = load_sdk(f"{path} can only be read with", "; or export the file as ENVI")
         with reading(path, cuvis.cuvis_aux.SDKException, ValueError):
-            cube, _ = cube_of(cuvis, _processed_measurement(cuvis, path, options), path)
-    return cube
+            cube, pan = cube_of(cuvis, _processed_measurement(cuvis, path, options), path)
+    return replace(cube, pan=pan)
 
 
 def count_measurements(path: Path) -> int:

@@ -322,7 +322,7 @@ class Captures:
             if any("corrected" in larva.flags for larva in retake_of.larvae):
                 text += " " + tr("The first shot's corrections no longer count.")
             self._message.say(text, "good")
-        elif shot.sample == Sample():
+        elif not shot.sample.block:
             text = tr("{file} has no sample details. Enter them, and press G.", file=shot.path.name)
             self._message.say(text, "warning")
         elif is_new:

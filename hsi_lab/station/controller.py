@@ -28,7 +28,7 @@ from hsi_lab.station.messages import MessageLine
 from hsi_lab.station.recorder import CAPTURES_FOLDER, Recorder, RecorderThread
 from hsi_lab.station.review import Review
 from hsi_lab.station.screen import Screen
-from hsi_lab.station.selection import Point, enclosed
+from hsi_lab.station.selection import Point
 from hsi_lab.station.shift import Shift
 from hsi_lab.station.spectra import SpectrumViewer
 from hsi_lab.workspace.fronds import Treatment
@@ -169,11 +169,16 @@ class Station:
         self.shift.logbook.queue.is_wanted = True
         self.do(self.review.next_to_review, needs_tables=True)
 
-    def finish_drawing(self, trail_px: list[Point]) -> None:
+    def finish_drawing(self, outline_px: list[Point]) -> None:
         """Use the outline that the mouse drew with a drawing tool."""
+        tool, processor = self.review.tool, self.screen.scene.processor
         self.review.use("select")
-        if (processor := self.screen.scene.processor) is not None:
-            self.spectra.keep_region(processor, self.screen.stored_shot, enclosed(trail_px))
+        if tool == "check":
+            columns_px, rows_px = zip(*outline_px, strict=True)
+            box_px = (min(columns_px), min(rows_px), max(columns_px) + 1, max(rows_px) + 1)
+            self.review.check([round(side) for side in box_px])
+        elif processor is not None:
+            self.spectra.keep_region(processor, self.screen.stored_shot, outline_px)
 
     def keep_spectrum(self) -> None:
         scene, larvae = self.screen.scene, self.review.selection.larvae

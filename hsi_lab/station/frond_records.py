@@ -1,7 +1,7 @@
 """The workspace's shots and hand counts as the tables list them, and the order in which to review them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePath
@@ -25,6 +25,8 @@ class FrondRecord:
     ----------
     fewest, most
         The live larvae if none of the objects to review is a larva, and if all are.
+    close_calls
+        The objects that the finder doubted or turned down.
     source
         The shot's file name, or how the count was made.
     """
@@ -35,6 +37,7 @@ class FrondRecord:
     fewest: int
     most: int
     to_review: int = 0
+    close_calls: int = 0
     stages: str = ""
     source: str
     fingerprint: str = ""
@@ -53,6 +56,9 @@ class FrondRecord:
             fewest=tray.fewest,
             most=tray.most,
             to_review=sum(alike.objects for alike in shot.objects if is_in_doubt(alike.kind, alike.flags)),
+            close_calls=sum(
+                alike.objects for alike in shot.objects if alike.kind != "larva" or "doubtful" in alike.flags
+            ),
             stages=stages_counted(stages.items()),
             source=PurePath(shot.path).name,
             fingerprint=shot.fingerprint,
@@ -109,6 +115,20 @@ def review_queue(
         ranked += [(rank if each.sample.date >= since else (2, 0), each) for each in block if each.to_review]
     ranked.sort(key=lambda item: (item[0], item[1].fewest - item[1].most))
     return [QueuedShot(record, rank[0] == 0) for rank, record in ranked]
+
+
+def most_instructive_first(records: Sequence[FrondRecord], checked: Collection[str]) -> list[FrondRecord]:
+    """Order the shots that are not among the `checked` fingerprints by what a finder could learn from them.
+
+    That is more where it had close calls, and less on a day from which shots have been checked already.
+    """
+    checked_on = Counter(record.sample.date for record in records if record.fingerprint in checked)
+
+    def worth(record: FrondRecord) -> tuple[float, int]:
+        return (1 + record.close_calls) / (1 + checked_on[record.sample.date]), record.larvae
+
+    unchecked = [record for record in records if record.fingerprint and record.fingerprint not in checked]
+    return sorted(unchecked, key=worth, reverse=True)
 
 
 def _rank_of_round(

@@ -102,7 +102,7 @@ class Recorder:
             last_id = shots.last_id()
             run = self._runner.run([files], no_progress)
             for shot in list(shots.by_id(run.shot_ids)):
-                is_free = shot.sample == Sample() or not shot.counted
+                is_free = shot.entered_sample == Sample() or not shot.counted
                 is_new = run.shot_ids[0] > last_id or (is_free and sample is not None)
                 if is_new and retake_of is not None and shot.fingerprint != retake_of.fingerprint:
                     shots.retake(retake_of, shot)

@@ -1,6 +1,6 @@
 """Going through stored shots, selecting larvae, and correcting them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -10,6 +10,7 @@ from classifiers.species import Species
 from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.captures import Captures
 from hsi_lab.station.entry import Entry
+from hsi_lab.station.frond_records import most_instructive_first
 from hsi_lab.station.language import tr
 from hsi_lab.station.messages import MessageLine
 from hsi_lab.station.recorder import Recorder, RecorderThread
@@ -21,8 +22,8 @@ from hsi_lab.station.wording import frond_name, needs_review
 from hsi_lab.workspace.corrections import Corrections
 from hsi_lab.workspace.workspace import Workspace
 
-Tool: TypeAlias = Literal["select", "add", "split", "region"]
-DRAWING_TOOLS: tuple[Tool, ...] = ("region",)
+Tool: TypeAlias = Literal["select", "add", "split", "region", "check"]
+DRAWING_TOOLS: tuple[Tool, ...] = ("region", "check")
 Correction: TypeAlias = Callable[[Corrections, ScoredShot, list[int]], object]
 """Changes a stored shot, given the numbers of its selected larvae."""
 
@@ -42,6 +43,7 @@ class Review:
         self.selection = Selection(screen)
         self.tool: Tool = "select"
         self.split_points: list[Point] = []
+        self._suggested: list[str] = []
         self._classes: tuple[str, ...] = ()
         self._screen = screen
         self._entry = entry
@@ -95,6 +97,7 @@ class Review:
         prompts = {
             "add": tr("Click the larva that was missed."),
             "split": tr("Click on each of the larvae."),
+            "check": tr("Drag a box around the part in which every larva is marked, and nothing else."),
             "region": tr("Drag a box, or draw a loop."),
         }
         self._message.say(prompts.get(tool, ""))
@@ -149,6 +152,29 @@ class Review:
     def accept(self) -> None:
         """Count the selected objects as larvae, whatever they were taken for."""
         self._correct(lambda it, shot, numbers: it.accept(shot, numbers))
+
+    def check(self, box_px: Sequence[int] | None = None) -> None:
+        """Say that the shot, or its `(left, top, right, bottom)`, has every larva marked and nothing else."""
+        self._correct(lambda it, shot, _: it.check(shot, box_px), needs_selection=False)
+
+    def next_to_check(self) -> None:
+        """Show the unchecked shot that the finder could learn most from. One passed over comes again."""
+        records, shown = self._shift.logbook.records, self._screen.stored_shot
+        suggested = self._suggested if shown is not None and shown.fingerprint in self._suggested else []
+
+        def find(recorder: Recorder) -> ScoredShot | None:
+            checked = {shot.fingerprint for shot in recorder.workspace.shots.checked()}
+            ranked = [record.fingerprint for record in most_instructive_first(records, checked)]
+            best = next((each for each in ranked if each not in suggested), next(iter(ranked), None))
+            return None if best is None else recorder.workspace.shots[best]
+
+        def explain(shot: ScoredShot) -> None:
+            self._suggested = [*suggested, shot.fingerprint]
+            self._message.say(
+                tr("Add any missed larva (A), turn false ones down (B), and mark it as checked (O).")
+            )
+
+        self._show(find, explain)
 
     def mark(self, mark: str) -> None:
         self._correct(lambda it, shot, numbers: it.mark(shot, mark, numbers))

@@ -89,11 +89,13 @@ def least_sure_first(shot: ScoredShot | None) -> list[Larva]:
 
 def enclosed(trail_px: list[Point]) -> list[Point]:
     """Return the outline that a drag means: its own loop, or if it is open the box between its ends."""
-    (first_x, first_y), (last_x, last_y) = trail_px[0], trail_px[-1]
-    farthest_px = max(math.dist(trail_px[0], point) for point in trail_px)
-    if math.dist(trail_px[0], trail_px[-1]) < _LOOP_GAP_SHARE * farthest_px:
-        return trail_px
-    return [(first_x, first_y), (last_x, first_y), (last_x, last_y), (first_x, last_y)]
+    first, last = trail_px[0], trail_px[-1]
+    is_a_loop = math.dist(first, last) < _LOOP_GAP_SHARE * max(math.dist(first, point) for point in trail_px)
+    return trail_px if is_a_loop else box_between(first, last)
+
+
+def box_between(one: Point, other: Point) -> list[Point]:
+    return [one, (other[0], one[1]), other, (one[0], other[1])]
 
 
 def inner_point(larva: Larva) -> Point:

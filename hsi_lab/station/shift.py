@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from hsi_lab.exports.tables import update_tables
-from hsi_lab.field_census.records import block_key
+from hsi_lab.field_census.records import block_key, palm_name
 from hsi_lab.field_census.tally import Tally, tally_of
 from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.station.entry import Entry
@@ -64,7 +64,11 @@ class Shift:
         for record in self.logbook.records:
             sample = record.sample
             is_of_block = block_key(sample.estate, sample.block) == block_key(block.estate, block.block)
-            if is_of_block and record.simulated == self.is_simulated and name_key(sample.palm) == name:
+            if (
+                is_of_block
+                and record.simulated == self.is_simulated
+                and name_key(palm_name(sample.row, sample.palm)) == name
+            ):
                 return record
         return None
 

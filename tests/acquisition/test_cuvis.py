@@ -1,6 +1,7 @@
 """Cubert's camera and its `.cu3` and `.cu3s` files, against a double of the SDK's Python wrapper."""
 
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pytest
 
 from acquisition.cameras.cuvis import CuvisCamera
 from acquisition.cameras.names import camera_named
+from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.formats import cuvis_files
-from hsi_lab import HsiLabError, read_cube
+from hsi_lab import HsiLabError, read_cube, score
 from tests.support import cuvis_double
 from tests.support.cuvis_double import HardwareState, write_calibration, write_recording
 
@@ -53,6 +55,25 @@ def test_a_session_is_calibrated_and_its_measurement_is_chosen(hardware, how):
     path = write_recording("a.cu3s", flat(2500, 5000), **how)
     assert read_cube(path, dataset="1").band(506)[0, 0] == 0.5
     assert (cuvis_files.count_measurements(path), len(hardware.inits)) == (2, 1)
+
+
+def test_each_measurement_of_an_s185_session_is_scored_with_its_pan_image(hardware):
+    frames, counts = [], [3, 5]
+    for larvae in counts:
+        with closing(opened(SimulatedCamera(seed=larvae, larvae=larvae))) as camera:
+            frames.append(next_frame(camera))
+    cubes = np.array(
+        [np.moveaxis(frame.cube.read(range(125), slice(None)), 0, 2) for frame in frames], np.uint16
+    )
+    pans, wavelengths_nm = np.array([frame.pan for frame in frames]), frames[0].cube.wavelengths_nm
+    write_recording("day.cu3s", cubes, pans=pans, wavelengths=wavelengths_nm)
+    run = score("day.cu3s", mm_per_px=0.14)
+    assert [(shot.path.name, shot.size_px, shot.count) for shot in run.shots] == [
+        ("day.cu3s#0", (1000, 1000), 3),
+        ("day.cu3s#1", (1000, 1000), 5),
+    ]
+    [failure] = score(write_recording("bare.cu3s", cubes[:1], wavelengths=wavelengths_nm)).failures
+    assert "pan image" in failure.message
 
 
 def test_an_sdk_error_names_the_file_and_logs_no_traceback(hardware, caplog):

@@ -8,10 +8,12 @@ import pyqtgraph as pg
 from PyQt5.QtCore import QPoint, QPointF, QRectF, Qt, pyqtSignal
 from PyQt5.QtGui import QPainter
 
+from hsi_lab.documents import palette
 from hsi_lab.station.controller import Station
+from hsi_lab.station.language import tr
 from hsi_lab.station.review import DRAWING_TOOLS
 from hsi_lab.station.scene import Scene
-from hsi_lab.station.selection import Point
+from hsi_lab.station.selection import Point, box_between, enclosed
 from hsi_lab.station.views import theme
 from hsi_lab.station.views.overlay import Overlay
 from hsi_lab.station.views.spectrum_panel import curve_colours
@@ -111,11 +113,14 @@ class FrameView(pg.GraphicsView):
             if curve.region is not None and curve.fingerprint == (stored.fingerprint if stored else ""):
                 overlay.draw_region(curve.region, colour, curve.name)
         if shot is not None:
+            for left, top, right, bottom in shot.checked_regions:
+                corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+                overlay.draw_region(corners - 0.5, palette.GREEN, tr("checked"))
             overlay.draw_larvae(shot, {larva.number for larva in station.review.selection.larvae})
             if shot.scale is not None:
                 overlay.draw_scale_bar(shot.scale.mm_per_px)
         if self._trail:
-            overlay.draw_region(np.array(self._trail), theme.ACCENT)
+            overlay.draw_region(np.array(self._drawn_outline()), theme.ACCENT)
         if station.review.split_points:
             overlay.draw_points(np.array(station.review.split_points))
         if self.shown.value_range is not None:
@@ -156,10 +161,14 @@ class FrameView(pg.GraphicsView):
             self._trail = [self._nearest_frame_point(event.buttonDownScenePos())]
         self._trail.append(self._nearest_frame_point(event.scenePos()))
         if event.isFinish():
-            trail, self._trail = self._trail, []
-            self._station.do(lambda: self._station.finish_drawing(trail))
+            outline, self._trail = self._drawn_outline(), []
+            self._station.do(lambda: self._station.finish_drawing(outline))
         self.viewport().update()
         return True
+
+    def _drawn_outline(self) -> list[Point]:
+        is_a_box = self._station.review.tool == "check"
+        return box_between(self._trail[0], self._trail[-1]) if is_a_box else enclosed(self._trail)
 
     def _nearest_frame_point(self, place: QPointF) -> Point:
         point = self.box.mapSceneToView(place)

@@ -20,7 +20,7 @@ _TOOLBAR_KEYS = (
     ("C", "Y", "B", "A", "I"),
     ("Ctrl+R", "F1"),
 )
-_RIGHT_CLICK_KEYS = ("C", "Y", "B", "A", "S", "M", "Del", "K", "I", "F", "Ctrl+Z")
+_RIGHT_CLICK_KEYS = ("C", "Y", "B", "A", "S", "M", "Del", "O", "W", "K", "I", "F", "Ctrl+Z")
 
 
 class WindowCommands(NamedTuple):
@@ -193,7 +193,13 @@ class Menus:
         add(tr("Make the census report…"), "Ctrl+R", self._jobs.run_census, short=tr("Report…"))
 
     def _add_model_menu(self) -> None:
-        add = partial(self.commands.add, self._menu(tr("Model")))
+        menu, station = self._menu(tr("Model")), self._station
+        add = partial(self.commands.add, menu)
+        suggest = partial(station.do, station.review.next_to_check, needs_tables=True)
+        add(tr("Suggest a shot to check"), "J", suggest, at_once=True)
+        add(tr("Mark this shot as checked"), "O", station.review.check)
+        add(tr("Mark a part of it as checked"), "W", partial(station.review.use, "check"))
+        menu.addSeparator()
         add(tr("Train from my labels…"), "Ctrl+T", self._jobs.train)
         add(tr("Find the best bands…"), "", self._jobs.study_bands)
         add(tr("Use another model…"), "", self._jobs.choose_model, at_once=True)
