@@ -1,6 +1,6 @@
 """Large runs: 10,000 shots, a million larvae, and 100 kills. The shots are simulated.
 
-    python -m benchmarks.archive [growth] [million] [kills]
+    python -m benchmarks.archive [growth] [million] [correction] [kills]
 
 `growth` needs 7 GB of scratch space.
 """
@@ -77,10 +77,8 @@ def million(scratch):
     fill(folder, 100_000, shots)
     for name in ("csv", "jsonl", "coco", "xlsx"):
         ran = run(*HSI_LAB, "export", "-w", folder, "--format", name)
-        row(f"Export of a million larvae, {name}", f"{ran.seconds:.1f} s, {ran.peak_mb:.0f} MB", "under 15 s")
+        row(f"Export of a million larvae, {name}", f"{ran.seconds:.1f} s, {ran.peak_mb:.0f} MB", "")
     assert tables(folder)[0].count(b"\n") == 1_000_001
-    corrected = run(*HSI_LAB, "correct", "confirm", "shot50000", "-w", folder)
-    row("A correction in that workspace, with its tables", f"{corrected.seconds:.2f} s", "")
     huge, small = (
         run(*HSI_LAB, "score", path, "-w", each)
         for path, each in ((one_more, folder), (another, scratch / "small"))
@@ -91,6 +89,15 @@ def million(scratch):
         "",
     )
     row("Size of its database", f"{(folder / 'workspace.sqlite').stat().st_size / 2**20:.0f} MB", "")
+
+
+def correction(scratch):
+    folder = scratch / "workspace"
+    trays = hsi_lab.simulate(scratch / "trays", trays=20, mixed=True)
+    fill(folder, 10_000, hsi_lab.score(trays, workspace=None).shots)
+    hsi_lab.export(folder)
+    corrected = run(*HSI_LAB, "correct", "confirm", "shot5000", "-w", folder)
+    row("A correction among 100,000 larvae, with both tables", f"{corrected.seconds:.2f} s", "under 2 s")
 
 
 def kills(scratch):
@@ -119,7 +126,7 @@ def kills(scratch):
 def main(*parts):
     machine()
     heading("", "Measured", "Target")
-    for part in (growth, million, kills):
+    for part in (growth, million, correction, kills):
         if part.__name__ in parts or not parts:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

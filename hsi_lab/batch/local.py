@@ -93,6 +93,7 @@ class _Process(_Threads):
 
     @property
     def is_ready(self) -> bool:
+        """Whether the process has loaded the job, or has failed to."""
         return self._started.done()
 
     def submit(self, task: Task) -> Future[list[Outcome]]:

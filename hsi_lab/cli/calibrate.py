@@ -1,4 +1,4 @@
-"""`calibrate`."""
+"""The `calibrate` commands: references, scales, rigs and the printed target."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -67,7 +67,9 @@ def scale(
 @app.command("rig")
 def name_rig(
     name: Annotated[str, Argument(metavar="NAME", help="Any name, such as bench.")],
-    folders: Annotated[list[Path], Argument(metavar="DIR", exists=True, file_okay=False)],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR", help="Where its shots are saved.", exists=True, file_okay=False)
+    ],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     scale: Annotated[
         list[int] | None, Option(metavar="N", help="A stored scale of this rig that was measured elsewhere.")
@@ -107,7 +109,7 @@ def list_all(workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
 
 @app.command()
 def withdraw(
-    number: Annotated[int, Argument(metavar="N", min=1, max=2**31)],
+    number: Annotated[int, Argument(metavar="N", help="Its number in the list.", min=1, max=2**31)],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Stop using a calibration."""
@@ -120,13 +122,17 @@ def _print_rigs(rigs: dict[str, str]) -> None:
     print_table([("Rig", "Folder"), *((name, folder) for folder, name in rigs.items())], left=(0, 1))
 
 
+def _contents(calibration: "Calibration") -> str:
+    if calibration.mm_per_px:
+        return f"{calibration.mm_per_px:g} mm per pixel"
+    return f"{len(calibration.white)} white, {len(calibration.dark)} dark"
+
+
 def _print_calibrations(calibrations: "list[Calibration]") -> None:
     rows = [
         (
             each.number,
-            f"{each.mm_per_px:g} mm per pixel"
-            if each.mm_per_px
-            else f"{len(each.white)} white, {len(each.dark)} dark",
+            _contents(each),
             each.setup.camera or "unnamed",
             each.rig,
             "{}×{}×{}".format(*each.setup.shape),

@@ -1,4 +1,4 @@
-"""`correct`."""
+"""The `correct` commands: change a shot's larvae, and undo or list such changes."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = Typer(no_args_is_help=True, help="Correct a shot's larvae, by their numbers in its picture.")
 
-Larvae = Annotated[list[int], Argument(metavar="LARVA")]
+Larvae = Annotated[list[int], Argument(metavar="LARVA", help="Their numbers in the picture and the tables.")]
 LarvaeOrAll = Annotated[list[int] | None, Argument(metavar="LARVA", help="By default the whole tray.")]
 AnyShot = Annotated[str | None, Argument(metavar="SHOT", help="By default the whole workspace.")]
 Stage = Annotated[str | None, Option(metavar="S", help="Also give the stage.")]
@@ -27,7 +27,7 @@ By = Annotated[str | None, Option(metavar="NAME", help="For the audit trail. By 
 @app.command()
 def relabel(
     shot: ShotName,
-    stage: Annotated[str, Argument(metavar="STAGE")],
+    stage: Annotated[str, Argument(metavar="STAGE", help="A stage such as S3, or unknown.")],
     larvae: LarvaeOrAll = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,
@@ -55,7 +55,7 @@ def accept(
 @app.command()
 def mark(
     shot: ShotName,
-    state: Annotated[str, Argument(metavar="MARK")],
+    state: Annotated[str, Argument(metavar="MARK", help="What the objects are.")],
     larvae: Larvae,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,
@@ -67,7 +67,7 @@ def mark(
 @app.command()
 def add(
     shot: ShotName,
-    at: Annotated[str, Argument(metavar="X,Y")],
+    at: Annotated[str, Argument(metavar="X,Y", help="A point on it, in pixels.")],
     stage: Stage = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,
@@ -87,8 +87,8 @@ def delete(
 @app.command()
 def split(
     shot: ShotName,
-    larva: Annotated[int, Argument(metavar="LARVA")],
-    points: Annotated[list[str], Argument(metavar="X,Y")],
+    larva: Annotated[int, Argument(metavar="LARVA", help="The object's number.")],
+    points: Annotated[list[str], Argument(metavar="X,Y", help="A point on each larva, in pixels.")],
     stage: Stage = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     by: By = None,

@@ -1,4 +1,4 @@
-"""`restore`."""
+"""The `restore` command: list a workspace's backups, or put one back."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`score` and `export`."""
+"""The `score` and `export` commands."""
 
 import os
 import signal

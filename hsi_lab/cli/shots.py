@@ -1,4 +1,4 @@
-"""`shots`."""
+"""The `shots` commands: list and show shots, and record their details, retakes and treatments."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 app = Typer(no_args_is_help=True, help="Scored shots, their sample details, retakes and bursts.")
 
-ShotNames = Annotated[list[str], Argument(metavar="SHOT")]
-Detail = Annotated[str | None, Option(metavar="TEXT")]
+ShotNames = Annotated[list[str], Argument(metavar="SHOT", help="Scored shots' paths or file names.")]
 
 
 @contextmanager
@@ -53,6 +52,7 @@ def show(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None
     """Show a shot's larvae, and all that its result rests on."""
     with hsi_lab.Workspace(workspace, near=[shot]) as opened:
         scored = opened.shots[shot]
+    scale = scored.scale
     facts = {
         "File": scored.path,
         "Fingerprint": scored.fingerprint,
@@ -64,9 +64,7 @@ def show(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None
         "Counted": "" if scored.counted else "no: it was removed, or another shot of its tray stands for it",
         "Model": f"{scored.model.name} ({scored.model.digest})",
         "Finder": scored.finder,
-        "Scale": f"{scored.scale.mm_per_px:g} mm per pixel, from {scored.scale.source}"
-        if scored.scale
-        else "none",
+        "Scale": f"{scale.mm_per_px:g} mm per pixel, from {scale.source}" if scale else "none",
         "References": scored.references or "none",
         "Settings": ", ".join(f"{name}={value}" for name, value in scored.settings.items()) or "defaults",
         "Scored": f"{scored.scored_at} by hsi-lab {scored.product_version}",
@@ -81,13 +79,13 @@ def show(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None
 def set_details(
     shots: ShotNames,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
-    estate: Detail = None,
-    block: Detail = None,
-    row: Detail = None,
-    palm: Detail = None,
-    frond: Detail = None,
-    date: Annotated[str | None, Option(metavar="YYYY-MM-DD")] = None,
-    operator: Detail = None,
+    estate: Annotated[str | None, Option(metavar="TEXT", help="The estate's name.")] = None,
+    block: Annotated[str | None, Option(metavar="TEXT", help="The block's name or code.")] = None,
+    row: Annotated[str | None, Option(metavar="TEXT", help="The row of palms.")] = None,
+    palm: Annotated[str | None, Option(metavar="TEXT", help="The palm's number.")] = None,
+    frond: Annotated[str | None, Option(metavar="TEXT", help="The frond's number.")] = None,
+    date: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day of the count.")] = None,
+    operator: Annotated[str | None, Option(metavar="TEXT", help="Who collected the larvae.")] = None,
     meta: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="Anything else, such as diet=leaf. It can be repeated."),
@@ -147,10 +145,14 @@ def empty(
 
 @app.command()
 def treated(
-    blocks: Annotated[list[str], Argument(metavar="BLOCK")],
-    date: Annotated[datetime, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD")],
+    blocks: Annotated[list[str], Argument(metavar="BLOCK", help="The blocks' names.")],
+    date: Annotated[
+        datetime, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of the treatment.")
+    ],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
-    estate: Annotated[str, Option(metavar="TEXT")] = "",
+    estate: Annotated[
+        str, Option(metavar="TEXT", help="By default the blocks of that name in any estate.")
+    ] = "",
     undo: Annotated[bool, Option("--undo", help="Withdraw the record.")] = False,
 ) -> None:
     """Record that blocks were treated, so that the station and the census allow for dead cases."""
@@ -166,8 +168,8 @@ def treated(
 
 @app.command()
 def retake(
-    old: Annotated[str, Argument(metavar="OLD")],
-    new: Annotated[str, Argument(metavar="NEW")],
+    old: Annotated[str, Argument(metavar="OLD", help="The shot to replace.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The better shot of the same tray.")],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     undo: Annotated[bool, Option("--undo", help="Count OLD again, with its corrections.")] = False,
 ) -> None:
@@ -208,6 +210,7 @@ def separate(shot: ShotName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> 
 
 
 def print_larvae(shot: "ScoredShot") -> None:
+    """Print a row for each of a shot's objects, and its count."""
     header = ("Larva", "X,Y", "Length", "Count", "Stage", "Staged by", "Notes")
     print_table([header, *map(_larva_row, shot.larvae)], left=(1, 4, 5, 6))
     print(f"\n{tally(shot)}.")

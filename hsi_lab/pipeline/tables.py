@@ -84,14 +84,17 @@ class Columns:
 
     @property
     def larva_names(self) -> list[str]:
+        """The header of `larvae.csv`."""
         probabilities = (f"p_{name}" for name in self.classes)
         return [*BEFORE_PROBABILITIES, *probabilities, *AFTER_PROBABILITIES, *map(self.text, self.metadata)]
 
     @property
     def shot_names(self) -> list[str]:
+        """The header of `shots.csv`."""
         return [*BEFORE_STAGES, *map(self.text, self.stages), *AFTER_STAGES, *map(self.text, self.metadata)]
 
     def larva_rows(self, shot: ScoredShot | Failure) -> list[Sequence[Any]]:
+        """Return a shot's rows of `larvae.csv`. A failure has none."""
         if isinstance(shot, Failure):
             return []
         text, classes = self.text, self.classes
@@ -112,6 +115,7 @@ class Columns:
         ]  # fmt: skip
 
     def shot_row(self, shot: ScoredShot | Failure) -> Sequence[Any]:
+        """Return a shot's row of `shots.csv`, or a failure's."""
         text = self.text
         if isinstance(shot, Failure):
             return (

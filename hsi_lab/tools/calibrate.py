@@ -27,7 +27,20 @@ _MAX_SCALE_SPREAD = 0.02
 def store_references(
     *, workspace: AnyPath = DEFAULT_FOLDER, valid_days: float = 7, **options: Unpack[CubeOptions]
 ) -> Calibration:
-    """Keep `white` and `dark` in the workspace, for the raw shots that their camera takes from now on."""
+    """Keep references in the workspace, for the raw shots that their camera takes from now on.
+
+    Parameters
+    ----------
+    valid_days
+        How long they are used for.
+    **options
+        `white`, and any `dark` and `panel`.
+
+    Returns
+    -------
+    Calibration
+        What was stored.
+    """
     references = Reader(Settings.of(**options)).named
     if references is None:
         raise UsageError("No reference was given. Name one with --white, and another with --dark.")
@@ -121,7 +134,17 @@ def store_scale(
 
 
 def write_target(path: AnyPath, *, size: str = "bench", overwrite: bool = False) -> None:
-    """Write the scale target as a PDF or PNG page: ``bench`` for a 130 mm view, ``a4`` for a phone."""
+    """Write the scale target, a page to print and lay the larvae on.
+
+    Parameters
+    ----------
+    path
+        Ends in `.pdf` or `.png`.
+    size
+        ``bench`` for a view of 130 mm or more, or ``a4`` for a phone.
+    overwrite
+        Also replace a file that hsi-lab did not write.
+    """
     from calibration.target_page import write_page
 
     image_format = Path(path).suffix.casefold()[1:]

@@ -26,9 +26,23 @@ def convert(
     progress: Progress = no_progress,
     **options: Unpack[CubeOptions],
 ) -> Cube:
-    """Write a cube as ENVI (`.hdr`) or HDF5 (`.h5`), as `read_cube` gives it, and return it.
+    """Write a cube as ENVI or HDF5, as `read_cube` gives it.
 
-    With `must_calibrate`, a cube that has no white reference or is reflectance already is an error.
+    Parameters
+    ----------
+    source
+        A cube in any format that can be read.
+    target
+        Ends in `.hdr` or `.h5`.
+    overwrite
+        Replace the target if it exists.
+    must_calibrate
+        Refuse a cube that has no white reference, or is reflectance already.
+
+    Returns
+    -------
+    Cube
+        What was written: calibrated, if there are references.
     """
     outputs = files_written(Path(target))
     processor = Reader(Settings.of(**options)).open(source)

@@ -47,6 +47,7 @@ class BackupSchedule:
         self._has_entries = False
 
     def note_entry(self) -> None:
+        """Have a backup made soon."""
         self._has_entries = True
         if self._timer is None or not self._timer.is_alive():
             self._timer = threading.Timer(DELAY_S, self._back_up)
@@ -96,6 +97,11 @@ def restore(workspace: AnyPath = WORKSPACE_FOLDER, backup: AnyPath | None = None
         Its folder. No program may have it open.
     backup
         By default the newest sound one, and then only if the database is lost or damaged.
+
+    Returns
+    -------
+    Restored
+        The backup that was used, and where the replaced database is kept.
     """
     folder = absolute(find_existing_workspace(workspace))
     database = folder / DATABASE_FILE

@@ -17,11 +17,13 @@ class _Entries(NamedTuple):
     condition: str = "1"
 
     def checksum_sql(self, row: str) -> str:
+        """Return the SQL for one row's checksum, which is 0 if nobody has entered anything in it."""
         values = ", ".join(f"{row}.{column}" for column in self.columns.split())
         return f"CASE WHEN {self.condition.format(row=row)} THEN checksum({values}) ELSE 0 END"
 
     @property
     def total_sql(self) -> str:
+        """The query for the sum of the table's checksums."""
         return f"SELECT coalesce(sum({self.checksum_sql(self.table)}), 0) FROM {self.table}"
 
 

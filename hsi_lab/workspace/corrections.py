@@ -56,7 +56,22 @@ class Corrections:
         self.operator: str | None = None
 
     def relabel(self, shot: ShotName, stage: str, larvae: Sequence[int] | None = None) -> ScoredShot:
-        """Give some larvae a stage, or with no numbers every larva on the tray."""
+        """Give larvae a stage.
+
+        Parameters
+        ----------
+        shot
+            Its path, its file name if that is unique, or the shot itself.
+        stage
+            A stage or class, in any spelling that the species knows, or ``"unknown"``.
+        larvae
+            Their numbers; by default every larva on the tray.
+
+        Returns
+        -------
+        ScoredShot
+            The corrected shot.
+        """
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
             label, chosen = self._stage(scored, stage), _chosen(scored, larvae)
@@ -90,7 +105,22 @@ class Corrections:
         return self._correct(shot, change)
 
     def mark(self, shot: ShotName, mark: str, larvae: Sequence[int]) -> ScoredShot:
-        """Mark as dead, pupa, empty_case or debris, none of which count; or as alive or unassessed."""
+        """Say what objects are.
+
+        Parameters
+        ----------
+        shot
+            Its path, its file name if that is unique, or the shot itself.
+        mark
+            ``dead``, ``pupa``, ``empty_case`` or ``debris``, none of which count; ``alive`` or ``unassessed``.
+        larvae
+            Their numbers.
+
+        Returns
+        -------
+        ScoredShot
+            The corrected shot.
+        """
         name = re.sub(r"[\s-]+", "_", mark.strip().casefold())
         if name not in MARKS:
             raise UsageError(f"'{mark}' is not a mark. Give one of {', '.join(MARKS)}.")
@@ -134,7 +164,21 @@ class Corrections:
     ) -> ScoredShot:
         """Add a larva that was missed. A point on a rejected object accepts that object.
 
-        With an `outline` of `(points, 2)` pixel positions, x first, the larva is measured too.
+        Parameters
+        ----------
+        shot
+            Its path, its file name if that is unique, or the shot itself.
+        x_px, y_px
+            The column and row of a point on it.
+        stage
+            By default it is ``unknown``.
+        outline
+            `(points, 2)` pixel positions, x first. With it, the larva is measured too.
+
+        Returns
+        -------
+        ScoredShot
+            The corrected shot.
         """
 
         def change(scored: ScoredShot) -> tuple[str, list[Edit]]:
@@ -180,7 +224,24 @@ class Corrections:
     def split(
         self, shot: ShotName, larva: int, points_px: Sequence[tuple[float, float]], stage: str | None = None
     ) -> ScoredShot:
-        """Split an object into one larva for each `(x, y)` point."""
+        """Split an object into several larvae.
+
+        Parameters
+        ----------
+        shot
+            Its path, its file name if that is unique, or the shot itself.
+        larva
+            The object's number.
+        points_px
+            An `(x, y)` pixel position on each larva.
+        stage
+            For all of them; by default any that a person gave the object.
+
+        Returns
+        -------
+        ScoredShot
+            The corrected shot.
+        """
         if len(set(map(tuple, points_px))) < max(len(points_px), 2):
             raise UsageError("A split needs two or more different points, one on each larva.")
 
@@ -239,9 +300,11 @@ class Corrections:
         )
 
     def can_undo(self, shot: ShotName) -> bool:
+        """Tell whether a person has made a correction of a shot that still holds."""
         return any(entry.undone_at is None and entry.made_by != _MOVEMENT for entry in self.log(shot))
 
     def exist_for(self, shot_id: int) -> bool:
+        """Tell whether a shot has any correction that has not been undone."""
         return bool(
             self._database.value("SELECT 1 FROM corrections WHERE shot_id = ? AND undone_at IS NULL", shot_id)
         )

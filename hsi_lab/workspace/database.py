@@ -83,12 +83,15 @@ class Database:
 
     @property
     def has_written(self) -> bool:
+        """Whether this connection has changed any row."""
         return self._connection.total_changes > self._changes_at_start
 
     def close(self) -> None:
+        """Close the connection."""
         self._connection.close()
 
     def execute(self, statement: str, *values: Any) -> list[Any]:
+        """Run a statement with values for its placeholders, and return all its rows."""
         try:
             return self._connection.execute(statement, values).fetchall()
         except (sqlite3.DatabaseError, UnicodeDecodeError):
@@ -96,6 +99,7 @@ class Database:
                 raise
 
     def execute_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        """Run a statement once for each row of values."""
         with self._explained():
             self._connection.executemany(statement, rows)
 
@@ -137,6 +141,7 @@ class Database:
             raise self._damaged(verdict.rpartition("\n")[2])
 
     def setting(self, name: str) -> Any:
+        """Return a setting; None if it was never set."""
         with self.decoding():
             return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name) or "null")
 
@@ -229,6 +234,7 @@ class Database:
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
+    """Open a database, given by its absolute path, for reading only."""
     return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=LOCK_TIMEOUT_S)
 
 
@@ -268,6 +274,7 @@ def _not_as_entered(kinds: Sequence[str]) -> str:
 
 @lru_cache(maxsize=64)
 def scale_from_json(stored: str | None) -> Scale | None:
+    """Return a scale from its stored form; None for a shot that has none."""
     if stored is None:
         return None
     mm_per_px, source, homography = json.loads(stored)
@@ -275,9 +282,11 @@ def scale_from_json(stored: str | None) -> Scale | None:
 
 
 def setup_to_json(setup: Setup) -> str:
+    """Return a setup in its stored form."""
     return json.dumps([setup.camera, setup.shape, setup.time.isoformat(), setup.has_serial, setup.path])
 
 
 def setup_from_json(text: str) -> Setup:
+    """Return a setup from its stored form."""
     camera, shape, time, *rig = json.loads(text)  # version 1 kept nothing about the rig
     return Setup(camera, tuple(shape), datetime.fromisoformat(time), *rig)

@@ -31,12 +31,14 @@ class Piece:
 
     @classmethod
     def of(cls, larva: Larva) -> Self:
+        """Return a larva's outline, kind and count as a piece."""
         outline = larva.outline.tolist() if larva.length_px else [[round(larva.x_px), round(larva.y_px)]]
         is_clump = larva.kind == "clump"
         return cls(outline, "clump" if is_clump else "larva", max(larva.count, 1), "edge" in larva.flags)
 
     @property
     def points(self) -> Outline:
+        """Its outline as `(points, 2)` pixel positions, x first."""
         return np.array(self.outline, np.int32)
 
     @property
@@ -111,7 +113,20 @@ def is_in_box(larva: Larva, box: Box) -> bool:
 
 
 def transform_points(points: ArrayLike, matrix: np.ndarray) -> np.ndarray:
-    """Apply a 2×3 affine transform to `(x, y)` points, and return them as `(points, 2)`."""
+    """Apply an affine transform to points.
+
+    Parameters
+    ----------
+    points
+        `(x, y)` pixel positions.
+    matrix
+        The 2×3 transform.
+
+    Returns
+    -------
+    ndarray
+        `(points, 2)` pixel positions.
+    """
     return np.asarray(np.reshape(points, (-1, 2)) @ matrix[:, :2].T + matrix[:, 2])
 
 
@@ -134,6 +149,7 @@ def edits_to_json(edits: Sequence[Edit]) -> str:
 
 
 def edits_from_json(text: str, seen_text: str) -> list[Edit]:
+    """Return a stored correction's edits, each with the centres that the person saw."""
     seen = [(float(x), float(y)) for x, y in json.loads(seen_text)]
     return [
         Edit(
@@ -165,7 +181,20 @@ def centres_near(larvae: Sequence[Larva], edits: Sequence[Edit]) -> list[Point]:
 
 
 def split(larva: Larva, points_px: Sequence[tuple[float, float]]) -> list[Piece]:
-    """Return one piece per point: the part of the object that is nearest to it."""
+    """Return one piece per point: the part of the object that is nearest to it.
+
+    Parameters
+    ----------
+    larva
+        The object to split.
+    points_px
+        An `(x, y)` pixel position on each larva.
+
+    Returns
+    -------
+    list of Piece
+        In the order of the points.
+    """
     corner = larva.outline.min(axis=0)
     mask = mask_of([larva.outline], corner, np.ptp(larva.outline, axis=0) + 1)
     inside = np.argwhere(mask)
@@ -193,7 +222,22 @@ def contains(larva: Larva, x_px: float, y_px: float, *, reach_px: float = 0) -> 
 def mask_of(
     outlines: Sequence[Outline], corner: np.ndarray, size: np.ndarray, margin_px: int = 0
 ) -> np.ndarray:
-    """Fill outlines, widened by `margin_px`, in a `uint8` mask of `size` (x, y) that starts at `corner`."""
+    """Fill outlines in a mask.
+
+    Parameters
+    ----------
+    outlines
+        Each is `(points, 2)` pixel positions, x first.
+    corner, size
+        The mask's top left `(x, y)` and its `(width, height)`, in pixels.
+    margin_px
+        How much to widen the outlines.
+
+    Returns
+    -------
+    ndarray
+        `(height, width)` `uint8`, with 1 inside the outlines.
+    """
     mask = np.zeros(size[::-1], np.uint8)
     for outline in outlines:
         points = [(outline - corner).astype(np.int32)]

@@ -82,12 +82,15 @@ class Files:
         return False
 
     def known(self, fingerprint: str) -> KnownShot | None:
+        """Return the stored shot that has a fingerprint; None if there is none."""
         return self._known("fingerprint", fingerprint)
 
     def known_by_id(self, shot_id: int) -> KnownShot | None:
+        """Return the stored shot that has an id; None if there is none."""
         return self._known("id", shot_id)
 
     def shot_at(self, path: str) -> int | None:
+        """Return the id of the shot that a file last gave; None if it gave none."""
         shot_id: int | None = self._database.value(
             "SELECT shot_id FROM files WHERE path = ?", self._database.stored_path(path)
         )
@@ -175,6 +178,7 @@ class Files:
             self._database.touch("shot_id", shot_id)
 
     def has_read_details(self, shot_id: int) -> bool:
+        """Tell whether any details have been read from a shot's picture."""
         return bool(self._database.value("SELECT read_details != '{}' FROM shots WHERE id = ?", shot_id))
 
     def replace_picture(self, shot_id: int, fingerprint: str) -> None:
@@ -236,6 +240,7 @@ class Files:
             self._database.touch("shot_id", shot_id)
 
     def is_listed(self, shot_id: int) -> bool:
+        """Tell whether a shot is listed under one of its files, and so can be in the tables."""
         return bool(self._database.value("SELECT 1 FROM files WHERE shot_id = ? AND listed", shot_id))
 
     def forget_missing_failures(self, keep: Container[str]) -> None:

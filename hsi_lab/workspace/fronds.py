@@ -31,7 +31,7 @@ class EmptyFrond:
 
 
 class Treatment(NamedTuple):
-    """One with no estate is of that block in every estate."""
+    """The day on which a block was treated. With no estate, it is of that block in every estate."""
 
     estate: str
     block: str
@@ -83,11 +83,13 @@ class Fronds:
             self._database.set("threshold", larvae_per_frond)
 
     def treatments(self) -> list[Treatment]:
+        """Return the recorded treatments, in the order they were entered."""
         stored = self._database.setting("treatments") or []
         with self._database.decoding():
             return [Treatment(estate, block, date.fromisoformat(day)) for estate, block, day in stored]
 
     def record_treatment(self, treatment: Treatment, *, withdraw: bool = False) -> None:
+        """Record that a block was treated, or with `withdraw` take that back."""
         with self._database.transaction():
             kept = [each for each in self.treatments() if each != treatment]
             if not withdraw:

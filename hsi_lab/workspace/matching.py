@@ -17,7 +17,22 @@ _SLACK_PX = 3  # how far another finder's outline of the same larva may lie
 
 
 def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | None) -> list[Larva]:
-    """Return a result's larvae after the edits, in order of number. The larvae are changed in place."""
+    """Apply a person's edits to a finder's result.
+
+    Parameters
+    ----------
+    found
+        The result's objects. They are changed in place.
+    edits
+        Oldest first.
+    scale
+        For measuring the larvae that the edits add; None if the shot has none.
+
+    Returns
+    -------
+    list of Larva
+        The corrected objects, in order of number.
+    """
     tray = _Tray(found, scale)
     for edit in edits:
         if edit.checked:
@@ -38,6 +53,7 @@ class _Tray:
         self._added: list[Larva] = []
 
     def apply(self, edit: Edit) -> None:
+        """Apply an edit to the objects at its places, and add those that are missing."""
         reach = cv2.boundingRect(np.concatenate([place.points for place in edit.places]))
         near = [larva for number, larva in self.larvae.items() if _overlap(self._boxes[number], reach)]
         there = self._within(edit, near)

@@ -16,6 +16,8 @@ from hsi_lab.workspace.database import Database
 
 @dataclass(frozen=True)
 class KnownModel:
+    """A model that the workspace keeps, or that has scored shots in it."""
+
     card: ModelCard
     is_current: bool
     is_kept: bool
@@ -39,6 +41,7 @@ class Models:
             return default_species() if stored is None else Species.from_dict(stored)
 
     def all(self) -> list[KnownModel]:
+        """Return every model that is known here, oldest first."""
         current = self._database.setting("current_model")
         rows = self._database.execute(
             "SELECT id, folder, (SELECT count(*) FROM results WHERE model_id = models.id) "
@@ -50,6 +53,7 @@ class Models:
         ]
 
     def with_results(self) -> list[ModelCard]:
+        """Return the cards of the models that have a result here."""
         query = "SELECT id FROM models WHERE EXISTS (SELECT 1 FROM results WHERE model_id = models.id)"
         return [self.card(number) for (number,) in self._database.execute(query)]
 
@@ -92,6 +96,7 @@ class Models:
         return kept
 
     def current(self) -> Model | None:
+        """Return the model that scores by default; None if none was chosen."""
         query = "SELECT folder FROM models WHERE id = ?"
         folder = self._database.value(query, self._database.setting("current_model"))
         return self._kept(folder) if folder else None
@@ -135,6 +140,7 @@ class Models:
         return int(self._database.value(query, *key))
 
     def card(self, number: int) -> ModelCard:
+        """Return the card of the model that has an id."""
         if number not in self._cards:
             stored = self._database.value("SELECT card FROM models WHERE id = ?", number)
             with self._database.decoding():

@@ -105,6 +105,7 @@ class Shots:
         return next(self.by_id(shot_id for (shot_id,) in rows), None)
 
     def scored_by_both(self, model_id: int, other_model_id: int) -> list[int]:
+        """Return the ids of the counted shots that have a result from each of two models."""
         query = (
             "SELECT shots.id FROM shots JOIN files ON shot_id = shots.id "
             "WHERE listed AND counted AND shots.id IN (SELECT shot_id FROM results WHERE model_id = ? "
@@ -137,7 +138,15 @@ class Shots:
         return [stored for stored in fitting if paths[stored].name == given.name] or fitting
 
     def describe(self, shots: Sequence[ShotName], **details: str) -> None:
-        """Set some of `estate`, `block`, `row`, `palm`, `frond`, `date` (YYYY-MM-DD) and `operator`."""
+        """Record sample details. They win over any that the picture gave.
+
+        Parameters
+        ----------
+        shots
+            The shots to describe.
+        **details
+            Any of `estate`, `block`, `row`, `palm`, `frond`, `date` (YYYY-MM-DD) and `operator`.
+        """
         if unknown := details.keys() - SAMPLE_COLUMNS:
             raise UsageError(f"'{min(unknown)}' is no detail of a sample. Give {', '.join(SAMPLE_COLUMNS)}.")
         details = {name: as_unicode(str(value).strip()) for name, value in details.items()}

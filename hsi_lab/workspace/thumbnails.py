@@ -36,6 +36,7 @@ class Thumbnail:
 
     @classmethod
     def of(cls, plane: Floats, file_bytes: int) -> Self:
+        """Shrink a photo's `(rows, columns)` plane, in which white is 1."""
         pixels = cv2.resize(plane, (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA).clip(0, 1)
         return cls(pixels.astype(np.float32), (plane.shape[0], plane.shape[1]), file_bytes)
 
@@ -71,6 +72,7 @@ class Thumbnails:
         self._patterns = bytearray()
 
     def record(self, shot_id: int, thumbnail: Thumbnail) -> None:
+        """Keep a shot's thumbnail, in place of any that it had."""
         self._database.execute("DELETE FROM thumbnails WHERE shot_id = ?", shot_id)
         row = {
             "shot_id": shot_id,

@@ -119,7 +119,13 @@ class Workspace:
         return Columns.of(models, labels, self.species, text, self.shots.metadata_names())
 
     def spectra(self, shot: ShotName) -> Spectra:
-        """Read the mean spectrum and colour of each of a shot's larvae from its file."""
+        """Read the mean spectrum and colour of each of a shot's larvae from its file.
+
+        Returns
+        -------
+        Spectra
+            With a row of `values` for each of the shot's `larvae`.
+        """
         scored = self.shots[shot]
         return read_spectra(
             reopen(scored, self.calibrations.all(withdrawn=True))[0],
