@@ -112,7 +112,7 @@ class Corrections:
         shot
             Its path, its file name if that is unique, or the shot itself.
         mark
-            ``dead``, ``pupa``, ``empty_case`` or ``debris``, none of which count; ``alive`` or ``unassessed``.
+            ``dead``, ``pupa``, ``empty_case`` or ``debris``, which do not count; ``alive`` or ``unassessed``.
         larvae
             Their numbers.
 
