@@ -87,13 +87,13 @@ def against_scikit_learn(name, values, labels):
 
 
 def forward_heading():
-    heading("Forward selection of 5 bands", "hsi-lab", "scikit-learn", "Ratio (target 20×)", "Same picks")
+    heading("Forward selection of 5 bands", "hsi-lab", "scikit-learn", "Ratio", "Same picks")
 
 
 def speed(folder):
     forward_heading()
     against_scikit_learn("200 × 125", *spectra(everywhere)[:2])
-    heading("Default run, whole command (target: 20 s for 200, then linear)", "Time", "Memory")
+    heading("Default run, whole command", "Time", "Memory")
     hsi_lab.simulate(folder / "trays")
     for name in ("20 trays of 10 larvae", "The same, cached"):
         ran = run(*HSI_LAB, "bands", folder / "trays", "--out", folder / "out")
@@ -149,7 +149,7 @@ def wheat(folder, patches):
         (folder / "wheat" / path.name.split("_")[0]).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, folder / "wheat" / path.name.split("_")[0])
     keys = ("selected", "published", "random", "all", "all_shrunk", "shuffled")
-    heading("Wheat, 5 bands (target 62.1%)", *keys)
+    heading("Wheat, 5 bands", *keys)
     shares = []
     for seed in range(WHEAT_SEEDS):
         study = hsi_lab.select_bands(

@@ -59,7 +59,7 @@ def main():
     machine()
     with tempfile.TemporaryDirectory() as temporary:
         if arguments.data is None:
-            hsi_lab.simulate(temporary, trays=8, seed=905)
+            hsi_lab.simulate(temporary, trays=8, seed=906)
         check_maps(hsi_lab.load_model(arguments.model), arguments.data or Path(temporary))
 
 

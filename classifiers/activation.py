@@ -1,6 +1,7 @@
 """Find what an exported network relies on in one crop, by hiding parts of it. It needs no torch."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -11,6 +12,7 @@ from classifiers.runtime import FEATURES, INNER_MAPS, INPUT, PROBABILITIES, Netw
 
 _PATCH_COUNT_RANGE = (49, 160)
 _PIXELS_SCORED = 1_000_000  # over all the hidden copies, which bounds the time for a large picture
+_SMALL_IN_A_LARGE_PATCH = 9  # a large specimen shrugs off small holes, so both sizes are tried
 _COPIES_AT_ONCE = 16
 _SAME_AS_GROUND = 0.04  # of the crop's range; hiding a patch that differs by less hides only noise
 _MARKED_FROM = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8)  # shares of the peak heat
@@ -46,26 +48,15 @@ def occlusion_map(network: Network, crop: Floats, label: int) -> Occlusion:
     def probabilities(crops: Floats) -> Floats:
         return run_in_batches(session, crops, [PROBABILITIES])[0]
 
-    ground = _ground_of(crop)
-    contrast = np.abs(crop - ground).max(axis=0)
-    patches = _patches(*contrast.shape)
-    tried = [patch for patch in patches if contrast[patch].max() > _SAME_AS_GROUND * np.ptp(crop)]
     intact = probabilities(crop[None])
 
-    drops = np.zeros(contrast.shape, np.float32)
-    for start in range(0, len(tried), _COPIES_AT_ONCE):
-        batch = tried[start : start + _COPIES_AT_ONCE]
-        copies = np.repeat(crop[None], len(batch), axis=0)
-        for copy, (rows, columns) in zip(copies, batch, strict=True):
-            copy[:, rows, columns] = ground
-        losses = _log_odds(intact, label) - _log_odds(probabilities(copies), label)
-        for patch, loss in zip(batch, losses, strict=True):
-            # Only what painting changed can have mattered, so bare ground beside a specimen gets no share.
-            drops[patch] += loss * contrast[patch] / contrast[patch].max()
-    coverage = np.zeros_like(drops)
-    for patch in patches:
-        coverage[patch] += 1
-    heat = (drops / coverage).clip(0)
+    def losses(crops: Floats) -> Floats:
+        return _log_odds(intact, label) - _log_odds(probabilities(crops), label)
+
+    count = np.clip(_PIXELS_SCORED / crop[0].size, *_PATCH_COUNT_RANGE)
+    heat = (
+        _mean_losses(crop, count, losses) + _mean_losses(crop, count / _SMALL_IN_A_LARGE_PATCH, losses)
+    ).clip(0)
     heat /= heat.max() or 1
 
     masks = [heat >= least for least in _MARKED_FROM]
@@ -94,17 +85,36 @@ def feature_maps(network: Network, crop: Floats) -> list[Floats]:
     return [maps[np.argsort(-maps.std(axis=(1, 2)))] for maps in layers]
 
 
+def _mean_losses(crop: Floats, patch_count: float, losses: Callable[[Floats], Floats]) -> Floats:
+    """Hide each of about so many patches in turn, and average the losses over the pixels that were hidden."""
+    ground = _ground_of(crop)
+    contrast = np.abs(crop - ground).max(axis=0)
+    patches = _patches(*contrast.shape, patch_count)
+    tried = [patch for patch in patches if contrast[patch].max() > _SAME_AS_GROUND * np.ptp(crop)]
+    total = np.zeros(contrast.shape, np.float32)
+    for start in range(0, len(tried), _COPIES_AT_ONCE):
+        batch = tried[start : start + _COPIES_AT_ONCE]
+        copies = np.repeat(crop[None], len(batch), axis=0)
+        for copy, (rows, columns) in zip(copies, batch, strict=True):
+            copy[:, rows, columns] = ground
+        for patch, loss in zip(batch, losses(copies), strict=True):
+            # Only what painting changed can have mattered, so bare ground beside a specimen gets no share.
+            total[patch] += loss * contrast[patch] / contrast[patch].max()
+    coverage = np.zeros_like(total)
+    for patch in patches:
+        coverage[patch] += 1
+    return total / coverage
+
+
 def _ground_of(crop: Floats) -> Floats:
     """Return each band's median along the crop's border, as `(bands, 1, 1)`."""
     border = np.concatenate([crop[:, 0], crop[:, -1], crop[:, :, 0], crop[:, :, -1]], axis=1)
     return np.asarray(np.median(border, axis=1)[:, None, None], np.float32)
 
 
-def _patches(height_px: int, width_px: int) -> list[tuple[slice, slice]]:
+def _patches(height_px: int, width_px: int, count: float) -> list[tuple[slice, slice]]:
     """Cover a picture with nearly square patches, each of which overlaps its neighbours by half."""
-    area_px = height_px * width_px
-    count = np.clip(_PIXELS_SCORED / area_px, *_PATCH_COUNT_RANGE)
-    step_px = math.sqrt(area_px / count)
+    step_px = math.sqrt(height_px * width_px / count)
 
     def spans(side_px: int) -> list[slice]:
         edges = np.linspace(0, side_px, max(round(side_px / step_px), 1) + 2).round().astype(int).tolist()

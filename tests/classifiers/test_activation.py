@@ -33,7 +33,8 @@ def larva():
 def test_the_map_marks_the_part_that_decides_and_hiding_it_lowers_the_probability(network):
     found = occlusion_map(network, larva(), 1)
     assert found.heat[HEAD].max() == 1
-    assert found.heat[:, :56].max() == 0
+    assert found.heat[:, :56].max() < 0.3  # within reach of the large patches
+    assert found.heat[:, :40].max() == 0
     assert found.heat[larva()[0] > 0.5].max() < 0.05
     assert found.probability > 0.99
     assert found.probability_when_hidden < 0.01
