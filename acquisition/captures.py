@@ -1,6 +1,7 @@
 """Choosing one shot for each capture, whose raw cube, reflectance and previews may lie side by side."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -12,9 +13,9 @@ Files = TypeVar("Files")
 # Words that say which form of a capture a file or a folder holds. Headwall's are rd, rf and or.
 _REFLECTANCE = r"reflectance|refl?|rfl|rf|calibrated|corrected|normali[sz]ed|correctfrom[a-z]*"
 _RADIANCE = r"radiance(?:conversion)?|rad|rdn|rd"
-_OTHER_FORM = r"raw|or|float32|processed|capture|results"
+_OTHER_FORM = r"raw|or|float32|bsq|bil|bip|processed|capture|results|exports?"
 _PREVIEW = (
-    r"rgb(?:scene|background|viewfinder)?|previews?|thumb(?:nail)?s?|quick[-_ ]?looks?|overview|browse"
+    r"rgb(?:scene|background|viewfinder)?|previews?|thumb(?:nail)?s?|quick[-_ ]?looks?|ql|overview|browse"
     r"|(?:false|true|pseudo)[-_ ]?(?:colou?r|rgb)|composite|cir|ndvi|mask|pan"
 )
 _FORM = rf"{_REFLECTANCE}|{_RADIANCE}|{_OTHER_FORM}|{_PREVIEW}"
@@ -24,7 +25,11 @@ _NAME = re.compile(
     rf"(?:[-_ .](?:{_FORM}|(?:reflectance|radiance) from [a-z ]*))*",
     re.DOTALL,
 )
-_DJI_COLOUR_PHOTO = re.compile(r"(dji_[0-9_]+)_d")
+# DJI's colour photo beside its bands, and a Pixel phone's pair of JPEG and DNG.
+_CAMERA_NAME = re.compile(r"(?P<capture>dji_[0-9_]+(?=_d$)|.+(?=\.raw-0\d\.)).*")
+# Where each capture has a folder, its files may be named by their form alone.
+_FORM_ALONE = re.compile(rf"reflectance|radiance|raw|data|image|{_PREVIEW}")
+_HEADWALL_REFLECTANCE = "data"
 
 
 class Kind(Enum):
@@ -35,7 +40,8 @@ class Kind(Enum):
     CUBE_FOR_AN_SDK = 2
     INCOMPLETE = 3
     PICTURE = 4
-    UNREADABLE = 5
+    RAW_PHOTO = 5
+    UNREADABLE = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +70,22 @@ def one_per_capture(
     homes = {folder: _home(folder) for folder in {candidate.folder for candidate in candidates}}
     for candidate in candidates:
         captures.setdefault((homes[candidate.folder], _capture_name(candidate.name)), []).append(candidate)
+    _attach_unnamed_previews(captures)
     spare = [each for forms in captures.values() if len(forms) > 1 for each in _spare(forms)]
     spare_ids = set(map(id, spare))
     return [each for each in candidates if id(each) not in spare_ids], spare
+
+
+def _attach_unnamed_previews(captures: dict[tuple[str, str], list[Candidate[Files]]]) -> None:
+    """Take a picture such as `preview.png` for that of a cube, where its folder has only that one cube."""
+    counts = Counter(home for home, _ in captures)
+    for (home, name), forms in list(captures.items()):
+        unnamed = captures.get((home, ""), [])
+        if not (name and unnamed and counts[home] == 2):
+            continue
+        are_previews = all(_is_marked(each, _PREVIEW) and each.kind() is Kind.PICTURE for each in unnamed)
+        if are_previews and any(form.kind().value < Kind.INCOMPLETE.value for form in forms):
+            forms.extend(captures.pop((home, "")))
 
 
 def _home(folder: str) -> str:
@@ -76,9 +95,9 @@ def _home(folder: str) -> str:
 
 
 def _capture_name(name: str) -> str:
-    if match := _DJI_COLOUR_PHOTO.fullmatch(name):
-        return match[1]
-    match = _NAME.fullmatch(name)
+    if _FORM_ALONE.fullmatch(name):
+        return ""
+    match = _CAMERA_NAME.fullmatch(name) or _NAME.fullmatch(name)
     return match["capture"] if match else name
 
 
@@ -98,7 +117,7 @@ def _spare(forms: list[Candidate[Files]]) -> list[Candidate[Files]]:
 def _preference(form: Candidate[Files]) -> tuple[bool, bool, bool, int, str]:
     return (
         _is_marked(form, _PREVIEW),
-        not _is_marked(form, _REFLECTANCE),
+        not (_is_marked(form, _REFLECTANCE) or form.name == _HEADWALL_REFLECTANCE),
         not _is_marked(form, _RADIANCE),
         len(form.folder) + len(form.name),
         form.folder + form.name,

@@ -1,5 +1,6 @@
 """A hyperspectral cube whose bands are read on demand and chosen by wavelength."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from acquisition import previews
+from acquisition.array_input import checked_array
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.indexing import select
 from acquisition.storage import Shape, Storage, viewed_storage
@@ -24,6 +27,7 @@ ALL_ROWS = slice(None)
 MAX_PIXELS = 250_000_000
 MAX_BANDS = 10_000
 _TILE_VALUES = 6_000_000
+_SHOWN_SIDE_PX = 640
 
 
 class CubeIndexError(UsageError, IndexError):
@@ -45,7 +49,7 @@ class Capture:
     """Latitude and longitude, in degrees."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Cube:
     """A `(rows, columns, bands)` image. One that comes from a file keeps no file open.
 
@@ -84,8 +88,8 @@ class Cube:
     path: Path
     format: str
     shape: Shape
-    wavelengths_nm: NDArray[np.float64] = field(repr=False)
-    read: PlaneReader = field(repr=False)
+    wavelengths_nm: NDArray[np.float64]
+    read: PlaneReader
     stored_type: np.dtype[Any]
     bad_bands: frozenset[int] = frozenset()
     value_per_count: float = 1.0
@@ -95,18 +99,18 @@ class Cube:
     mm_per_px: float | None = None
     needs_pan: bool = False
     pan_path: Path | None = None
-    pan: NDArray[Any] | None = field(default=None, repr=False)
+    pan: NDArray[Any] | None = None
     needs_alignment: bool = False
-    band_exposures_ms: tuple[float, ...] = field(default=(), repr=False)
+    band_exposures_ms: tuple[float, ...] = ()
     black_level: float = 0.0
     in_memory: bool = False
     white_paths: tuple[Path, ...] = ()
     dark_paths: tuple[Path, ...] = ()
     scans_lines: bool = False
     capture: Capture = Capture()
-    metadata: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    storage: Storage | None = field(default=None, repr=False)
-    decode: Callable[[Sequence[int], Floats], Floats] = field(default=lambda _, planes: planes, repr=False)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    storage: Storage | None = None
+    decode: Callable[[Sequence[int], Floats], Floats] = field(default=lambda _, planes: planes)
     by_band: bool = True
     notes: tuple[str, ...] = ()
     assumes_nm: bool = False
@@ -142,9 +146,7 @@ class Cube:
         >>> cube[0, 0, :]
         array([0.5, 0.5], dtype=float32)
         """
-        from acquisition.notebooks import checked_array
-
-        array = checked_array(values, wavelengths_nm)
+        array = checked_array(values, wavelengths_nm, mm_per_px)
         check_shape(Path(name), array.shape)
         storage = viewed_storage(np.moveaxis(array.values, 2, 0).view)
         return Cube(
@@ -159,13 +161,16 @@ class Cube:
             bad_bands=frozenset(np.flatnonzero(array.wavelengths_nm == 0).tolist()),
             is_reflectance=array.is_reflectance if is_reflectance is None else is_reflectance,
             simulated=array.simulated,
-            mm_per_px=array.mm_per_px if mm_per_px is None else mm_per_px,
+            mm_per_px=array.mm_per_px,
             capture=Capture(time=datetime.now().astimezone().replace(microsecond=0)),
             in_memory=True,
         )
 
     ndim = 3
     dtype = np.dtype(np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Cube {self.summary}>"
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -187,20 +192,79 @@ class Cube:
         return np.asarray(self[...], dtype)
 
     def to_xarray(self) -> "xarray.DataArray":
-        """Read the whole cube as a `DataArray` of dimensions `y`, `x` and `wavelength` (in nm)."""
-        from acquisition.notebooks import as_data_array
+        """Read the whole cube into xarray.
 
-        return as_data_array(self)
+        Returns
+        -------
+        xarray.DataArray
+            Of dimensions `y`, `x` and `wavelength` (in nm); or `band`, for a cube without wavelengths.
+        """
+        import xarray
+
+        coordinates: dict[str, Any] = {"y": np.arange(self.shape[0]), "x": np.arange(self.shape[1])}
+        band_dimension = "band"
+        if self.wavelengths_nm.size:
+            band_dimension = "wavelength"
+            coordinates["wavelength"] = ("wavelength", self.wavelengths_nm, {"units": "nm"})
+        if self.bad_bands:
+            coordinates["is_good"] = (band_dimension, np.isin(np.arange(self.shape[2]), self.good_bands))
+        attributes = {
+            "source": str(self.path),
+            "units": "reflectance" if self.is_reflectance else None,
+            "mm_per_px": self.mm_per_px,
+            "simulated": int(self.simulated),  # NetCDF has no booleans
+        }
+        return xarray.DataArray(
+            self[...],
+            coordinates,
+            dims=("y", "x", band_dimension),
+            name=self.path.stem,
+            attrs={name: value for name, value in attributes.items() if value},
+        )
+
+    def preview(self, side_px: int = _SHOWN_SIDE_PX) -> Floats:
+        """Make a picture of the `preview_bands`.
+
+        Returns
+        -------
+        Floats
+            `(rows, columns, 1 or 3)` from 0 to 1, as grey or red, green and blue; at most `side_px` a side.
+        """
+        step = math.ceil(max(self.shape[:2]) / side_px)
+        planes = self.window(self.preview_bands, range(0, self.shape[0], step), range(0, self.shape[1], step))
+        return previews.for_display(planes, stretch=not self.is_photo)
 
     def _repr_html_(self) -> str:
-        from acquisition.notebooks import as_html
-
-        return as_html(self)
+        return previews.as_figure(self._repr_png_(), [self.summary, *self.notes])
 
     def _repr_png_(self) -> bytes:
-        from acquisition.notebooks import as_png
+        return previews.as_png(self.preview())
 
-        return as_png(self)
+    @property
+    def preview_bands(self) -> list[int]:
+        """Indices of the red, green and blue bands where it has them, and else of its middle one."""
+        if self.is_photo:
+            return list(range(self.shape[2]))[::-1]
+        try:
+            return self.band_indices(previews.COMPOSITE_NM)
+        except HsiLabError:
+            good = self.good_bands or [0]
+            return [good[len(good) // 2]]
+
+    @property
+    def summary(self) -> str:
+        """Its name, size, range, units and scale, in one line."""
+        facts = ["{} rows × {} columns × {} bands".format(*self.shape)]
+        if self.wavelengths_nm.size and self.good_bands and not self.is_photo:
+            good_nm = self.wavelengths_nm[self.good_bands]
+            facts.append(f"{good_nm.min():g}–{good_nm.max():g} nm")
+        if self.is_reflectance:
+            facts.append("reflectance")
+        if self.mm_per_px:
+            facts.append(f"{self.mm_per_px:.4g} mm per pixel")
+        if self.simulated:
+            facts.append("simulated")
+        return f"{self.path.name}: {', '.join(facts)}"
 
     @property
     def good_bands(self) -> list[int]:
@@ -208,7 +272,18 @@ class Cube:
         return [index for index in range(self.shape[2]) if index not in self.bad_bands]
 
     def band(self, wavelength_nm: float) -> Floats:
-        """Read the `(rows, columns)` plane nearest a wavelength, scaled, with NaN where there is no data."""
+        """Read the band nearest a wavelength.
+
+        Parameters
+        ----------
+        wavelength_nm
+            It must lie within one band spacing of a good band.
+
+        Returns
+        -------
+        Floats
+            `(rows, columns)` float32, with the file's scale factor applied, and NaN where there is no data.
+        """
         plane: Floats = self.bands([wavelength_nm])[0]
         return plane
 

@@ -10,6 +10,7 @@ from acquisition.errors import HsiLabError
 _MODULES = {
     "train": ("torch", "torchvision", "timm", "onnx", "onnxscript", "optuna", "pydantic"),
     "cluster": ("distributed",),
+    "gdal": ("rasterio",),
     "cuvis": ("cuvis",),
 }
 

@@ -10,12 +10,13 @@ from pathlib import Path
 from acquisition.captures import Kind
 from acquisition.formats import FORMATS, PHOTO_SUFFIXES, cubert, envi, specim
 from acquisition.formats.copies import is_copy
+from acquisition.formats.decoding import RAW_SUFFIXES
 from acquisition.formats.envi import HEADER_SUFFIX, SUFFIXES_WITH_SIDECARS
 
 _PICTURES = (".tif", ".tiff", *PHOTO_SUFFIXES)  # the best copy of a picture first
 _UNREAD = {
-    *(".gif", ".jp2", ".j2k", ".jxl", ".psd", ".exr", ".tga", ".pcx", ".pef", ".srw", ".mpo", ".dcm"),
-    *(".cub", ".lan", ".fits", ".ntf", ".vrt", ".ers", ".pix", ".cube", ".hsd", ".czi", ".nd2", ".lif"),
+    *(".gif", ".jxl", ".psd", ".exr", ".tga", ".pcx", ".pef", ".srw", ".mpo", ".dcm"),
+    *(".cub", ".fits", ".vrt", ".cube", ".hsd", ".czi", ".nd2", ".lif"),
 }
 """Pictures and cubes that hsi-lab cannot open, and must not pass over in silence."""
 
@@ -110,6 +111,7 @@ def shots_in(folder: str, family: list[str]) -> list[Members]:
     if cubes:
         # An export at both resolutions is one shot.
         shots = [name for name in cubes if cubert.HIGH_RESOLUTION_ENDING in name.casefold()] or cubes
+        shots = [name for name in shots if FORMATS[suffix(name)] != "gdal_rasters"] or shots
         shots = [*shots, *(name for name in tiffs if _is_multiband(join(folder, name)))]
         if any(suffix(name) == ".cue" for name in family):  # its JPEG is its pan image again
             candidates = [name for name in candidates if suffix(name) not in (".jpg", ".jpeg")]
@@ -149,6 +151,8 @@ def kind_of(folder: str, members: Members) -> Kind:
     name, *others = members.names
     if members.problem or suffix(name) in _UNREAD:
         return Kind.UNREADABLE
+    if suffix(name) in RAW_SUFFIXES:
+        return Kind.RAW_PHOTO
     if suffix(name) in _PICTURES:
         is_cube = suffix(name) in SUFFIXES_WITH_SIDECARS and _is_multiband(join(folder, name))
         return Kind.CUBE if is_cube else Kind.PICTURE

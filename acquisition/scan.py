@@ -32,6 +32,8 @@ EXPORT_MARKER = ".made-by-hsi-lab"
 shared_name = families.shared_name
 
 _OUTPUT_FOLDERS = ("pictures", "references", "models")
+# Thumbnails and deleted files, as network drives, Windows and macOS keep them.
+_SYSTEM_FOLDERS = frozenset({"@eaDir", "#recycle", "@Recycle", "$RECYCLE.BIN", "__MACOSX"})
 _REFERENCES = "references, by their names"
 _OTHER_FORMS = "previews or copies of a shot that is scored"
 _OWN_OUTPUT = "folders of hsi-lab's own output"
@@ -222,7 +224,7 @@ class _Search:
         return _candidate(folder, members)
 
     def _to_enter(self, folder: str, subfolders: list[str], names: list[str]) -> list[str]:
-        visible = [name for name in subfolders if name[0] != "."]
+        visible = [name for name in subfolders if name[0] != "." and name not in _SYSTEM_FOLDERS]
         if not OUTPUT_MARKERS.intersection(names):
             return visible
         if "workspace.sqlite" not in names:  # the other markers have names that anyone may use

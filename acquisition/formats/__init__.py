@@ -9,7 +9,7 @@ from pathlib import Path
 from acquisition.cube import Cube
 from acquisition.errors import HsiLabError, reading
 from acquisition.files import siblings
-from acquisition.formats import envi
+from acquisition.formats import envi, gdal_rasters
 from acquisition.formats.band_files import open_band_files, series_of
 from acquisition.formats.decoding import RAW_SUFFIXES
 from acquisition.formats.envi import SUFFIXES_WITH_SIDECARS
@@ -17,21 +17,9 @@ from acquisition.formats.options import ReadOptions
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".he5", ".hdf")
 PHOTO_SUFFIXES = (
-    *(
-        ".png",
-        ".bmp",
-        ".pgm",
-        ".ppm",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".heic",
-        ".heif",
-        ".hif",
-        ".webp",
-        ".avif",
-    ),
+    *(".png", ".bmp", ".pgm", ".ppm"),
+    *(".jpg", ".jpeg", ".jpe", ".jfif"),
+    *(".heic", ".heif", ".hif", ".webp", ".avif"),
     *RAW_SUFFIXES,
 )
 """Of two copies of one picture, the earlier is scored."""
@@ -43,6 +31,8 @@ FORMATS = {
     **dict.fromkeys((envi.HEADER_SUFFIX, *envi.DATA_SUFFIXES), "envi"),
     **dict.fromkeys((*HDF5_SUFFIXES, ".nc"), "hdf5"),
     ".mat": "matlab",
+    ".lan": "erdas_lan",
+    **dict.fromkeys(gdal_rasters.DRIVERS, "gdal_rasters"),
     **dict.fromkeys((".npy", ".npz"), "numpy_files"),
     **dict.fromkeys((".cu3", SESSION_SUFFIX), "cuvis_files"),
     **dict.fromkeys((".tif", ".tiff"), "tiff"),
@@ -80,6 +70,8 @@ def split_measurement(name: str) -> tuple[str, str | None]:
 def _open_file(path: Path, options: ReadOptions) -> Cube:
     source = _described_by(path) if path.suffix.casefold() == envi.HEADER_SUFFIX else path
     name = FORMATS.get(source.suffix.casefold()) or ("envi" if envi.headers_of(source) else None)
+    if gdal_rasters.is_imagine_file(source):
+        name = "gdal_rasters"
     if name is None:
         raise HsiLabError(
             f"{path} is not a kind of file that hsi-lab reads. "

@@ -21,6 +21,7 @@ from acquisition.formats.fields import (
     Fields,
     field_name,
     is_empty,
+    split_items,
 )
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.wavelengths import BAND_NAMES_FIELD, UNITS_FIELD
@@ -81,6 +82,13 @@ def names_wavelengths(name: str) -> bool:
     return name != "bands" and _WAVELENGTH_NAME.fullmatch(field_name(name)) is not None
 
 
+def completed(described: Mapping[str, Any], fallback: dict[str, Any]) -> dict[str, Any]:
+    """Add the fields that are still missing. A list of wavelengths keeps its own unit."""
+    if any(map(names_wavelengths, described)):
+        fallback = {name: value for name, value in fallback.items() if not name.startswith("wavelength")}
+    return {**fallback, **described}
+
+
 def is_cube_like(shape: tuple[int, ...] | None, dtype: np.dtype[Any]) -> bool:
     return shape is not None and len(shape) == 3 and dtype.kind in "iuf"
 
@@ -121,7 +129,7 @@ def cube_from_array(
     for full_name, value in described.items():
         name = field_name(full_name.rpartition("/")[2])
         if _WAVELENGTH_NAME.fullmatch(name):
-            wavelength_lists[full_name] = np.ravel(value)
+            wavelength_lists[full_name] = np.ravel(split_items(_plain(value)))
         elif not (full_name.endswith("/units") or is_empty(plain := _plain(value))):
             values[_SYNONYMS.get(name, name)] = plain
     if chosen := _choose_wavelengths(path, wavelength_lists, array.shape):

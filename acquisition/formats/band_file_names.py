@@ -14,9 +14,12 @@ _FLAGS = re.IGNORECASE | re.DOTALL
 _IN_NM = re.compile(
     rf"(?P<capture>.*?)(?P<band>\d{{3,4}}(?:\.\d+)?)[ _]?nm(?P<rest>[-_ ].*)?{_SUFFIX}", _FLAGS
 )
-_BARE_NM = re.compile(rf"(?P<capture>|.*?\D)(?P<band>[1-9]\d{{2,3}}(?:\.\d+)?){_SUFFIX}", _FLAGS)
+_BARE_NM = re.compile(
+    rf"(?P<capture>|.*?\D)(?P<band>[1-9]\d{{2,3}}(?:\.\d+)?)(?:[-_][a-z]+)?{_SUFFIX}", _FLAGS
+)
 _BAND_WORD = re.compile(
-    rf"(?P<capture>|.*?[^a-z])(?:band|channel|ch|b(?=\d\d?\.tif))[-_ ]?(?P<band>\d{{1,4}}){_SUFFIX}", _FLAGS
+    rf"(?P<capture>|.*?[^a-z])(?:band|channel|ch|ms|b(?=\d\d?\.tif))[-_ ]?(?P<band>\d{{1,4}}){_SUFFIX}",
+    _FLAGS,
 )
 _BY_CAMERA = (
     re.compile(r"(?P<capture>dji_\d{3})(?P<band>[1-5])\.tif", _FLAGS),  # Phantom 4 Multispectral
@@ -26,7 +29,7 @@ _BY_CAMERA = (
     re.compile(r"(?P<capture>.+)[-_](?P<band>\d{1,3})\.tiff?", _FLAGS),  # MicaSense
 )
 _BAND_NUMBER = re.compile(r"(.*?)(?:band|ch|channel)?[-_ ]?(\d{1,3})[-_ ]+(?:wl|w)?", _FLAGS)
-_ANY = re.compile(rf".*(?:\d|nm.*|[-_][a-z]{{1,7}}){_SUFFIX}", _FLAGS)
+_ANY = re.compile(rf".*(?:\d|nm.*|[-_][a-z]{{1,12}}){_SUFFIX}", _FLAGS)
 _FIRST_BAND_NM = (350, 1000)
 _LEAST_EVEN_BANDS = 5
 
@@ -107,7 +110,7 @@ def _with_band_word(names: set[str]) -> Iterator[BandSeries]:
     """Find `tray_band3.tif`. `tray_B3.tif` could be a block's photo, so its header must say more."""
     for (capture, _), bands in _grouped(_BAND_WORD, names).items():
         ordered = tuple(sorted(bands, key=lambda name: int(bands[name])))
-        is_spelt_out = ordered[0][len(capture) :].casefold().startswith(("band", "ch"))
+        is_spelt_out = ordered[0][len(capture) :].casefold().startswith(("band", "ch", "ms"))
         if len(bands) > 1:
             yield BandSeries(_trimmed(capture), ordered, "grey" if is_spelt_out else "headers")
 

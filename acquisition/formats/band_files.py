@@ -107,7 +107,8 @@ def open_band_files(folder: Path, series: BandSeries, options: ReadOptions) -> C
     storage = Storage((shape[0], shape[1], len(bands)), dtype, copy, by_band=True)
     check_shape(path, storage.shape)
     cube = build_cube(Fields(path, described, notes), f"{len(bands)} band files", storage, options)
-    if max(shape[:2]) <= cubert.COARSE_SIDE_PX and (pan := cubert.pan_of(folder / f"{series.capture}.cue")):
+    may_be_coarse = series.proof != "headers" and max(shape[:2]) <= cubert.COARSE_SIDE_PX
+    if may_be_coarse and (pan := cubert.pan_of(folder / f"{series.capture}.cue")):
         return replace(cube, needs_pan=True, pan_path=pan)
     return replace(cube, needs_alignment=True)
 

@@ -60,7 +60,7 @@ def build_cube(fields: Fields, format_name: str, storage: Storage, options: Read
         stored_type=storage.dtype,
         storage=storage,
         by_band=storage.by_band,
-        bad_bands=_zeros_in(wavelengths.nm, gains, fields.per_band("bbl", band_count)),
+        bad_bands=_zeros_in(wavelengths.nm, gains, _bad_band_list(fields, band_count)),
         value_per_count=1 / (scale_factor or 1),
         # Resonon puts the bit depth of raw counts in this field.
         is_reflectance=scale_factor not in (None, *SENSOR_CEILINGS) and not is_photo,
@@ -73,6 +73,14 @@ def build_cube(fields: Fields, format_name: str, storage: Storage, options: Read
         metadata={**fields.values, **wavelengths.in_nm_fields},
         notes=tuple(fields.notes),
     )
+
+
+def _bad_band_list(fields: Fields, band_count: int) -> NDArray[np.float64] | None:
+    """Read `bbl`, unless it is left over from a cube that this one was cut from."""
+    if "bbl" in fields.values and (count := fields.numbers("bbl").size) != band_count:
+        fields.notes.append(f"The bad-band list has {count} values for {band_count} bands, and is ignored.")
+        return None
+    return fields.per_band("bbl", band_count)
 
 
 def _zeros_in(*lists: NDArray[np.float64] | None) -> frozenset[int]:

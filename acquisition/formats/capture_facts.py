@@ -30,6 +30,8 @@ _SETTING = re.compile(
 _IN_A_SENTENCE = re.compile(
     rf"(?<![a-z])(?<!white )(?<!dark )(?<!max ){_NAME}(?: of| was)?[ \t=:]+{_AMOUNT} ?(?P<unit>{_UNIT})"
 )
+_OF_SOMETHING_ELSE = r"max|min|auto|default|white|dark|ref|pan|total|thermal"
+_PREFIXED = re.compile(rf"(?:(?!{_OF_SOMETHING_ELSE})[a-z0-9]+[ .:])+?({_NAME}.*)")
 _SEARCHED_CHARACTERS = 20_000
 
 
@@ -52,7 +54,7 @@ def exposure_ms(fields: Fields) -> float | None:
     A bare number is taken for ms, except HySpex's. Only ratios within one camera are used, so units cancel.
     """
     own_first = sorted(fields.values, key=lambda name: name != names.EXPOSURE_FIELD)
-    settings = [f"{name} = {fields.text(name)}" for name in own_first if re.search(_NAME, name)]
+    settings = [_as_setting(fields, name) for name in own_first if re.search(_NAME, name)]
     free_text = "\n".join(fields.text(name)[:_SEARCHED_CHARACTERS] for name in _FREE_TEXT_FIELDS)
     for match in (
         *map(_SETTING.match, settings),
@@ -83,6 +85,13 @@ def band_exposures_ms(fields: Fields, band_count: int) -> tuple[float, ...]:
         if exposures_ms is not None and (exposures_ms > 0).all():
             return tuple(exposures_ms.tolist())
     return ()
+
+
+def _as_setting(fields: Fields, name: str) -> str:
+    """Write a field as ``name = value unit``, without a vendor's prefix, and with a unit given apart."""
+    prefixed = _PREFIXED.fullmatch(name)
+    unit = fields.text(f"{name} units") or fields.text(f"{name} unit")
+    return f"{prefixed[1] if prefixed else name} = {fields.text(name)} {unit}"
 
 
 def _ms_per(unit: str) -> float:

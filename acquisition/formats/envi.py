@@ -3,6 +3,7 @@
 import gzip
 import math
 import os
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -19,10 +20,10 @@ from acquisition.cube import Cube, check_shape
 from acquisition.errors import HsiLabError, reading
 from acquisition.files import siblings
 from acquisition.formats import cubert, gdal_metadata, specim
-from acquisition.formats.arrays import Array
+from acquisition.formats.arrays import Array, completed
 from acquisition.formats.building import build_cube
-from acquisition.formats.envi_header import read_fields, read_header, whole_number
-from acquisition.formats.fields import Fields
+from acquisition.formats.envi_header import MAX_HEADER_BYTES, read_fields, read_header, whole_number
+from acquisition.formats.fields import COMMENTS_FIELD, Fields
 from acquisition.formats.options import ReadOptions
 from acquisition.storage import Storage, viewed_storage
 
@@ -35,8 +36,10 @@ _NEVER_DATA = {
     *(".xml", ".json", ".txt", ".log", ".csv", ".md", ".ini", ".yaml", ".toml", ".pdf", ".xlsx", ".times"),
     *(".cub", ".cu3", ".cu3s", ".h5", ".hdf5", ".he5", ".hdf", ".nc", ".mat", ".npy", ".npz", ".info"),
     *(".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".heic", ".gif", ".dng"),
+    *(".ers", ".pix", ".jp2", ".j2k", ".ntf", ".rrd"),
     *(".zip", ".bak", ".part", ".partial", ".crdownload", ".tmp", ".md5", ".sha256"),
 }
+_HEADWALL_RAW = re.compile(r"raw(?:_\d+)?")
 _AXES = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of (bands, rows, columns), as stored
 _LAYOUTS = {"bsq": BsqFile, "bil": BilFile, "bip": BipFile}
 _LAYOUT_FIELDS = ("lines", "samples", "bands", "header offset", "byte order", "data type")
@@ -79,10 +82,7 @@ def open_envi(path: Path, options: ReadOptions) -> Cube:
     header_path, data_path = _pair(path)
     header = cubert.with_capture_facts(read_header(header_path, data_path.suffix), data_path)
     storage = _storage(header, data_path)
-    if "wavelength" not in header.values:  # GDAL keeps beside a file what its header has no place for
-        beside = gdal_metadata.from_sidecar(data_path, storage.shape[2])
-        of_bands = {name: value for name, value in beside.items() if name.startswith(("wavelength", "band"))}
-        header = replace(header, values={**header.values, **of_bands})
+    header = _with_files_beside(header, data_path, storage.shape[2])
     interleave = header.text("interleave")
     cube = build_cube(header, f"ENVI ({interleave.upper()})", storage, options)
     whites, darks = specim.references_of(header_path)
@@ -90,6 +90,16 @@ def open_envi(path: Path, options: ReadOptions) -> Cube:
     if cubert.is_coarse(data_path, storage.shape):
         return replace(cube, needs_pan=True, pan_path=cubert.pan_of(data_path))
     return cube
+
+
+def _with_files_beside(header: Fields, data_path: Path, band_count: int) -> Fields:
+    """Add what GDAL's `.aux.xml` and Headwall's `settings.txt` say, where the header does not."""
+    beside = gdal_metadata.from_sidecar(data_path, band_count)
+    if _HEADWALL_RAW.fullmatch(data_path.name):
+        for path in siblings(data_path.parent, ["settings.txt"]):
+            with reading(path), path.open(encoding="utf-8-sig", errors="replace") as settings:
+                beside[COMMENTS_FIELD] = "; ".join(settings.read(MAX_HEADER_BYTES).splitlines())
+    return replace(header, values=completed(header.values, beside))
 
 
 def _storage(header: Fields, data_path: Path) -> Storage:

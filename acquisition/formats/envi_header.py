@@ -70,9 +70,10 @@ def whole_number(header: Fields, name: str) -> int:
     """Read a required field that counts something."""
     if name not in header.values:
         raise HsiLabError(f"{header.path} has no '{name}' line. Add it, or export the cube again.")
-    if not re.fullmatch(r"[0-9]{1,18}", header.text(name)):
+    match = re.fullmatch(r"\+?([0-9]{1,18})(?:\.0*)?", header.text(name))
+    if match is None:
         raise header.invalid(name, "a whole number")
-    return int(header.text(name))
+    return int(match[1])
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:

@@ -28,6 +28,9 @@ IGNORE_FIELD = "data ignore value"
 GAINS_FIELD = "data gain values"
 OFFSETS_FIELD = "data offset values"
 
+_NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
+_LIST_OF_NUMBERS = re.compile(rf"[\s\[({{]*{_NUMBER}(?:[\s,;]+{_NUMBER})+[\s,;\])}}]*")
+
 
 @dataclass(frozen=True)
 class Fields:
@@ -49,7 +52,7 @@ class Fields:
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         try:
-            return np.array(self.values[name], dtype=np.float64).ravel()
+            return np.array(split_items(self.values[name]), dtype=np.float64).ravel()
         except (TypeError, ValueError) as error:
             raise self.invalid(name, "in numbers, with a point for decimals") from error
 
@@ -84,6 +87,14 @@ class Fields:
 def field_name(name: str) -> str:
     """Spell a name as ENVI does: ``Data_Ignore_Value`` becomes ``data ignore value``."""
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def split_items(value: Any) -> Any:
+    """Split numbers that were written as one text, such as ``"[506, 538]"``. Anything else stays as it is."""
+    items = np.ravel(value)
+    if items.size == 1 and isinstance(text := items[0], str) and _LIST_OF_NUMBERS.fullmatch(text):
+        return re.findall(_NUMBER, text)
+    return value
 
 
 def is_empty(value: Any) -> bool:

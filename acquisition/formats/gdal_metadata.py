@@ -14,7 +14,7 @@ from acquisition.formats import fields
 from acquisition.formats.fields import field_name
 from acquisition.formats.wavelengths import BAND_NAMES_FIELD, UNITS_FIELD
 
-_Item: TypeAlias = tuple[int | None, str, str]
+Item: TypeAlias = tuple[int | None, str, str]
 """The band from 0 (or None for the whole raster), a name and its text."""
 
 _TAG_ITEM = re.compile(r"<Item\s([^>]*)>([^<]*)</Item>")
@@ -25,6 +25,7 @@ _WAVELENGTH_ITEMS = {
     "center wavelength": "",
     "central wavelength": "",
     "centralwavelength": "",
+    "netcdf dim wavelength": "",
     "central wavelength nm": "nm",
     "central wavelength um": "um",
 }
@@ -34,12 +35,12 @@ _MAX_SIDECAR_BYTES = 50_000_000
 
 def from_tag(text: str, band_count: int) -> dict[str, Any]:
     """Turn a TIFF's GDAL_METADATA tag into fields."""
-    items: list[_Item] = []
+    items: list[Item] = []
     for attributes, value in _TAG_ITEM.findall(text):
         named = dict(re.findall(r'(\w+)="([^"]*)"', attributes))
         band = int(named["sample"]) if named.get("sample", "").isdecimal() else None
         items.append((band, named.get("name", ""), value))
-    return _as_fields(items, band_count)
+    return as_fields(items, band_count)
 
 
 def from_sidecar(raster: Path, band_count: int) -> dict[str, Any]:
@@ -47,11 +48,11 @@ def from_sidecar(raster: Path, band_count: int) -> dict[str, Any]:
     for path in siblings(raster.parent, [raster.name + ".aux.xml"]):
         with reading(path), suppress(ElementTree.ParseError, ValueError):
             if path.stat().st_size <= _MAX_SIDECAR_BYTES:
-                return _as_fields(_sidecar_items(ElementTree.parse(path).getroot()), band_count)
+                return as_fields(_sidecar_items(ElementTree.parse(path).getroot()), band_count)
     return {}
 
 
-def _sidecar_items(root: ElementTree.Element) -> Iterator[_Item]:
+def _sidecar_items(root: ElementTree.Element) -> Iterator[Item]:
     for item in root.iterfind("Metadata/MDI"):
         yield None, item.get("key", ""), item.text or ""
     for band in root.iterfind("PAMRasterBand"):
@@ -59,7 +60,8 @@ def _sidecar_items(root: ElementTree.Element) -> Iterator[_Item]:
             yield int(band.get("band", "")) - 1, item.get("key", item.tag), item.text or ""
 
 
-def _as_fields(items: Iterable[_Item], band_count: int) -> dict[str, Any]:
+def as_fields(items: Iterable[Item], band_count: int) -> dict[str, Any]:
+    """Turn GDAL's items into fields under their ENVI names."""
     described: dict[str, Any] = {}
     per_band: dict[str, dict[int, str]] = defaultdict(dict)
     for band, spelt, text in items:

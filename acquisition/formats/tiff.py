@@ -22,6 +22,7 @@ from acquisition.formats.mosaic import pattern_for
 from acquisition.formats.options import ReadOptions
 from acquisition.formats.photo import open_photo
 from acquisition.formats.tiff_metadata import camera_fields, written_fields
+from acquisition.formats.wavelengths import BAND_NAMES_FIELD, find_wavelengths
 from acquisition.storage import Shape, Storage
 
 # A plain stack of pages ("I", "Q") may be bands, or the rows of a cube that was saved with defaults.
@@ -35,12 +36,11 @@ def open_tiff(path: Path, options: ReadOptions) -> Cube:
         band_count = _band_count(file, pages)
         described = written_fields(file, band_count) | sidecar_fields(path)
         is_mosaic = band_count == 1 and pattern_for(Fields(path, {}), options)
-        has_wavelengths = any("wavelength" in name.casefold() for name in described)
-        if _is_picture(file, pages) and not (has_wavelengths or is_mosaic):
+        described = arrays.completed(described, gdal_metadata.from_sidecar(path, band_count))
+        if _is_picture(file, pages) and not (is_mosaic or _gives_wavelengths(path, described, band_count)):
             return open_photo(path, options)
         array = _array(path, file, pages)
-        for fallback in (gdal_metadata.from_sidecar(path, band_count), camera_fields(file)):
-            described = _completed(described, fallback)
+        described = arrays.completed(described, camera_fields(file))
     return arrays.cube_from_array(path, "TIFF", array, described, options)
 
 
@@ -50,16 +50,16 @@ def open_grey_picture(path: Path) -> tuple[Storage, Fields] | None:
         pages = _stacked_pages(file)
         if _band_count(file, pages) > 1:
             return None
-        described = _completed(written_fields(file, 1), camera_fields(file))
+        described = arrays.completed(written_fields(file, 1), camera_fields(file))
         values = {field_name(name): value for name, value in described.items()}
         return _array(path, file, pages).storage(0), Fields(path, values)
 
 
-def _completed(described: dict[str, Any], fallback: dict[str, Any]) -> dict[str, Any]:
-    """Add the fields that are still missing. A list of wavelengths keeps its own unit."""
-    if any(arrays.names_wavelengths(name) for name in described):
-        fallback = {name: value for name, value in fallback.items() if not name.startswith("wavelength")}
-    return fallback | described
+def _gives_wavelengths(path: Path, described: dict[str, Any], band_count: int) -> bool:
+    if any("wavelength" in name.casefold() for name in described):
+        return True
+    band_names = {BAND_NAMES_FIELD: described.get(BAND_NAMES_FIELD, [])}
+    return bool(find_wavelengths(Fields(path, band_names), band_count, ReadOptions()).nm.size)
 
 
 def _band_count(file: tifffile.TiffFile, pages: list[int]) -> int:
@@ -150,7 +150,7 @@ def _blocks(
             block, _, block_shape = page.decode(
                 file.filehandle.read(size) or None, index, jpegtables=page.jpegtables
             )
-            values = np.zeros(block_shape, page.dtype) if block is None else block
+            values = np.full(block_shape, page.keyframe.nodata, page.dtype) if block is None else block
             if interleaved:
                 yield (y, x, 0), values[0, : shape[0] - y, : shape[1] - x]
             else:

@@ -34,6 +34,8 @@ _NM_PER_RARE_UNIT = {
 }
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]\d\d?)?"
 _WITH_UNIT = re.compile(rf"({_NUMBER})[ _]?[(\[]?(?:({_NANOMETRES})|{_MICROMETRES})(?![a-z])")
+_IN_A_DESCRIPTION = re.compile(r"wavelengths?[^\d.]{0,30}([\d.,;\s]+)")
+_LIST_FIELDS = ("wavelength", "wavelengths", "band centers", "center wavelength")
 
 
 @dataclass(frozen=True)
@@ -70,18 +72,22 @@ def find_wavelengths(fields: Fields, band_count: int, options: ReadOptions) -> W
         # A title or a name that speaks of wavenumbers would now be wrong.
         replaced = {other_quantity: None} if other_quantity else {}
         return Wavelengths(np.array(given_nm, np.float64), in_nm_fields=replaced)
+    band_names = np.ravel(fields.values.get(BAND_NAMES_FIELD, [])).tolist()
+    if len(band_names) == band_count and (named_nm := with_units(band_names)) is not None:
+        return Wavelengths(named_nm)
     if other_quantity is not None:
         raise HsiLabError(
             f"{fields.path} gives its bands as '{_NOT_LENGTHS.findall(fields.text(other_quantity))[0]}', "
             "not as wavelengths. Give them in nm with --wavelengths."
         )
-    band_names = np.ravel(fields.values.get(BAND_NAMES_FIELD, [])).tolist()
-    if len(band_names) == band_count:
-        if (named_nm := with_units(band_names)) is not None:
-            return Wavelengths(named_nm)
-        if (numbers := _numbers_in(band_names)) is not None:
-            fields.notes.append("The numbers in the band names are assumed to be wavelengths.")
-            return _in_nm(fields, numbers)
+    if len(band_names) == band_count and (numbers := _numbers_in(band_names)) is not None:
+        fields.notes.append("The numbers in the band names are assumed to be wavelengths.")
+        return _in_nm(fields, numbers, BAND_NAMES_FIELD)
+    described = _IN_A_DESCRIPTION.search(fields.text("description"))
+    listed_in_it = re.findall(_NUMBER, described[1]) if described else []
+    if len(listed_in_it) == band_count and (numbers := _numbers_in(listed_in_it)) is not None:
+        fields.notes.append("The wavelengths are taken from the file's description.")
+        return _in_nm(fields, numbers, "description")
     return Wavelengths(np.empty(0))
 
 
@@ -112,20 +118,23 @@ def _other_quantity(fields: Fields) -> str | None:
         first = np.ravel(fields.values.get(name, ""))[:1]
         if re.search(_WAVENUMBERS, "".join(map(str, first)).casefold()):
             return name
+    if not fields.text(UNITS_FIELD) and re.search(r"wave ?numbers?|raman shift", fields.text("description")):
+        return "description"
     return None
 
 
 def _from_list(fields: Fields, band_count: int) -> Wavelengths | None:
-    texts = np.ravel(fields.values.get("wavelength", [])).tolist()
+    name = next((name for name in _LIST_FIELDS if name in fields.values), _LIST_FIELDS[0])
+    texts = np.ravel(fields.values.get(name, [])).tolist()
     if len(texts) == band_count and (wavelengths_nm := with_units(texts)) is not None:
         return Wavelengths(wavelengths_nm)
-    numbers = fields.per_band("wavelength", band_count)
+    numbers = fields.per_band(name, band_count)
     if numbers is None or _counts_bands(numbers) or not numbers.any():
         return None
-    return _in_nm(fields, numbers)
+    return _in_nm(fields, numbers, name)
 
 
-def _in_nm(fields: Fields, numbers: NDArray[np.float64]) -> Wavelengths:
+def _in_nm(fields: Fields, numbers: NDArray[np.float64], source_field: str) -> Wavelengths:
     unit = fields.text(UNITS_FIELD)
     says_nm = bool(re.fullmatch(_NANOMETRES, unit))
     says_um = bool(re.fullmatch(_MICROMETRES, unit))
@@ -138,9 +147,7 @@ def _in_nm(fields: Fields, numbers: NDArray[np.float64]) -> Wavelengths:
             fields.notes.append("The wavelengths are under 100, so they are assumed to be in µm.")
     wavelengths_nm = numbers if nm_per_unit == 1 else (numbers * nm_per_unit).round(6)
     if numbers.min() < 0 or not _LEAST_NM <= wavelengths_nm.max() <= _LIMIT_NM:
-        raise fields.invalid(
-            "wavelength" if "wavelength" in fields.values else BAND_NAMES_FIELD, "in nm or µm"
-        )
+        raise fields.invalid(source_field, "in nm or µm")
     widths = {}
     if nm_per_unit != 1 and "fwhm" in fields.values:
         with suppress(HsiLabError):  # the cube is whole without them

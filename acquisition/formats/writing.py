@@ -26,7 +26,15 @@ Tiles: TypeAlias = Iterator[tuple[range, slice, NDArray[Any]]]
 _PACKING_THREADS = 8
 _OF_THE_OLD_FILE = {
     *("lines", "samples", "header offset", "byte order", "data type", "interleave", "file type", "bands"),
-    *("wavelength", "wavelength units", "bbl", "scale factor", "file compression", BAND_AXIS_FIELD),
+    *(
+        "wavelength",
+        "wavelengths",
+        "wavelength units",
+        "bbl",
+        "scale factor",
+        "file compression",
+        BAND_AXIS_FIELD,
+    ),
 }
 _OF_THE_STORED_VALUES = {
     *(fields.SCALE_FACTOR_FIELD, fields.GAINS_FIELD, fields.OFFSETS_FIELD, fields.IGNORE_FIELD),

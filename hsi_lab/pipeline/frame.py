@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xxhash
 
-from acquisition import notebooks
+from acquisition import previews
 from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
 from acquisition.formats.fields import IGNORE_FIELD
@@ -178,7 +178,7 @@ def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
     return indices
 
 
-COMPOSITE_NM = notebooks.COMPOSITE_NM
+COMPOSITE_NM = previews.COMPOSITE_NM
 
 
 def shown_bands(cube: Cube) -> list[int]:

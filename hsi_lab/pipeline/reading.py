@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -72,11 +72,11 @@ def substitute_bands(cube: Cube) -> list[int]:
     return sorted(sorted(good, key=lambda index: abs(wavelengths_nm[index] - green_nm))[:2])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _ProcessedCube(Cube):
     """A cube that remembers how it was made, so that scoring it is scoring its file."""
 
-    processor: "CubeProcessor" = field(repr=False)
+    processor: "CubeProcessor"
 
 
 class CubeProcessor:

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from acquisition.cube import Cube
 from acquisition.errors import UsageError
-from acquisition.notebooks import composite
 from acquisition.outputs import replacing_own
 from hsi_lab.documents import palette
 from hsi_lab.pipeline.frame import shown_bands
@@ -30,16 +29,15 @@ def write_preview(cube: Cube, stored: Cube, path: Path, *, overwrite: bool = Fal
     if cube.simulated:
         title += " (simulated)"
     figure.suptitle(title, parse_math=False)
-    picture, caption = composite(cube, _SIDE_PX)
     picture_axes.imshow(
-        picture,
+        cube.preview(_SIDE_PX),
         cmap="gray",
         vmin=0,
         vmax=1,
         extent=(0, cube.shape[1], cube.shape[0], 0),
         aspect="equal" if min(cube.shape[:2]) > 8 else "auto",
     )
-    picture_axes.set(title=caption, xlabel="x (pixels)", ylabel="y (pixels)")
+    picture_axes.set(title=_caption(cube), xlabel="x (pixels)", ylabel="y (pixels)")
 
     source = stored if stored.needs_pan and stored.is_reflectance == cube.is_reflectance else cube
     spectra = _sampled_spectra(source)
@@ -69,6 +67,14 @@ def write_preview(cube: Cube, stored: Cube, path: Path, *, overwrite: bool = Fal
     spectra_axes.spines[["top", "right"]].set_visible(False)
     with replacing_own(path, overwrite=overwrite) as staged:
         figure.savefig(staged, dpi=120)
+
+
+def _caption(cube: Cube) -> str:
+    if cube.is_photo:
+        return "Photo"
+    if not cube.wavelengths_nm.size:
+        return f"Band {cube.preview_bands[0]}"
+    return ", ".join(f"{nm:.0f} nm" for nm in cube.wavelengths_nm[cube.preview_bands])
 
 
 def _sampled_spectra(cube: Cube) -> np.ndarray:
