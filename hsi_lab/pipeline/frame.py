@@ -11,7 +11,8 @@ from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
 from acquisition.formats.fields import IGNORE_FIELD
 from acquisition.storage import Shape
-from calibration.quality import ends_blank, fill_gaps
+from calibration.quality import ends_blank, fill_gaps, sample
+from calibration.references import impossible_reflectance
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.base.wording import bands_listed
 from hsi_lab.pipeline.reading import CubeProcessor, substitute_bands
@@ -37,6 +38,8 @@ class Frame:
     saturated_share: float
     masked_px: int
     """Pixels without data in some plane, which were filled from their neighbours."""
+    impossible_reflectance: str = ""
+    """What is wrong, if much of the frame has a reflectance that no surface has."""
 
 
 def read_frame(
@@ -71,6 +74,7 @@ def read_frame(
         model_planes=planes if for_model == indices else planes[[indices.index(band) for band in for_model]],
         saturated_share=saturated_share,
         masked_px=masked_px,
+        impossible_reflectance=impossible_reflectance(sample(planes)) if cube.is_reflectance else "",
     )
 
 

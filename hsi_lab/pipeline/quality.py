@@ -81,6 +81,8 @@ def faults_of(
     faults = []
     if frame.saturated_share > _SATURATED_SHARE[0]:
         faults.append(Fault("saturated", "Part of the frame is saturated; shorten the exposure."))
+    if frame.impossible_reflectance:
+        faults.append(Fault("impossible_reflectance", frame.impossible_reflectance))
     if frame.masked_px:
         faults.append(
             Fault(
