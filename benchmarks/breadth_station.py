@@ -62,7 +62,7 @@ def shift(application, folder, larvae):
         return station.screen.is_live and station.screen.scene.shot is not None
 
     def is_explained():
-        answer = station.explainer.answer_for(station.screen.scene, review.selection.larvae)
+        answer = station.explainer.answer_for(station.screen.scene, review.selection)
         assert not isinstance(answer, str), answer
         return answer is not None
 

@@ -8,7 +8,7 @@ from functools import partial
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.errors import HsiLabError
 from hsi_lab.pipeline.results import Sample, ScoredShot
-from hsi_lab.station.entry import Entry
+from hsi_lab.station.entry import Entry, scanned
 from hsi_lab.station.feed import Feed
 from hsi_lab.station.language import tr
 from hsi_lab.station.messages import MessageLine
@@ -232,10 +232,6 @@ class Captures:
                 return None
             if cause := recorder.still_arriving(frame):
                 return partial(self._wait_for, path, None if retake_of else sample, cause)
-            simulated = self._shift.is_simulated
-            had_record = (
-                sample is not None and not adds and recorder.has_record_of(sample, simulated=simulated)
-            )
             try:
                 shot, is_new = recorder.record(recorder.save(frame), sample, retake_of=retake_of)
             except HsiLabError as error:
@@ -244,6 +240,9 @@ class Captures:
                 return partial(self._show_unusable, path, live_scene(recorder.job, frame, look), str(error))
             if frame.is_backlog and not is_new:
                 return None
+            had_record = not adds and recorder.has_record_of(
+                shot.sample, simulated=shot.simulated, besides=shot
+            )
             return partial(recorded, recorder.scene_of(shot, look), is_new, had_record)
 
         def recorded(scene: Scene, is_new: bool, had_record: bool) -> None:
@@ -253,6 +252,8 @@ class Captures:
             remarks = []
             if is_new and retake_of is None and (doubt := self._doubt(scene.shot, had_record=had_record)):
                 remarks += [doubt, tr("Ctrl+Z takes it back.")]
+            if is_new and retake_of is None and scene.shot.read_sample.palm and not frame.is_backlog:
+                self._entry.sample = replace(scene.shot.sample, date="")
             self._announce(scene.shot, is_new, retake_of)
             level = "warning" if remarks else self._message.level
             if self._screen.is_held:
@@ -268,6 +269,9 @@ class Captures:
         frame, seen, sample, retake_of = scene.source, scene.shot, request.sample, self._retake_of
         assert frame is not None
         assert seen is not None
+        if scene.code and retake_of is None:  # it outranks a palm that merely follows the last
+            self._entry.scan(scene.code)
+            sample = scanned(sample, scene.code)
         is_meant = retake_of is not None or self._warned_of == sample
         adds = self._entry.advance == "nothing"
         look = self._feed.look

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -254,10 +254,11 @@ class Station:
     def start_scoring(self, folder: Path, *, mm_per_px: float | None, as_palms: bool) -> BackgroundTask:
         """Score a folder with the station's model, but not its camera's scale and references."""
         named = self.recorder.job.models.named
+        day = self.entry.day.isoformat() if self.entry.day else ""
         return self.start_task(
             "score_folder",
             folder=folder,
-            first_frond=asdict(self.entry.dated) if as_palms else None,
+            first_frond=asdict(replace(self.entry.sample, date=day)) if as_palms else None,
             model=None if named is None else _name_for_loading(named),
             mm_per_px=mm_per_px,
         )

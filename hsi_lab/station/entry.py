@@ -5,20 +5,14 @@ from dataclasses import replace
 from datetime import date
 from typing import Literal, TypeAlias
 
+from hsi_lab.pipeline.codes import details_in
 from hsi_lab.pipeline.results import Sample
 
 Advance: TypeAlias = Literal["palm", "frond", "nothing"]
 
 FIRST_SAMPLE = Sample(block="1", palm="1", frond="17")
 
-_SEPARATOR = re.compile(r"[/|;\t]")
 _LAST_NUMBER = re.compile(r"([0-9]{1,99})[^0-9]*$")
-_FIELDS_BY_COUNT = {
-    2: ("block", "palm"),
-    3: ("block", "palm", "frond"),
-    4: ("estate", "block", "palm", "frond"),
-    5: ("estate", "block", "row", "palm", "frond"),
-}
 
 
 class Entry:
@@ -63,7 +57,7 @@ class Entry:
 
     def scan(self, code: str, field: str = "palm") -> None:
         """Take the details from a scanned code. One of a single part is typed into `field`."""
-        if _SEPARATOR.search(code.strip()):
+        if details_in(code):
             self.sample = scanned(self.sample, code, field)
         else:
             self.type_in(field, code)
@@ -102,11 +96,9 @@ def advanced(sample: Sample, field: Advance) -> Sample:
 
 def scanned(sample: Sample, code: str, field: str = "palm") -> Sample:
     """Apply a code such as ``estate/block/palm/frond`` or ``block/palm``. A single part fills `field`."""
-    parts = [part.strip() for part in _SEPARATOR.split(code.strip())]
-    names = _FIELDS_BY_COUNT.get(len(parts))
-    if names is None:
-        return replace(sample, **{field: code.strip()})
-    return replace(sample, **{"row": ""} | dict(zip(names, parts, strict=True)))
+    details = details_in(code)
+    # A code's palm names its row too.
+    return replace(sample, row="", **details) if details else replace(sample, **{field: code.strip()})
 
 
 def is_within_a_name(field: str, typed: str) -> bool:

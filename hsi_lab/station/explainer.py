@@ -1,6 +1,5 @@
 """Explaining the selected larva, on a thread of its own so that the live view keeps its pace."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,13 +8,12 @@ from classifiers.model import Model
 from hsi_lab.explanations.specimen import Explanation, explain_specimen
 from hsi_lab.pipeline.classify import ModelChoice
 from hsi_lab.pipeline.frame import read_frame
-from hsi_lab.pipeline.results import Larva, ScoredShot
+from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.station.language import tr
 from hsi_lab.station.scene import Scene
+from hsi_lab.station.selection import Selection
 from hsi_lab.station.threads import Worker
 from hsi_lab.workspace.workspace import Workspace
-
-_LIVE_EVERY_S = 1.0
 
 
 class Explainer:
@@ -27,33 +25,32 @@ class Explainer:
         self._worker = Worker("explainer", lambda _text: None)
         self._answer: Explanation | str | None = None
         self._answered: object = None
-        self._answered_s = 0.0
         self._kept: Model | None = None
 
-    def answer_for(self, scene: Scene, selected: list[Larva]) -> Explanation | str | None:
+    def answer_for(self, scene: Scene, selection: Selection) -> Explanation | str | None:
         """Return the explanation, or why there is none; None until it is ready, so ask again.
 
-        With a model of whole pictures, nothing needs to be selected.
+        With a model of whole pictures, nothing needs to be selected in a stored shot.
         """
         self._worker.poll()
         shot, processor = scene.shot, scene.processor
-        larvae = shot.larvae if shot and shot.model.whole else selected
+        larvae = shot.larvae if shot and shot.model.whole and scene.source is None else selection.larvae
         if shot is None or processor is None or not larvae:
             return None
         larva = larvae[-1]
-        is_live = scene.source is not None
-        subject = ("live" if is_live else shot.fingerprint, shot.model.digest, larva.number)
+        # A larva in the live view is explained once, when it is selected: each frame would be too slow.
+        which = (shot.fingerprint, larva.number) if scene.source is None else tuple(selection.places[-1:])
+        subject = (shot.model.digest, which)
 
         def work() -> Explanation:
             frame = read_frame(processor, shot.model.crop_bands_nm, whole=shot.model.whole)
             return explain_specimen(self._model_of(shot), frame, shot.scale, larva)
 
         def keep(answer: Explanation | str) -> None:
-            self._answer, self._answered = answer, subject
-            self._answered_s = time.monotonic()
+            self._answer = answer
+            self._answered = subject
 
-        is_old = is_live and time.monotonic() - self._answered_s > _LIVE_EVERY_S
-        if (subject != self._answered or is_old) and not self._worker.is_busy:
+        if subject != self._answered and not self._worker.is_busy:
             self._worker.run(work, keep, keep)
         return self._answer if subject == self._answered else None
 

@@ -108,7 +108,7 @@ class Recorder:
                     shots.retake(retake_of, shot)
                 elif is_new and sample is not None:
                     shots.restore(shot)
-                    shots.describe([shot], **asdict(sample))
+                    shots.describe([shot], **asdict(_as_coded(sample, shot.read_sample)))
         if run.failures:
             raise HsiLabError(run.failures[0].message)
         return next(shots.by_id(run.shot_ids)), is_new
@@ -119,12 +119,13 @@ class Recorder:
             self.workspace.shots.undo_retake(old, new)
             self.workspace.shots.remove([new])
 
-    def has_record_of(self, sample: Sample, *, simulated: bool) -> bool:
+    def has_record_of(self, sample: Sample, *, simulated: bool, besides: ScoredShot | None = None) -> bool:
         """Tell whether a frond has a shot or a count on the sample's date."""
         fronds = self.workspace.fronds
         shots, counts = fronds.of_block(sample.estate, sample.block)
         of_the_day = fronds.contents(shot_id for shot_id, day in shots if day == sample.date)
-        recorded = [Sample(**shot.sample) for shot in of_the_day if shot.simulated == simulated]
+        others = (shot for shot in of_the_day if besides is None or shot.fingerprint != besides.fingerprint)
+        recorded = [Sample(**shot.sample) for shot in others if shot.simulated == simulated]
         recorded += [count.sample for count in counts if count.simulated == simulated]
         return frond_key(sample) in map(frond_key, recorded)
 
@@ -199,6 +200,14 @@ class RecorderThread:
             self._worker.wait_for(self._recorder.workspace.close)
         finally:
             self._worker.close()
+
+
+def _as_coded(entered: Sample, read: Sample) -> Sample:
+    """Let a code in the picture name the frond, since the palm entered may merely follow the last."""
+    if not read.palm:
+        return entered
+    estate, frond = read.estate or entered.estate, read.frond or entered.frond
+    return replace(entered, estate=estate, block=read.block, row=read.row, palm=read.palm, frond=frond)
 
 
 def frond_key(sample: Sample) -> tuple[str, ...]:

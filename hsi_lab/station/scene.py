@@ -15,6 +15,7 @@ from acquisition.errors import HsiLabError
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
 from hsi_lab.pipeline.classify import measure_shot, stage
+from hsi_lab.pipeline.codes import details_in
 from hsi_lab.pipeline.frame import COMPOSITE_NM, Frame, finding_bands, shown_bands
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot
@@ -68,6 +69,8 @@ class Scene:
     ----------
     source
         The camera's frame; None for a stored shot.
+    code
+        The text of the QR code that names a live frame's frond, if exactly one does.
     brightness
         A small copy of one of a live frame's bands, whatever the look.
     value_range
@@ -82,6 +85,7 @@ class Scene:
     problem: str = ""
     sharpness: float = 0.0
     source: CameraFrame | None = field(default=None, repr=False)
+    code: str = ""
     brightness: Floats | None = field(default=None, repr=False)
     value_range: tuple[float, float] | None = None
     look_problem: str = ""
@@ -113,8 +117,13 @@ def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
         return scene
     plane = planes.planes[-1]
     step = math.ceil(max(plane.shape) / _BRIGHTNESS_SIDE_PX)
+    codes = set(filter(details_in, measured.codes))
     scene = replace(
-        scene, shot=measured.result, sharpness=sharpness(plane), brightness=plane[::step, ::step].copy()
+        scene,
+        shot=measured.result,
+        code=codes.pop() if len(codes) == 1 else "",
+        sharpness=sharpness(plane),
+        brightness=plane[::step, ::step].copy(),
     )
     return drawn(scene, look, planes)
 

@@ -8,7 +8,8 @@ import threading
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -33,19 +34,19 @@ def score_folder(
     """Score a folder. With `first_frond`, its shots without details become that palm and those after it."""
     run = hsi_lab.score(folder, workspace=workspace, progress=progress, **options)
     shots = larvae = unstaged = 0
-    without_details = []
+    without_details = {}  # with the day of each
     for shot in run.iter_shots():
         shots += 1
         larvae += shot.count
         unstaged += shot.count > 0 and shot.scale is None and not shot.model.whole
-        if not shot.sample.block:
-            without_details.append(shot.fingerprint)
+        if not shot.sample.palm:
+            without_details[shot.fingerprint] = shot.sample.date or date.today().isoformat()
     lines = []
     if without_details and first_frond and not run.failures:
         sample = last = Sample(**first_frond)
         with hsi_lab.Workspace(workspace) as opened:
-            for fingerprint in without_details:
-                opened.shots.describe([fingerprint], **asdict(sample))
+            for fingerprint, day in without_details.items():
+                opened.shots.describe([fingerprint], **asdict(replace(sample, date=sample.date or day)))
                 last, sample = sample, advanced(sample, "palm")
         hsi_lab.export(workspace)
         first = frond_name(Sample(**first_frond))
@@ -91,10 +92,19 @@ def write_target(_progress: Progress, *, workspace: str, size: str) -> TaskState
     return TaskState(heading=tr("The target is ready"), summary=summary, document=str(path))
 
 
-def restore_backup(_progress: Progress, *, workspace: str, backup: str) -> TaskState:
-    from hsi_lab.workspace.backups import restore
+def plan_round(progress: Progress, *, blocks: str | None, out: str, **options: Any) -> TaskState:
+    kit = hsi_lab.plan(blocks, out=out, progress=progress, **options)
+    lines = [
+        ", ".join(path.name for path in kit.paths),
+        tr("Print the pages at 100%, not fitted to the page."),
+        *_listed(kit.notes),
+    ]
+    heading = tr("The field kit is ready. Blocks: {count}", count=len(kit.blocks))
+    return TaskState(heading=heading, summary="\n".join(lines), document=out)
 
-    restored = restore(Path(workspace), Path(backup))
+
+def restore_backup(_progress: Progress, *, workspace: str, backup: str) -> TaskState:
+    restored = hsi_lab.restore(workspace, backup)
     lines = [
         tr("The records are as they were at {time}.", time=f"{restored.made_at.astimezone():%Y-%m-%d %H:%M}")
     ]
@@ -157,7 +167,16 @@ def train(progress: Progress, *, workspace: str, out: str, **options: Any) -> Ta
 
 TASKS: dict[str, Callable[..., TaskState]] = {
     task.__name__: task
-    for task in (score_folder, run_census, export, write_target, restore_backup, study_bands, train)
+    for task in (
+        score_folder,
+        run_census,
+        export,
+        write_target,
+        plan_round,
+        restore_backup,
+        study_bands,
+        train,
+    )
 }
 
 

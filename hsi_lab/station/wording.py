@@ -68,9 +68,9 @@ def stage_name(stage: str) -> str:
     return tr("unknown") if stage in (UNKNOWN, "unsure") else stage
 
 
-def stages_counted(counts: Iterable[tuple[str, int]]) -> str:
+def stages_counted(counts: Iterable[tuple[str, int]], gap: str = " ") -> str:
     """List the stages that have larvae, as in ``3 S2, 1 unknown``."""
-    return ", ".join(f"{count} {stage_name(stage)}" for stage, count in sorted(counts) if count)
+    return ", ".join(f"{count}{gap}{stage_name(stage)}" for stage, count in sorted(counts) if count)
 
 
 def is_in_doubt(kind: str, flags: str) -> bool:

@@ -77,6 +77,10 @@ class Operator:
         self.settle()
 
     def scan(self, code):
+        self.send(code)
+        self.settle()
+
+    def send(self, code):
         """Type as a scanner does. Its keys bear their times, so a busy machine does not part them."""
         first_ms = round(1000 * time.monotonic())
         for index, text in enumerate(code):
@@ -84,7 +88,6 @@ class Operator:
             event = QKeyEvent(QEvent.KeyPress, key, Qt.NoModifier, text)
             event.setTimestamp(first_ms + 5 * index)
             QApplication.sendEvent(self.window.focusWidget() or self.window, event)
-        self.settle()
 
     def click(self, x_px, y_px, modifier=Qt.NoModifier, button=Qt.LeftButton):
         view = self.window.frame_view
@@ -120,7 +123,8 @@ class Operator:
         """Choose the menu item that starts with this text."""
         actions = (action for menu in self.window.findChildren(QMenu) for action in menu.actions())
         next(action for action in actions if action.text().startswith(text)).trigger()
-        self.settle()
+        if self.window.isVisible():
+            self.settle()
 
     def outcome(self, name):
         """Wait for a background task, and return its dialog."""
@@ -153,4 +157,6 @@ def cells_of(panel, *headings):
     """The text that a table shows under some of its headings."""
     grid = panel.grid
     columns = [panel.table.headings.index(heading) for heading in headings]
-    return [tuple(grid.item(row, column).text() for column in columns) for row in range(grid.rowCount())]
+    return [
+        tuple(grid.item(row, column).text().strip() for column in columns) for row in range(grid.rowCount())
+    ]

@@ -23,11 +23,11 @@ class Dialog(QDialog):
     def __init__(self, parent: QWidget | None, title: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.setMinimumWidth(_WIDTH_PX)
 
     def lay_out(self, *parts: QWidget | QLayout | None) -> None:
         layout = column(*parts, margin_px=12)
         layout.setSpacing(10)
+        layout.addStrut(_WIDTH_PX)
         self.setLayout(layout)
 
     def refresh(self) -> None:

@@ -38,9 +38,9 @@ class ExplanationPanel(QWidget):
     def refresh(self) -> None:
         if self.visibleRegion().isEmpty():
             return
-        selected = self._station.review.selection.larvae
-        answer = self._station.explainer.answer_for(self._station.screen.scene, selected)
-        if answer is None and selected:
+        selection = self._station.review.selection
+        answer = self._station.explainer.answer_for(self._station.screen.scene, selection)
+        if answer is None and selection.larvae:
             answer = tr("Working it out…")
         if answer is self._shown:
             return

@@ -150,6 +150,28 @@ class Jobs:
             lambda: self._run("target", title, start),
         )
 
+    def plan_round(self) -> None:
+        title, blocks = tr("Field kit"), PathField("file")
+        blocks.line.setPlaceholderText(tr("none: the same as last time"))
+        bench = Choice({False: tr("For a phone (A4)"), True: tr("For the bench camera")})
+        out = PathField("folder", self._reports / f"field-kit-{date.today()}")
+
+        def start() -> BackgroundTask:
+            return self._station.start_task(
+                "plan_round",
+                blocks=blocks.path,
+                estate=self._station.entry.sample.estate,
+                bench=bench.value,
+                language=current_language(),
+                out=_given(out),
+            )
+
+        fields = {tr("Table or map of blocks"): blocks, tr("Pages"): bench, tr("Write it in"): out}
+        explanation = tr(
+            "This chooses the next round's palms, and writes a walking list, coded pages and bag labels."
+        )
+        self._ask("kit", title, explanation, fields, tr("Start"), lambda: self._run("kit", title, start))
+
     def study_bands(self) -> None:
         title, count = tr("Band study"), QSpinBox()
         count.setRange(1, 8)

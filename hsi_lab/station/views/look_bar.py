@@ -52,7 +52,6 @@ class LookBar(QWidget):
         self._over = PlainLabel("/")
         self.formula = QLineEdit(Look().formula)
         self.formula.setToolTip(tr("R800 is the band nearest 800 nm."))
-        self.formula.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.formula.text()) + 20)
         self.formula.editingFinished.connect(self._changed)
         keyboard.takes_words(self.formula)
         numbered = {number: str(number) for number in range(1, _MOST_COMPONENTS + 1)}
@@ -67,7 +66,9 @@ class LookBar(QWidget):
             choice.currentIndexChanged.connect(self._changed)
             keyboard.keep_keys_away(choice)
         settings = (self.band, self._over, self.divisor, self.formula, self.component, self.reference)
-        self.setLayout(row(self.view, *settings, None, self._levels_button()))
+        layout = row(self.view, *settings, None, self._levels_button())
+        layout.setStretchFactor(self.formula, 1)
+        self.setLayout(layout)
         self._changed()
 
     def refresh(self) -> None:

@@ -189,6 +189,7 @@ class Menus:
 
     def _add_census_menu(self) -> None:
         add = partial(self.commands.add, self._menu(tr("Census")))
+        add(tr("Print the field kit…"), "", self._jobs.plan_round)
         add(tr("Record a treatment…"), "", self._jobs.record_treatment)
         add(tr("Make the census report…"), "Ctrl+R", self._jobs.run_census, short=tr("Report…"))
 

@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PyQt5.QtCore import QRectF, Qt
 from PyQt5.QtGui import QColor, QLinearGradient, QPainter, QPen, QPolygonF, QTransform
 
-from hsi_lab.pipeline.overlay import larva_colour, place_label
+from hsi_lab.pipeline.overlay import Box, larva_colour, place_label
 from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.station.language import decimal
 from hsi_lab.station.scene import in_colour_map
@@ -35,13 +35,15 @@ class Overlay:
         self._painter = painter
         self._to_screen = to_screen
         self._room = room
+        self._taken: list[Box] = []
         painter.setRenderHint(QPainter.Antialiasing)
 
     def draw_larvae(self, shot: ScoredShot, selected: Collection[int]) -> None:
         """Outline each object: dashed if it is in doubt, and dotted if it is not counted."""
         painter = self._painter
         outlines = [self._polygon(larva.outline) for larva in shot.larvae]
-        taken = [outline.boundingRect().getCoords() for outline in outlines]
+        taken = self._taken
+        taken += [outline.boundingRect().getCoords() for outline in outlines]
         for larva, outline in zip(shot.larvae, outlines, strict=True):
             bounds = outline.boundingRect()
             if not self._room.intersects(bounds):
@@ -78,7 +80,9 @@ class Overlay:
             plate = QRectF(
                 0, 0, painter.fontMetrics().horizontalAdvance(name) + 8, painter.fontMetrics().height()
             )
-            self._label(plate.translated(outline.boundingRect().topLeft()), name, colour)
+            plate.moveTopLeft(outline.boundingRect().topLeft())
+            self._taken.append(plate.getCoords())
+            self._label(plate, name, colour)
 
     def draw_points(self, points_px: np.ndarray) -> None:
         self._painter.setPen(QPen(QColor(theme.BAD), 8, cap=Qt.PenCapStyle.RoundCap))

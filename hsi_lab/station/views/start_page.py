@@ -34,6 +34,7 @@ class StartPage(Dialog):
         self.dialogs = OpenDialogs()
         self._bench = bench
         self._opener = Worker("opener", lambda text: self.problem.set(text, "bad"))
+        self._restoring: BackgroundTask | None = None
         self._is_closing = False
         self.workspace = PathField("folder", bench.workspace.absolute())
         shipped = {species.name: species.name for species in shipped_species()}
@@ -99,7 +100,8 @@ class StartPage(Dialog):
         self.camera_number.setVisible(kind == "usb")
         self.camera_path.setEnabled(kind in _CAMERAS_WITH_FOLDER + _CAMERAS_WITH_FILE)
         self.camera_path.kind = "file" if kind in _CAMERAS_WITH_FILE else "folder"
-        is_free = not self._opener.is_busy and not self.dialogs
+        is_restoring = self._restoring is not None and self._restoring.is_running
+        is_free = not (self._opener.is_busy or self.dialogs or is_restoring)
         self.language.setEnabled(is_free)
         self.restore.setEnabled(is_free and self.workspace.path is not None)
         self.start.setEnabled(self.restore.isEnabled())
@@ -119,6 +121,7 @@ class StartPage(Dialog):
 
         def start() -> None:
             task = BackgroundTask("restore_backup", workspace=workspace, backup=Path(chosen.value))
+            self._restoring = task
             self.dialogs.open("restore", TaskDialog(self, title, task))
 
         explanation = tr("What was entered since then is set aside, and not deleted.")
@@ -147,5 +150,7 @@ class StartPage(Dialog):
         self._is_closing = True
         self._timer.stop()
         self.dialogs.close()
+        if self._restoring is not None:
+            self._restoring.close()
         self._opener.close()
         self._opener.poll()

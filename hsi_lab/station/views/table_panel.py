@@ -14,6 +14,7 @@ from hsi_lab.station.views import keyboard, theme
 from hsi_lab.station.views.widgets import PlainLabel, column, row
 
 _WIDEST_COLUMN_PX = 220
+_COLUMN_GAP_PX = 6
 _RIGHT = int(Qt.AlignmentFlag.AlignRight) | int(Qt.AlignmentFlag.AlignVCenter)
 
 
@@ -86,6 +87,8 @@ class TablePanel(QWidget):
         self._fill_rows_in_view()
         if is_new:
             self.grid.resizeColumnsToContents()
+            for place in range(self.grid.columnCount()):
+                self.grid.setColumnWidth(place, self.grid.columnWidth(place) + _COLUMN_GAP_PX)
 
     def sort_by(self, index: int) -> None:
         """Sort by a column; the other way if it is sorted by that column already."""
@@ -117,6 +120,7 @@ class TablePanel(QWidget):
             for place, cell in enumerate(self.rows[index].cells):
                 item = QTableWidgetItem(cell_text(cell))
                 if not isinstance(cell, str):
+                    item.setText(f"{item.text()} ")
                     item.setTextAlignment(_RIGHT)
                 if index in marked:
                     item.setBackground(QColor(theme.ACCENT))

@@ -51,7 +51,7 @@ class TallyPanel(QWidget):
         keyboard.takes_a_number(self.threshold)
 
         self.plot = still_plot()
-        self.plot.setMinimumHeight(100)
+        self.plot.setMinimumHeight(80)
         self.plot.setLabel("bottom", html.escape(tr("Palm")), color=theme.QUIET)
         self.plot.setLabel("left", html.escape(tr("Larvae")), color=theme.QUIET)
         self.plot.setToolTip(tr("Click a bar to see that palm."))
@@ -75,7 +75,7 @@ class TallyPanel(QWidget):
             self.detail.set(tr("Nothing is recorded yet in this round."), "quiet")
         else:
             self.mean.set(tr("{mean} per {unit}", mean=decimal(tally.mean), unit=self._unit), tone)
-            stages = stages_counted(tally.stages) or tr("no larvae")
+            stages = stages_counted(tally.stages, gap="\N{NO-BREAK SPACE}") or tr("no larvae")
             self.detail.set(
                 tr("{count} examined: {stages}", count=len(tally.larvae_per_frond), stages=stages), "quiet"
             )

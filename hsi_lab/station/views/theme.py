@@ -28,7 +28,9 @@ QLineEdit:focus {{ border-color: {ACCENT}; }}
 QProgressBar {{ background: {BACKGROUND}; border: none; border-radius: 3px; max-height: 10px; }}
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; border-radius: 2px; width: 11px; height: 11px; }}
-QToolBar {{ border: none; border-bottom: 1px solid {BACKGROUND}; spacing: 2px; padding: 1px 4px; }}
+QToolBar {{ border: none; border-bottom: 1px solid {BACKGROUND}; spacing: 3px; padding: 2px 4px; }}
+QToolButton {{ background: #2b323c; border: 1px solid {LINE}; border-radius: 3px; padding: 2px; }}
+QToolButton:hover {{ border-color: {ACCENT}; }}
 QTabBar::tab {{ background: {BACKGROUND}; color: {QUIET}; padding: 5px 10px; }}
 QTabBar::tab:selected {{ background: {PANEL}; color: {TEXT}; border-top: 2px solid {ACCENT}; }}
 QLabel[role="quiet"] {{ color: {QUIET}; }}

@@ -26,7 +26,7 @@ from hsi_lab.station.views.widgets import column
 
 _FIRST_SIZE = QSize(1600, 950)
 _FRAME_ALLOWANCE = QSize(10, 40)
-_SIDE_WIDTHS_PX = [280, 500]
+_SIDE_WIDTHS_PX = [300, 500]
 _TICK_MS = 8
 _PANELS_EVERY_S = 0.1
 
