@@ -17,8 +17,8 @@ _MARK_KEYS = {"dead": "D", "alive": "V", "pupa": "P", "empty_case": "E"}
 _TOOLBAR_KEYS = (
     ("N", "H", "R", "Ctrl+Z"),
     ("PgUp", "PgDown", "Q"),
-    ("C", "Y", "B", "A", "I"),
-    ("Ctrl+R", "F1"),
+    ("C", "Y", "B", "A"),
+    ("Ctrl+R",),
 )
 _RIGHT_CLICK_KEYS = ("C", "Y", "B", "A", "S", "M", "Del", "O", "W", "K", "I", "F", "Ctrl+Z")
 
