@@ -1,0 +1,1 @@
+"""The network that finds specimens: its files, and running it without torch."""
