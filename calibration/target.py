@@ -1,7 +1,6 @@
 """The printed scale target: a mat with ArUco markers at known places, and finding it in a frame."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -16,6 +15,11 @@ _SMALLEST_MARKER_PX = 5  # in the reduced frame: 1.5% of its side
 _MARKER_PX = 120  # larger markers are reduced to about this for decoding
 _MAX_MISFIT_MM = 0.8
 _MAX_CANDIDATES = 40
+_PAGE_MM = (-105, -148.5, 105, 148.5)
+# Ink is darker than this share of the paper near it: in even light, and where a shadow lies on some of it.
+_INK_SHARES = (0.6, 0.38, 0.22)
+_LEAST_SHADOW_SHARE = 0.03
+_SHADED_PAPER_SHARES = (1, 0.48, 0.3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +62,10 @@ class Target:
 
     scale: Scale | None
     """None where too little of it shows, or it does not lie flat."""
-    print_px: list[np.ndarray]
-    """Polygons around all its ink."""
+    squares_px: list[np.ndarray]
+    """Polygons around its black squares."""
+    page_px: np.ndarray | None = None
+    """The page's corners, where enough of it shows to place them."""
     scale_spread: float = 0.0
     """How much the size of a pixel differs from one side of the mat to the other, as a share."""
 
@@ -71,7 +77,12 @@ def marker_dictionary() -> cv2.aruco.Dictionary:
 
 def find_target(plane: Floats) -> Target | None:
     """Find a mat in a `(rows, columns)` plane. Markers are decoded only where a dark square shows."""
-    markers = dict(marker for box in _dark_squares(plane) for marker in _decode(plane, box))
+    markers: dict[int, np.ndarray] = {}
+    for box in _dark_squares(plane):
+        x, y, width, height = box
+        middle = (x + width / 2, y + height / 2)
+        if all(cv2.pointPolygonTest(np.float32(read), middle, False) < 0 for read in markers.values()):
+            markers |= _decode(plane, box)
     for mat in MATS.values():
         seen = [marker for marker in range(len(mat.centres_mm)) if mat.first_id + marker in markers]
         if seen:
@@ -83,9 +94,15 @@ def _dark_squares(plane: Floats) -> list[tuple[int, int, int, int]]:
     step = max(round(math.sqrt(plane.size) / _SEARCH_SIDE_PX), 1)
     reduced = np.ascontiguousarray(plane[step // 2 :: step, step // 2 :: step])
     brightest = cv2.dilate(np.ascontiguousarray(reduced[::8, ::8]), np.ones((5, 5), np.uint8))
-    dark = cv2.compare(reduced, cv2.resize(0.6 * brightest, reduced.shape[::-1]), cv2.CMP_LT)
+    paper = cv2.resize(brightest, reduced.shape[::-1])
+    contours: list[np.ndarray] = []
+    for share in _INK_SHARES:
+        dark = cv2.compare(reduced, share * paper, cv2.CMP_LT)
+        contours += cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        if cv2.countNonZero(dark) < _LEAST_SHADOW_SHARE * dark.size:
+            break
     squares = []
-    for contour in cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+    for contour in contours:
         # Negative for an outer edge, positive for a hole.
         if len(contour) >= 4 and cv2.contourArea(contour, oriented=True) < -(_SMALLEST_MARKER_PX**2) / 2:
             shorter, longer = sorted(cv2.minAreaRect(contour)[1])
@@ -96,22 +113,31 @@ def _dark_squares(plane: Floats) -> list[tuple[int, int, int, int]]:
     return [(x * step, y * step, width * step, height * step) for _, (x, y, width, height) in largest]
 
 
-def _decode(plane: Floats, box: tuple[int, int, int, int]) -> Iterator[tuple[int, np.ndarray]]:
+def _decode(plane: Floats, box: tuple[int, int, int, int]) -> dict[int, np.ndarray]:
+    """Read the marker in a box, if there is one, and give its corners by its id."""
     x, y, width, height = box
     pad = max(width, height) // 3
     left, top = max(x - pad, 0), max(y - pad, 0)
     patch = plane[top : y + height + pad, left : x + width + pad]
     zoom = min(_MARKER_PX / max(width, height), 2)
     resized = cv2.resize(patch, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-    grey = cv2.normalize(resized, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     settings = cv2.aruco.DetectorParameters()
     settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     settings.minMarkerPerimeterRate = 1.0
     settings.minDistanceToBorder = 1
-    settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = len(grey) // 2 * 2 + 3
-    corners, ids, _ = cv2.aruco.ArucoDetector(marker_dictionary(), settings).detectMarkers(grey)
-    for marker_id, found in zip(() if ids is None else np.ravel(ids), corners, strict=True):
-        yield int(marker_id), (found.reshape(4, 2) + 0.5) / zoom - 0.5 + (left, top)
+    settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = len(resized) // 2 * 2 + 3
+    detector = cv2.aruco.ArucoDetector(marker_dictionary(), settings)
+    # Cutting off the lit paper at the level of the shaded paper takes away a shadow that crosses the marker.
+    for share in _SHADED_PAPER_SHARES:
+        levelled = np.minimum(resized, share * resized.max())
+        grey = cv2.normalize(levelled, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        corners, ids, _ = detector.detectMarkers(grey)
+        if corners:
+            return {
+                int(marker_id): (found.reshape(4, 2) + 0.5) / zoom - 0.5 + (left, top)
+                for marker_id, found in zip(np.ravel(ids), corners, strict=True)
+            }
+    return {}
 
 
 def _fit(mat: Mat, seen: list[int], corners_px: np.ndarray, frame: tuple[int, ...]) -> Target:
@@ -125,28 +151,27 @@ def _fit(mat: Mat, seen: list[int], corners_px: np.ndarray, frame: tuple[int, ..
     else:
         similarity = cv2.estimateAffinePartial2D(points_px, points_mm, ransacReprojThreshold=1e6)[0]
         to_mm = np.vstack([similarity, (0, 0, 1)])
-    ink_mm = [mat.marker_corners_mm(marker, 2) for marker in range(len(mat.centres_mm))] + [
-        _corners(*mat.caption_mm)
-    ]
-    if not spread_out:  # too loose a fit to place the other ink
-        ink_px = [
-            centre + 1.3 * (each - centre)
-            for each, centre in zip(corners_px, corners_px.mean(axis=1), strict=True)
-        ]
-        ink_px.append(_project(np.linalg.inv(to_mm), ink_mm[-1]))
-    else:
-        ink_px = [_project(np.linalg.inv(to_mm), polygon) for polygon in ink_mm]
-    print_px = [polygon.clip(-4 * max(frame), 4 * max(frame)).round().astype(np.int32) for polygon in ink_px]
+    # A loose fit cannot place the squares that were not read.
+    placed = range(len(mat.centres_mm)) if spread_out else seen
+    squares_px = [_in_frame(mat.marker_corners_mm(marker, 0.5), to_mm, frame) for marker in placed]
     misfit_mm = np.abs(_project(to_mm, points_px) - points_mm).max()
     if len(seen) < 2 or misfit_mm > (_MAX_MISFIT_MM if spread_out else 0.03 * mat.marker_mm):
-        return Target(None, print_px)
+        return Target(None, squares_px)
     scale = Scale(round(_mm_per_px_at(points_px.mean(axis=0), to_mm), 6), "target")
     if not spread_out:
-        return Target(scale, print_px)
+        return Target(scale, squares_px)
     local_mm = [_mm_per_px_at(centre, to_mm) for centre in corners_px.mean(axis=1)]
     return Target(
-        replace(scale, homography=tuple(to_mm.ravel().tolist())), print_px, max(local_mm) / min(local_mm) - 1
+        replace(scale, homography=tuple(to_mm.ravel().tolist())),
+        squares_px,
+        _in_frame(_corners(*_PAGE_MM), to_mm, frame),
+        max(local_mm) / min(local_mm) - 1,
     )
+
+
+def _in_frame(polygon_mm: np.ndarray, to_mm: np.ndarray, frame: tuple[int, ...]) -> np.ndarray:
+    polygon_px = _project(np.linalg.inv(to_mm), polygon_mm)
+    return polygon_px.clip(-4 * max(frame), 4 * max(frame)).round().astype(np.int32)
 
 
 def _mm_per_px_at(point_px: np.ndarray, to_mm: np.ndarray) -> float:

@@ -141,3 +141,36 @@ def test_two_points_too_close_for_one_percent_are_refused(cli):
 def test_the_pdf_is_an_a4_page(cli):
     cli("calibrate", "target")
     assert b"/MediaBox [ 0 0 595.27" in Path("scale-target.pdf").read_bytes()
+
+
+PHONE_CORNERS = [(150, 150), (1350, 160), (1400, 1880), (110, 1870)]
+
+
+def score_by_phone(page, change=lambda photo: photo):
+    photo = photograph(page, PHONE_CORNERS, (1500, 2000)).astype(np.float32)
+    cv2.imwrite("phone.jpg", np.dstack([change(photo).clip(0, 255).astype(np.uint8)] * 3))
+    [shot] = hsi_lab.score("phone.jpg").shots
+    return shot
+
+
+@pytest.mark.parametrize("pitch_px", [130, 410])
+def test_a_target_under_striped_shadows_gives_its_scale_and_its_larvae(pages, pitch_px):
+    y, x = np.indices((2000, 1500))
+    light = np.where((x + 0.6 * y) % pitch_px < pitch_px / 2, 0.4, 1).astype(np.float32)
+    shot = score_by_phone(pages["a4"], lambda photo: photo * cv2.GaussianBlur(light, (0, 0), 5))
+    assert shot.scale.source == "target"
+    assert sorted(larva.stage for larva in shot.larvae if larva.count) == STAGES
+
+
+def test_what_lies_beside_the_page_does_not_count(pages):
+    def with_crumbs_on_the_bench(photo):
+        for y_px in range(300, 1800, 200):
+            cv2.ellipse(photo, ((60, y_px), (50, 15), y_px), 220, cv2.FILLED)
+        return photo
+
+    assert len(score_by_phone(pages["a4"], with_crumbs_on_the_bench).larvae) == 4
+
+
+def test_blown_out_paper_is_no_fault_in_a_photo(pages):
+    shot = score_by_phone(pages["a4"], lambda photo: 1.6 * photo)
+    assert (shot.count, shot.flags) == (4, ())
