@@ -8,12 +8,11 @@ import numpy as np
 
 from acquisition.cube import Floats
 from classifiers.card import Window
-from hsi_lab.finding.ground import coarse, paper_levels
-from hsi_lab.finding.shapes import disc
 from hsi_lab.finding.specimen import Specimen
 
 _RIM_MM = 0.2  # keeps the case's blurred edge
 _NEIGHBOUR_SHARE_OF_DARKNESS = 0.65
+_GROUND_QUANTILE = 0.7
 
 
 def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
@@ -25,11 +24,8 @@ def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_
     if not specimens:
         return crops
     assert window.mm_per_px is not None
-    levels, _ = paper_levels(coarse(planes), math.sqrt(planes[0].size))
-    cells_per_px = np.divide(levels.shape[1:], planes.shape[1:])
     for crop, specimen in zip(crops, specimens, strict=True):
-        row, column = (cells_per_px * (specimen.y_px, specimen.x_px)).astype(int)
-        darkness, corner = _isolate(planes, levels[:, row, column], specimen, math.ceil(_RIM_MM / mm_per_px))
+        darkness, corner = _isolate(planes, specimen, math.ceil(_RIM_MM / mm_per_px))
         zoom = window.mm_per_px / mm_per_px
         transform = _crop_to_patch(specimen, corner, window, zoom)
         for plane, patch in zip(crop, darkness, strict=True):
@@ -55,26 +51,36 @@ def crop_as_rgb(crop: Floats, *, photo: bool) -> np.ndarray:
     return cv2.convertScaleAbs(np.dstack(list(planes)), alpha=255)
 
 
-def _isolate(
-    planes: Floats, paper: Floats, specimen: Specimen, rim_px: int
-) -> tuple[Floats, tuple[int, int]]:
+def _isolate(planes: Floats, specimen: Specimen, rim_px: int) -> tuple[Floats, tuple[int, int]]:
     """How much darker than paper the specimen's box is, 0 outside its outline; and the box's corner."""
     x, y, width, height = cv2.boundingRect(specimen.outline)
     pad = 2 * rim_px + 1
     left, top = max(x - pad, 0), max(y - pad, 0)
     patch = planes[:, top : y + height + pad, left : x + width + pad]
-    darkness = (1 - patch / paper[:, None, None]).clip(-0.5, 1)
     body = np.zeros(patch.shape[1:], np.uint8)
     cv2.drawContours(body, [specimen.outline], 0, 1, cv2.FILLED, offset=(-left, -top))
     mask = body.copy()
     cv2.drawContours(mask, [specimen.outline], 0, 1, 2 * rim_px, offset=(-left, -top))
+    darkness = (1 - patch / _ground_levels(patch, mask)[:, None, None]).clip(-0.5, 1)
     # Whatever is nearly as dark as the body beyond its rim is a neighbour, listed or not, and so is the
     # stretch of rim that leads to it.
     darkest = darkness.max(axis=0)
     foreign = (darkest > _NEIGHBOUR_SHARE_OF_DARKNESS * cv2.mean(darkest, body)[0]) > mask
     if foreign.any():
-        mask[cv2.dilate(foreign.view(np.uint8), disc(pad + 1)) > body] = 0
+        mask[
+            cv2.dilate(
+                foreign.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (pad + 1, pad + 1))
+            )
+            > body
+        ] = 0
     return darkness * mask, (left, top)
+
+
+def _ground_levels(patch: Floats, mask: np.ndarray) -> Floats:
+    """Give each band's level outside the mask. Shadows and neighbours darken a part, so it is a high one."""
+    outside = patch[:, mask == 0] if not mask.all() else patch.reshape(len(patch), -1)
+    rank = int(_GROUND_QUANTILE * outside.shape[1])
+    return np.maximum(np.partition(outside, rank)[:, rank], 1e-30)
 
 
 def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, zoom: float) -> np.ndarray:

@@ -99,6 +99,7 @@ class Job:
         if key not in self._digests:
             card = self.models.choose(simulated=simulated, photo=photo).card
             model = (card.digest, card.name, card.min_confidence, card.length_range_mm, card.rejection)
+            model += (self.models.finder.identity,)
             decisive = (
                 key,
                 model,

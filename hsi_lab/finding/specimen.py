@@ -16,6 +16,9 @@ Outline: TypeAlias = NDArray[np.int32]
 
 Kind: TypeAlias = Literal["larva", "clump", "other"]
 
+DOUBTFUL = "doubtful"
+"""The flag of a close call: it may be no larva, or not one but two."""
+
 # An outline runs through pixel centres, so it falls short of the true edge by this much over two sides.
 _EDGE_PX = 1.0
 _CURLED_FILL = 0.68
@@ -36,8 +39,10 @@ class Specimen:
     area_px: float
     kind: Kind = "larva"
     count: int = 1
+    chance: float = 1.0
+    """How likely the finder thinks it that this is a specimen."""
     flags: tuple[str, ...] = ()
-    """Any of "edge" (cut by the frame), "touching" (parted from a neighbour) and "clump"."""
+    """Any of "edge" (cut by the frame), "touching" (parted from a neighbour), "clump" and `DOUBTFUL`."""
 
     @property
     def can_be_staged(self) -> bool:
@@ -46,7 +51,7 @@ class Specimen:
 
 
 def principal_axis(points: np.ndarray) -> tuple[float, complex, float]:
-    """A polygon's area, its centre as x + iy, and the angle of its long axis."""
+    """Give a polygon's area, its centre as x + iy, and the angle of its long axis."""
     moments = cv2.moments(points)
     area = moments["m00"]
     angle_rad = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
@@ -64,7 +69,7 @@ def measure(outline: Outline) -> Specimen | None:
 
 
 def _may_be_curled(straight: Specimen) -> bool:
-    """A cheap first look. A curled case is hollow on one side, which draws its hull's centre that way."""
+    """Tell cheaply whether it may be curled: a hollow side draws the hull's centre that way."""
     if straight.area_px > _CURLED_FILL * straight.length_px * straight.width_px:
         return False
     shift_px = principal_axis(cv2.convexHull(straight.outline))[1] - complex(straight.x_px, straight.y_px)
@@ -75,13 +80,14 @@ def _may_be_curled(straight: Specimen) -> bool:
 
 
 def measure_span(outline: Outline) -> Specimen | None:
-    """Measure along the outline's principal axis; None if it encloses nothing."""
+    """Measure the outline's greatest span, and its width across its principal axis; None if it is empty."""
     inner_area_px, centre, angle_rad = principal_axis(outline)
     if inner_area_px == 0:
         return None
-    cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
-    turned = np.array([[cosine, sine], [-sine, cosine]]) @ outline.T
-    length_px, width_px = (turned.max(axis=1) - turned.min(axis=1)).tolist()
+    hull = cv2.convexHull(outline)[:, 0] @ np.array([1, 1j])
+    length_px = float(np.abs(hull - hull[:, None]).max())
+    across_px = (hull * cmath.rect(1, -angle_rad)).imag
+    width_px = float(across_px.max() - across_px.min())
     return Specimen(
         outline=outline,
         x_px=centre.real,

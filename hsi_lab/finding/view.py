@@ -1,121 +1,98 @@
-"""The part of a frame that is searched, at a bounded size and with its noise tamed."""
+"""The part of a frame that is searched, and its picture at any zoom."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import contours_of, fill, quantile
+from calibration.quality import sample
 from hsi_lab.finding.specimen import Outline
 
-_LARGEST_SIDE_PX = 2000
-_COARSEST_MM_PER_PX = 0.12
-_REGION_MARGIN_SHARE = 0.2
-_NOISE_TO_SMOOTH = 0.025
-_BLACK_SHARE_OF_BRIGHTEST = 0.25
+_MARGIN_SHARE = 0.06  # of the frame's side, so that a larva on a region's border is seen whole
+_LEAST_SIDE_PX = 8
 
 
-@dataclass(frozen=True, kw_only=True)
 class View:
-    """Positions and sizes are in the view's own pixels, each of which is `zoom` pixels of the frame."""
+    """A frame cut to the box around a region.
 
-    planes: Floats
-    corner: tuple[int, int]
-    """Where the view starts in the frame, as (x, y)."""
-    zoom: int
-    mm_per_px: float | None
-    noise: float
-    """The spread between neighbouring pixels before any smoothing, as a share of their level."""
-    region: Outline | None
-    ignored: list[Outline]
+    Attributes
+    ----------
+    planes
+        `(bands, rows, columns)`. Three bands are taken for blue, green and red; any other number, for grey.
+    corner_px
+        Where its top left pixel lies in the frame, as (x, y).
+    white
+        The level of its brightest parts, in the planes' unit.
+    """
 
-    @property
-    def side_px(self) -> float:
-        """The side of a square of the view's area."""
-        return math.sqrt(self.planes.size / len(self.planes))
+    def __init__(
+        self,
+        planes: Floats,
+        region: Outline | None = None,
+        ignore: Sequence[Outline] = (),
+        *,
+        margin_share: float = _MARGIN_SHARE,
+    ) -> None:
+        self.frame_shape = planes.shape[1:]
+        self._region, self._ignore = region, ignore
+        left = top = 0
+        if region is not None:
+            margin_px = round(margin_share * min(self.frame_shape))
+            left, top = (region.min(axis=0) - margin_px).clip(0).tolist()
+            right, bottom = (region.max(axis=0) + margin_px).clip(0).tolist()
+            planes = planes[:, top : bottom + 1, left : right + 1]
+        self.planes, self.corner_px = planes, np.array([left, top])
+        self.shape = planes.shape[1:]
+        self.white = self.ground_level = 0.0
+        if min(self.shape) >= _LEAST_SIDE_PX:
+            levels = np.sort(sample(planes).max(axis=0), axis=None)
+            self.ground_level, self.white = (
+                float(levels[len(levels) // 2]),
+                float(levels[-1 - len(levels) // 2000]),
+            )
+        self._halvings = [list(planes)]
 
-    def is_at_edge(self, outline: Outline) -> bool:
-        x, y, width, height = cv2.boundingRect(outline)
-        rows, columns = self.planes.shape[1:]
-        return x <= 0 or y <= 0 or x + width >= columns or y + height >= rows
+    def picture(self, zoom: float) -> Floats:
+        """Resize the view for the finder: `(1 or 3, rows, columns)`, red first, with white near 1."""
+        size_px = (max(round(self.shape[1] * zoom), 1), max(round(self.shape[0] * zoom), 1))
+        # OpenCV averages areas quickly only when it halves. The last step, by under 2, needs no averaging.
+        halvings = max(int(np.log2(1.15 / zoom)), 0)
+        while len(self._halvings) <= halvings:
+            self._halvings.append([_halved(plane) for plane in self._halvings[-1]])
+        planes = self._halvings[halvings]
+        if len(planes) == 3:
+            planes, white = planes[::-1], self.white
+        else:
+            planes, white = [sum(planes[1:], planes[0])], self.white * len(planes)
+        picture = np.empty((len(planes), *size_px[::-1]), np.float32)
+        for resized, plane in zip(picture, planes, strict=True):
+            cv2.resize(
+                plane, size_px, resized, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_LINEAR
+            )
+        picture *= 1 / white
+        return picture.clip(0, 1.5, out=picture)
+
+    def wanted(self, shape: Sequence[int]) -> NDArray[np.uint8]:
+        """Draw a mask of this shape that is 1 inside the region and outside all that is ignored."""
+        zoom = np.divide(shape, self.shape)[::-1]
+        mask = np.full(shape, self._region is None, np.uint8)
+        polygons = [] if self._region is None else [(self._region, 1)]
+        for polygon, value in (*polygons, *((each, 0) for each in self._ignore)):
+            cv2.fillPoly(mask, [np.rint((polygon - self.corner_px) * zoom).astype(np.int32)], value)
+        return mask
 
     def wants(self, x_px: float, y_px: float) -> bool:
-        """Whether a point lies in the region of interest, and in nothing that is ignored."""
-        inside = [cv2.pointPolygonTest(area, (x_px, y_px), False) >= 0 for area in self.ignored]
-        return not any(inside) and (
-            self.region is None or cv2.pointPolygonTest(self.region, (x_px, y_px), False) >= 0
-        )
+        """Tell whether a point of the frame lies inside the region and outside all that is ignored."""
 
-    def in_frame(self, outline: Outline) -> Outline:
-        """An outline in the frame's pixels, by its corners alone."""
-        if self.zoom > 1:
-            # Traced again, since an outline runs through the centres of the frame's pixels.
-            mask, corner = fill([outline])
-            enlarged = cv2.resize(mask * np.uint8(255), None, fx=self.zoom, fy=self.zoom) > 127
-            outline = max(contours_of(enlarged.view(np.uint8)), key=len) + np.multiply(corner, self.zoom)
-        return np.add(cv2.approxPolyDP(outline, 0.1, closed=True)[:, 0], self.corner, dtype=np.int32)
+        def holds(polygon: Outline) -> bool:
+            return cv2.pointPolygonTest(polygon, (x_px, y_px), measureDist=False) >= 0
 
-    def negative(self, brightest: float) -> "View":
-        """Pale things on a dark ground, as dark things on a pale one.
-
-        A reciprocal keeps uneven light a factor. Its offset stops the noise in black from dominating.
-        """
-        black = np.float32(_BLACK_SHARE_OF_BRIGHTEST * brightest)
-        planes = np.maximum(self.planes, 0)
-        planes += black
-        np.divide(black, planes, out=planes)
-        planes, noise = _tamed(planes)
-        return replace(self, planes=planes, noise=noise)
+        return (self._region is None or holds(self._region)) and not any(map(holds, self._ignore))
 
 
-def open_view(
-    planes: Floats, mm_per_px: float | None, region: Outline | None, ignore: Sequence[Outline]
-) -> View | None:
-    """None if the region lies outside the frame."""
-    left = top = 0
-    if region is not None:
-        x, y, width, height = cv2.boundingRect(np.asarray(region, np.int32))
-        # The margin keeps whole a larva that lies across the region's border.
-        margin = round(_REGION_MARGIN_SHARE * max(width, height))
-        left, top = max(x - margin, 0), max(y - margin, 0)
-        planes = planes[:, top : max(y + height + margin, 0), left : max(x + width + margin, 0)]
-    rows, columns = planes.shape[1:]
-    zoom = math.ceil(math.sqrt(rows * columns) / _LARGEST_SIDE_PX)
-    if mm_per_px is not None:
-        zoom = min(zoom, max(int(_COARSEST_MM_PER_PX / mm_per_px), 1))
-    if min(rows, columns) <= 2 * zoom:
-        return None
-    if zoom > 1:
-        whole = planes[:, : rows - rows % zoom, : columns - columns % zoom]
-        size = (columns // zoom, rows // zoom)
-        planes = np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in whole])
-
-    def in_view(outline: Outline) -> Outline:
-        return ((np.asarray(outline, np.int32) - (left, top)) // zoom).astype(np.int32)
-
-    planes, noise = _tamed(planes)
-    return View(
-        planes=planes,
-        corner=(left, top),
-        zoom=zoom,
-        mm_per_px=mm_per_px and mm_per_px * zoom,
-        noise=noise,
-        region=None if region is None else in_view(region),
-        ignored=[in_view(outline) for outline in ignore],
-    )
-
-
-def _tamed(planes: Floats) -> tuple[Floats, float]:
-    """The planes, smoothed if they are noisy; and their noise."""
-    stride = max(round(math.sqrt(planes[0].size) / 32), 1)
-    here, beside = planes[:, ::stride, :-2:stride], planes[:, ::stride, 2::stride]
-    level = quantile(here, 0.75)
-    # The median difference of two normal samples is about their spread.
-    noise = quantile(np.abs(here - beside), 0.5) / level if level > 0 else math.inf
-    if noise > _NOISE_TO_SMOOTH:
-        sigma_px = 0.5 + 6 * min(noise, 0.15)
-        planes = np.stack([cv2.GaussianBlur(plane, (5, 5), sigma_px) for plane in planes])
-    return planes, noise
+def _halved(plane: Floats) -> Floats:
+    rows, columns = (max(side // 2, 1) for side in plane.shape)
+    even = plane[: 2 * rows, : 2 * columns]
+    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)

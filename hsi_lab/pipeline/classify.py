@@ -13,6 +13,7 @@ from acquisition.errors import HsiLabError
 from calibration.scale import Scale
 from calibration.stored import Setup
 from classifiers.card import ModelCard, Window
+from classifiers.finder.network import Finder, load_finder
 from classifiers.length_rule import LengthRule
 from classifiers.model import FOREIGN, UNFAMILIAR, Model, Prediction
 from classifiers.species import Species, default_species
@@ -35,12 +36,13 @@ _TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """The model that the user named, the workspace's current one, and the species being scored."""
+    """The model that the user named, the workspace's current one, the species being scored and its finder."""
 
     named: Model | None = None
     current: Model | None = None
     starter: Model = field(default_factory=lambda: load_model(STARTER))
     species: Species = field(default_factory=default_species)
+    finder: Finder = field(default_factory=load_finder)
 
     @cached_property
     def length_rule(self) -> Model:
@@ -91,13 +93,19 @@ def measure_shot(
     if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
         return measure_shot(reader, processor, replace(models, current=None), earlier_scale)
     with _TURNS_AT_MEASURING:
-        shot = take_whole(frame) if model.card.whole else examine(reader, processor, frame, earlier_scale)
+        if model.card.whole:
+            shot = take_whole(frame)
+        else:
+            shot = examine(
+                reader, processor, frame, earlier_scale, species=models.species, finder=models.finder
+            )
         return frame, _measured(shot, reader, processor, model)
 
 
 def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model) -> Measured:
     stored = processor.stored
-    larvae = {each: Larva.of(number, each, shot.scale) for number, each in enumerate(shot.specimens, start=1)}
+    objects = enumerate([*shot.specimens, *shot.rejected], start=1)
+    larvae = {each: Larva.of(number, each, shot.scale) for number, each in objects}
     result = ScoredShot(
         path=stored.path,
         fingerprint=shot.frame.fingerprint,
@@ -114,6 +122,7 @@ def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model
         flags=tuple(fault.flag for fault in shot.faults),
         message=" ".join(_notes(shot, model)),
         larvae=list(larvae.values()),
+        finder=shot.finder,
     )
     stageable = shot.stageable if model.card.classes else []
     crops = crop(shot.frame, stageable, model.card.window, shot.scale)

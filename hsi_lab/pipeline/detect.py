@@ -1,20 +1,25 @@
-"""The first half of the one path: a frame's scale, its larvae, and how far they can be trusted."""
+"""Find the scale, detect the larvae and check the image's quality."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
+from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
-from calibration.quality import sample
+from calibration.quality import fill_gaps, sample
 from calibration.scale import MM_PER_PX_RANGE, Scale
 from calibration.stored import Setup, calibration_for
 from calibration.target import Target, find_target
+from classifiers.finder.network import Finder, load_finder
+from classifiers.species import Species
+from hsi_lab.base.wording import bands_listed
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Outline, Specimen
 from hsi_lab.pipeline import quality
 from hsi_lab.pipeline.codes import find_codes
-from hsi_lab.pipeline.frame import MIN_SIDE_PX, Frame
+from hsi_lab.pipeline.frame import MIN_SIDE_PX, Frame, finding_bands
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 
 NO_SCALE_REMEDY = (
@@ -32,7 +37,11 @@ class Shot:
     frame: Frame
     scale: Scale | None
     specimens: list[Specimen]
+    rejected: list[Specimen] = field(default_factory=list)
+    """Objects of larval size that the finder turned down."""
     faults: list[quality.Fault]
+    finder: str = ""
+    """The finder's identity."""
     whole: bool = False
     """Whether the entire picture stands for one specimen."""
     codes: tuple[str, ...] = ()
@@ -47,25 +56,68 @@ class Shot:
 
 
 def examine(
-    reader: Reader, processor: CubeProcessor, frame: Frame, earlier_scale: Scale | None = None
+    reader: Reader,
+    processor: CubeProcessor,
+    frame: Frame,
+    earlier_scale: Scale | None = None,
+    *,
+    species: Species | None = None,
+    finder: Finder | None = None,
 ) -> Shot:
-    """Find a shot's larvae. Raises `HsiLabError` unless a tray was really seen, since 0 is a finding."""
+    """Find a frame's scale and larvae, and note what makes it less trustworthy.
+
+    Parameters
+    ----------
+    earlier_scale
+        Serves if nothing else gives a scale.
+    species
+        Tells what size the larvae have; by default, *Metisa plana*.
+    finder
+        By default, the shipped one.
+
+    Raises
+    ------
+    HsiLabError
+        Unless a tray was really seen, since 0 is a finding.
+    """
+    finder = finder or load_finder()
     target = find_target(frame.planes[len(frame.planes) // 2])
     codes = find_codes(frame.planes[len(frame.planes) // 2])
     scale = _scale(reader, processor, target) or earlier_scale
     found = find_larvae(
-        frame.planes,
+        planes_for_finder(frame.cube, finder.card.bands_nm) if finder.card.bands_nm else frame.planes,
         mm_per_px=scale.mm_per_px if scale else None,
-        region=_region(frame, reader.settings.region),
-        ignore=[*(target.print_px if target else ()), *(code.polygon_px for code in codes)],
+        region=_region(frame, reader.settings.region, target),
+        ignore=[*(target.squares_px if target else ()), *(code.polygon_px for code in codes)],
+        species=species,
+        finder=finder,
     )
-    specimens = quality.check_tray_seen(frame, found).specimens
-    faults = quality.faults_of(frame, processor, specimens, scale)
+    found = quality.check_tray_seen(frame, found, shows_target=target is not None)
+    faults = quality.faults_of(frame, processor, found, scale)
     if target and not target.scale and not reader.settings.mm_per_px:
         faults.append(quality.UNREADABLE_TARGET)
     return Shot(
-        frame=frame, scale=scale, specimens=specimens, faults=faults, codes=tuple(code.text for code in codes)
+        frame=frame,
+        scale=scale,
+        specimens=found.specimens,
+        rejected=found.rejected,
+        faults=faults,
+        finder=finder.identity,
+        codes=tuple(code.text for code in codes),
     )
+
+
+def planes_for_finder(cube: Cube, bands_nm: Sequence[float] = ()) -> Floats:
+    """Read the `(bands, rows, columns)` planes that a finder works on: its own bands, or the usual ones."""
+    if bands_nm and cube.is_photo:
+        raise HsiLabError(
+            f"{cube.path} is a photo, and the finder needs a cube's {bands_listed(bands_nm)} bands. "
+            "Use another finder."
+        )
+    planes = cube.read(cube.band_indices(bands_nm) if bands_nm else finding_bands(cube), ALL_ROWS)
+    fill_gaps(planes)
+    # Three planes reach the network as colours, where two would be averaged.
+    return planes[[0, 1, 1]] if len(bands_nm) == 2 else planes
 
 
 def take_whole(frame: Frame) -> Shot:
@@ -123,16 +175,22 @@ def _scale(reader: Reader, processor: CubeProcessor, target: Target | None) -> S
     return Scale(kept.mm_per_px, f"calibration {kept.number}") if kept and kept.mm_per_px else None
 
 
-def _region(frame: Frame, box: Sequence[int] | None) -> Outline | None:
+def _region(frame: Frame, box: Sequence[int] | None, target: Target | None) -> Outline | None:
+    """Give the polygon in which larvae count: the user's box, and the printed page if it is in view."""
+    page = target.page_px if target else None
     if box is None:
-        return None
+        return page
     left, top, right, bottom = box
     rows, columns = frame.planes.shape[1:]
     if left >= columns or top >= rows:
         raise HsiLabError(
             f"{frame.cube.path} is {columns} wide and {rows} high, so --region misses it. Correct it."
         )
-    return _rectangle(left, top, min(right, columns - 1), min(bottom, rows - 1))
+    region = _rectangle(left, top, min(right, columns - 1), min(bottom, rows - 1))
+    if page is None:
+        return region
+    shared_area, corners = cv2.intersectConvexConvex(region.astype(np.float32), page.astype(np.float32))
+    return np.rint(corners[:, 0]).astype(np.int32) if shared_area else region
 
 
 def _rectangle(left: int, top: int, right: int, bottom: int) -> Outline:

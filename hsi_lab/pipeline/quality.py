@@ -1,6 +1,5 @@
 """Judging a frame: whether it shows a tray at all, and whether it is good enough to stage."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,6 @@ from calibration.quality import edge_contrast_and_blur, noise_level, sample
 from calibration.references import STALE_AFTER
 from calibration.scale import Scale
 from hsi_lab.finding import Finding
-from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.reading import CubeProcessor
 
@@ -38,22 +36,24 @@ class Fault:
 UNREADABLE_TARGET = Fault(
     "target_unreadable", "The scale target gave no scale: lay it flat, with at least three squares in view."
 )
+_UNFAMILIAR_SCENE = Fault(
+    "unfamiliar_scene",
+    "The finder does not know this kind of scene well. Check its outlines, or teach it ('hsi-lab teach').",
+)
 
 
-def check_tray_seen(frame: Frame, found: Finding | None) -> Finding:
+def check_tray_seen(frame: Frame, found: Finding | None, *, shows_target: bool) -> Finding:
     """Refuse a saturated, black or blank frame, and a scene without a tray."""
     cube = frame.cube
     has_larvae = found is not None and bool(found.specimens)
     # Cameras and scanners often burn out the paper on purpose, and a photo is only ever measured.
-    if frame.saturated_share > _SATURATED_SHARE[1] and not (cube.is_photo and has_larvae):
+    if frame.saturated_share > _SATURATED_SHARE[1] and not (cube.is_photo and (has_larvae or shows_target)):
         raise HsiLabError(
             f"{cube.path} is saturated in {frame.saturated_share:.0%} of its frame. "
             "Retake it with a shorter exposure."
         )
     # A capped lens gives an even frame too, which must not pass for an empty tray.
-    if not has_larvae and _is_dark(
-        frame, found.ground.paper_level if found else float(sample(frame.planes).max())
-    ):
+    if not has_larvae and _is_dark(frame, found.ground_level if found else float(sample(frame.planes).max())):
         raise HsiLabError(
             f"{cube.path} is black or too dark to show a tray. Check the lamp, the lens cap and the exposure."
         )
@@ -74,12 +74,12 @@ def check_not_blank(frame: Frame) -> None:
         )
 
 
-def faults_of(
-    frame: Frame, processor: CubeProcessor, specimens: Sequence[Specimen], scale: Scale | None
-) -> list[Fault]:
-    """What makes a shot less trustworthy. Noise is judged against the larvae's contrast, in any bit depth."""
-    faults = []
-    if frame.saturated_share > _SATURATED_SHARE[0]:
+def faults_of(frame: Frame, processor: CubeProcessor, found: Finding, scale: Scale | None) -> list[Fault]:
+    """List what makes a shot less trustworthy. Noise is judged against the larvae's contrast."""
+    faults, specimens = [], found.specimens
+    if found.is_unfamiliar:
+        faults.append(_UNFAMILIAR_SCENE)
+    if frame.saturated_share > _SATURATED_SHARE[0] and not frame.cube.is_photo:
         faults.append(Fault("saturated", "Part of the frame is saturated; shorten the exposure."))
     if frame.impossible_reflectance:
         faults.append(Fault("impossible_reflectance", frame.impossible_reflectance))
@@ -118,7 +118,9 @@ def faults_of(
 
 
 def _poor(flag: str, message: str, too_poor: bool) -> Fault:
-    return Fault(flag, message + " Its larvae are counted but not staged." * too_poor, too_poor)
+    if too_poor:
+        message += " Its larvae are counted but not staged."
+    return Fault(flag, message, too_poor)
 
 
 def _is_dark(frame: Frame, level: float) -> bool:

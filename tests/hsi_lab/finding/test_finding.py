@@ -80,7 +80,7 @@ def test_one_larva_alone(shape, length_mm, mm_per_px):
 def test_the_unit_does_not_matter(unit):
     found = find_larvae(draw(ROW) * np.float32(unit))
     assert_finds_only(ROW, found.specimens)
-    assert found.ground.paper_level == pytest.approx(0.815 * unit, rel=0.01)
+    assert found.ground_level == pytest.approx(0.84 * unit, rel=0.01)
 
 
 def test_s1_is_kept_among_frass_and_a_chain_of_pellets_is_not():
@@ -324,3 +324,35 @@ def test_little_of_a_larva_at_the_edge_still_counts(figure):
     planes = draw([figure, *ROW])
     planes[:, :, 690:] *= 0.15
     assert [specimen.flags for specimen in find(planes)] == [("edge",), (), (), (), ()]
+
+
+def test_leaf_scraps_are_turned_down_and_kept():
+    photo = np.repeat(draw(ROW)[:1], 3, axis=0).transpose(1, 2, 0).copy()
+    photo[photo[..., 0] < 0.5] *= np.float32([0.9, 1.3, 2])
+    for number, sides_px in enumerate([(60, 14), (34, 30), (70, 24)]):
+        corners = cv2.boxPoints(((200 + 180 * number, 200), sides_px, 25 * number))
+        cv2.fillPoly(photo, [corners.astype(np.int32)], (0.12, 0.42, 0.17))
+    found = find_larvae(np.ascontiguousarray(photo.transpose(2, 0, 1)), mm_per_px=MM_PER_PX)
+    assert_finds_only(ROW, found.specimens)
+    assert [(scrap.kind, scrap.count) for scrap in found.rejected] == [("other", 0)] * 3
+
+
+@pytest.mark.parametrize("heading_rad", [0, 0.5, 1.2])
+@pytest.mark.parametrize("form", ["ellipse", "capsule"])
+def test_two_s2_tip_to_tip_are_not_one_s4(form, heading_rad):
+    pair = [
+        Figure(
+            centre_mm=50 + 30j + side * np.exp(1j * heading_rad),
+            length_mm=4.6,
+            heading_rad=heading_rad,
+            form=form,
+        )
+        for side in (-2.2, 2.2)
+    ]
+    assert_finds_only(pair + ROW, find(draw(pair + ROW)))
+
+
+def test_a_larva_against_a_rim_is_found():
+    ink = cv2.rectangle(np.full(SHAPE, 255, np.uint8), (30, 30), (770, 570), 60, 9)
+    figures = [Figure(centre_mm=50 + 9.5j, length_mm=9, heading_rad=1.57), *ROW]
+    assert len(find(printed(draw(figures), ink))) == 5

@@ -12,7 +12,7 @@ from acquisition.cube import Floats
 from acquisition.simulator.camera import expose
 from acquisition.simulator.cases import OUTLYING_STAGES, STAGES
 from acquisition.simulator.rig import numbered_rig
-from acquisition.simulator.sketches import FORMS, against, in_a_grid, sketch
+from acquisition.simulator.sketches import FORMS, in_a_grid, sketch
 from acquisition.simulator.tray import lay_tray
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.finding.specimen import Outline
@@ -124,28 +124,3 @@ def sketched(seed: int) -> Scene:
         frass=int(rng.choice((0, 40))),
     )
     return Scene(planes, outlines, mm_per_px, tuple(lengths_mm))
-
-
-def sketched_pairs(seed: int) -> Scene:
-    """Geometric larvae, or seeds, of which every other one has a second pressed against it."""
-    rng = np.random.default_rng([seed, 5])
-    mm_per_px = rng.uniform(0.1, 0.2)
-    seeds = seed % 4 == 3
-    lengths_mm = (
-        rng.normal(5, 0.4, 32) if seeds else rng.choice([form.length_mm for form in STAGES.values()], 32)
-    )
-    form = "ellipse" if seeds else FORMS[seed % 4]
-    figures = in_a_grid(
-        lengths_mm[:16].tolist(), (150, 150), form, 0 if seeds else int(rng.choice((0, 3))), rng
-    )
-    if seeds:
-        figures = [replace(figure, slenderness=rng.uniform(1.05, 1.7)) for figure in figures]
-    else:
-        figures = [replace(figure, bend=rng.normal(0, 0.05)) for figure in figures]
-    figures += [
-        against(host, replace(other, length_mm=length_mm), rng)
-        for host, other, length_mm in zip(figures[::2], figures[1::2], lengths_mm[16:], strict=False)
-    ]
-    side_px = round(150 / mm_per_px)
-    planes, outlines = sketch(figures, (side_px, side_px), mm_per_px, rng, noise=0.01)
-    return blurred(Scene(planes, outlines, mm_per_px), 0.6)

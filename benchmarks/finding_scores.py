@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
-from hsi_lab.finding.shapes import contours_of
 from hsi_lab.finding.specimen import Outline
 
 _MIN_IOU = 0.5
@@ -74,7 +73,12 @@ def published_splitter(planes: Floats, *, pale: bool = False) -> list[Outline]:
     areas = statistics[inner, cv2.CC_STAT_AREA]
     kept = inner[areas >= _least_of_larger_cluster(areas)]
     return [
-        contours_of((labels[y : y + height, x : x + width] == label).view(np.uint8), (x, y))[0]
+        cv2.findContours(
+            (labels[y : y + height, x : x + width] == label).view(np.uint8),
+            cv2.RETR_EXTERNAL,
+            cv2.CHAIN_APPROX_NONE,
+            offset=(x, y),
+        )[0][0][:, 0]
         for label, (x, y, width, height, _) in zip(kept, statistics[kept].tolist(), strict=True)
     ]
 

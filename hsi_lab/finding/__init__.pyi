@@ -1,0 +1,3 @@
+from .search import Finding, find_larvae
+
+__all__ = ["Finding", "find_larvae"]

@@ -1,0 +1,83 @@
+"""Tracing a candidate's outline at the frame's full resolution."""
+
+import math
+
+import cv2
+import numpy as np
+
+from acquisition.cube import Floats
+from classifiers.finder.maps import CELL_PX
+from hsi_lab.finding.grouping import Candidate
+from hsi_lab.finding.look import Look
+from hsi_lab.finding.specimen import Outline
+from hsi_lab.finding.view import View
+
+_MOST_PX = 500  # along a patch's side; a larger one is traced on every second or third pixel
+_COLOUR_WEIGHT = 0.92  # under 1, so that colour alone can neither add a shadow nor cut out a pale band
+_ROUGH_GROUND = (0.15, 0.5)  # as shares of the contrast: from where the colours count less, to not at all
+_LEAST_PART_SHARE = 0.15
+
+
+def trace(candidate: Candidate, look: Look, view: View) -> tuple[Outline, bool] | None:
+    """Outline a candidate where its colour is halfway to the ground's, close to where the network put it.
+
+    Returns
+    -------
+    The outline in the frame's pixels, and whether it touches another object. None if nothing is left of it.
+    """
+    cell_px = CELL_PX / look.zooms
+    start_px = candidate.corner_px / look.zooms
+    left, top = start_px.clip(0).astype(int).tolist()
+    right, bottom = np.ceil(start_px + cell_px * candidate.cover.shape[1::-1]).astype(int).tolist()
+    step = math.ceil(max(right - left, bottom - top) / _MOST_PX)
+    patch = view.planes[:, top:bottom:step, left:right:step]
+    if not patch.size:
+        return None
+    to_cells = np.column_stack(
+        [np.diag(step / cell_px), (np.array([left, top]) + 0.5 - start_px) / cell_px - 0.5]
+    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    own, others = cv2.split(
+        cv2.warpAffine(candidate.cover, to_cells, patch.shape[:0:-1], None, flags, cv2.BORDER_REPLICATE)
+    )
+    cover = own + others
+    inside = (_refined(patch, own, cover) > 0) & (own > others)
+    parts = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    if not parts:
+        return None
+    outline = (parts[0] if len(parts) == 1 else _joined(parts, inside.shape))[:, 0]
+    is_touching = bool((others[outline[:, 1], outline[:, 0]] > 0.25).any())
+    return (outline * step + (left, top) + view.corner_px).astype(np.int32), is_touching
+
+
+def _refined(patch: Floats, own: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """Score each pixel, above 0 for the object's, by the network's cover and by its colour."""
+    core, ground = own > 0.7 * own.max(), cover < 0.05
+    # The square root gives a thin tip, which covers little of a cell, the chance to be kept by its colour.
+    cover = cover / max(float(own.max()), 0.3)
+    if not (core.any() and ground.any()):
+        return cover - 0.5
+    ground_colour = np.array([cv2.mean(plane, ground.view(np.uint8))[0] for plane in patch], np.float32)
+    contrast = (
+        np.array([cv2.mean(plane, core.view(np.uint8))[0] for plane in patch], np.float32) - ground_colour
+    )
+    if not (squared := float(contrast @ contrast)):
+        return cover - 0.5
+    likeness = np.einsum("b,brc->rc", contrast / squared, patch) - float(contrast @ ground_colour) / squared
+    roughness = cv2.meanStdDev(likeness, mask=ground.view(np.uint8))[1].item()
+    trust = float(np.interp(roughness, _ROUGH_GROUND, (1, 0)))
+    return np.asarray(cover ** (1 - 0.5 * trust) - 0.5 + _COLOUR_WEIGHT * trust * (likeness.clip(0, 1) - 0.5))
+
+
+def _joined(parts: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """Outline the large parts of one object as one, bridging whatever lies across it."""
+    largest, *rest = sorted(parts, key=cv2.contourArea, reverse=True)
+    rest = [part for part in rest if cv2.contourArea(part) > _LEAST_PART_SHARE * cv2.contourArea(largest)]
+    if not rest:
+        return largest
+    mask = cv2.fillPoly(np.zeros(shape, np.uint8), [largest, *rest], 1)
+    for part in rest:
+        gaps = np.square(largest - part[:, 0]).sum(axis=2)
+        near, far = np.unravel_index(gaps.argmin(), gaps.shape)
+        cv2.line(mask, largest[near, 0].tolist(), part[far, 0].tolist(), 1, 3)
+    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)

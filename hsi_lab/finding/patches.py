@@ -1,0 +1,106 @@
+"""Choosing the patches of a picture that differ from the ground, so that the network sees only those."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.cube import Floats
+
+BLOCK_PX = 4
+_LEAST_STEP = 0.09  # between neighbouring pixels, as a share of the brighter
+_DARK_LEVEL = 0.08  # of white; keeps noise in dark places from counting as a step
+_SHORTEST_MARK_PX = 7.5  # a speck's steps reach a pixel beyond it
+_MARGIN_PX = 7
+_MOST_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A box of a picture, and its place in a mosaic. Both corners are (x, y) in pixels."""
+
+    corner_px: tuple[int, int]
+    mosaic_corner_px: tuple[int, int]
+    own_blocks: NDArray[np.bool_]
+    """Which of its blocks it answers for, since boxes may overlap."""
+
+    def owns(self, x_px: float, y_px: float) -> bool:
+        """Tell whether a point of the mosaic is this patch's to report."""
+        column, row = (
+            (x_px - self.mosaic_corner_px[0]) // BLOCK_PX,
+            (y_px - self.mosaic_corner_px[1]) // BLOCK_PX,
+        )
+        rows, columns = self.own_blocks.shape
+        return 0 <= row < rows and 0 <= column < columns and bool(self.own_blocks[int(row), int(column)])
+
+
+def mosaic_of(picture: Floats, wanted: NDArray[np.uint8]) -> tuple[Floats, list[Patch]] | None:
+    """Pack what stands out from the ground into one small picture.
+
+    Parameters
+    ----------
+    picture
+        `(channels, rows, columns)`, with white near 1.
+    wanted
+        `(rows, columns)`: 1 where specimens are sought.
+
+    Returns
+    -------
+    The mosaic and its patches, or None if so much stands out that the whole picture is cheaper.
+    """
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(
+        _marked_blocks(picture, wanted), connectivity=4
+    )
+    areas = boxes[1:, 2] * boxes[1:, 3]
+    if areas.sum() > _MOST_SHARE * labels.size:
+        return None
+    width = max(math.ceil(math.sqrt(1.2 * areas.sum())), boxes[1:, 2].max(initial=1))
+    patches = []
+    x = y = shelf_height = 0
+    for label in sorted(range(1, count), key=lambda label: -boxes[label, 3]):
+        left, top, columns, rows = boxes[label, :4].tolist()
+        if x + columns > width:
+            x, y, shelf_height = 0, y + shelf_height, 0
+        own_blocks = labels[top : top + rows, left : left + columns] == label
+        patches.append(Patch((left * BLOCK_PX, top * BLOCK_PX), (x * BLOCK_PX, y * BLOCK_PX), own_blocks))
+        x, shelf_height = x + columns, max(shelf_height, rows)
+    mosaic = np.empty((len(picture), (y + shelf_height) * BLOCK_PX, width * BLOCK_PX), np.float32)
+    for patch in patches:
+        _paste(picture, patch, mosaic)
+    return mosaic, patches
+
+
+def _marked_blocks(picture: Floats, wanted: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Mark the blocks around each run of steps in brightness that is long enough for a specimen."""
+    steps = np.zeros_like(wanted)
+    square = np.ones((3, 3), np.uint8)
+    for channel in picture:
+        levels = cv2.convertScaleAbs(channel, alpha=160, beta=160 * _DARK_LEVEL)
+        least_even = cv2.convertScaleAbs(cv2.dilate(levels, square), alpha=1 - _LEAST_STEP, beta=-1)
+        steps |= cv2.compare(cv2.erode(levels, square), least_even, cv2.CMP_LT)
+    steps &= wanted
+    blocks = np.zeros([math.ceil(side / BLOCK_PX) for side in steps.shape], np.uint8)
+    if cv2.countNonZero(steps) > _MOST_SHARE**2 * steps.size:
+        return blocks + 1
+    for contour in cv2.findContours(steps, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(contour)
+        if max(width, height) >= _SHORTEST_MARK_PX:
+            left, top = (max(start - _MARGIN_PX, 0) // BLOCK_PX for start in (x, y))
+            right, bottom = ((end + _MARGIN_PX) // BLOCK_PX + 1 for end in (x + width, y + height))
+            blocks[top:bottom, left:right] = 1
+    return blocks
+
+
+def _paste(picture: Floats, patch: Patch, mosaic: Floats) -> None:
+    """Copy a patch, and repeat its last pixel over all that lies below it and to its right.
+
+    Later patches cover that again. What is left is plain ground, with no false edge for the network to see.
+    """
+    (left, top), (x, y) = patch.corner_px, patch.mosaic_corner_px
+    rows, columns = np.multiply(patch.own_blocks.shape, BLOCK_PX)
+    part = picture[:, top : top + rows, left : left + columns]
+    _, rows, columns = part.shape
+    mosaic[:, y:, x:] = part[:, -1:, -1:]
+    mosaic[:, y : y + rows, x : x + columns] = part

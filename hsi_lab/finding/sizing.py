@@ -1,0 +1,113 @@
+"""Choosing the zoom at which the specimens have the size that the network knows best."""
+
+import math
+
+import numpy as np
+
+from classifiers.finder.card import TaughtSize
+from classifiers.finder.network import Finder
+from hsi_lab.finding.look import Look, look_at
+from hsi_lab.finding.view import View
+
+BEST_SIZE_PX = 15.0
+"""As the square root of a specimen's area."""
+BEST_LENGTH_PX = 25.0
+_GOOD_SIZES_PX = (6.0, 32.0)
+_NEAR_ENOUGH = 1.25
+_MOST_ZOOM = 3.0
+_MOST_PIXELS = 12_000_000
+_COARSEST_SIDE_PX = 56
+_ALWAYS_SEARCHED_PIXELS = 600_000
+_SURE = 0.6
+_LEAST_SIZE_PX = 9.0
+_REACH_OF_A_TWIN, _REACH_OF_PARTS = 0.35, 0.9  # in sizes
+
+
+def look_by_scale(view: View, length_px: float, finder: Finder) -> Look:
+    """Look for specimens of about this length, and again if those seen are far larger or smaller."""
+    look = look_at(view, _allowed(BEST_LENGTH_PX / length_px, view), finder)
+    size_px = typical_size_px(look)
+    if size_px is None or _GOOD_SIZES_PX[0] <= size_px <= _GOOD_SIZES_PX[1]:
+        return look
+    return _refocused(view, look, np.clip(BEST_SIZE_PX / size_px, 0.5, 1.6) * look.zoom, finder)
+
+
+def look_as_taught(view: View, size: TaughtSize, mm_per_px: float | None, finder: Finder) -> Look:
+    """Look at the zoom of a finder's teaching.
+
+    A picture of another size may have been cropped or resized. Without a scale, both are tried.
+    """
+    zooms = [size.zoom_for(mm_per_px)]
+    resizing = math.sqrt(math.prod(view.frame_shape)) / size.picture_px
+    if not (mm_per_px and size.specimen_mm) and max(resizing, 1 / resizing) > _NEAR_ENOUGH:
+        zooms.append(zooms[0] / resizing)
+    looks = [look_at(view, _allowed(zoom, view), finder) for zoom in zooms]
+    return max(looks, key=lambda look: sum((each.chance - 0.5) * each.sureness for each in look.candidates))
+
+
+def look_at_any_size(view: View, finder: Finder) -> Look:
+    """Look from far to near, and settle on the size of the specimens that are seen most clearly.
+
+    A true specimen is one at two zooms in a row. A label or a card that passes for one from afar is not.
+    """
+    halvings = max(int(math.log2(math.sqrt(math.prod(view.shape)) / _COARSEST_SIDE_PX)), 1)
+    looks = [look_at(view, 0.5**halvings, finder)]
+    weights = [np.zeros(len(looks[0].candidates))]
+    for zoom in (0.5 ** np.arange(halvings - 1, -1, -1)).tolist():
+        if zoom > _allowed(zoom, view):
+            break
+        far, near = looks[-1], look_at(view, zoom, finder)
+        weights[-1] = np.maximum(weights[-1], _confirmed_weights(far, near))
+        looks.append(near)
+        weights.append(_confirmed_weights(near, far))
+        *earlier, latest = map(np.sum, weights)
+        if zoom**2 * math.prod(view.shape) > _ALWAYS_SEARCHED_PIXELS and latest < max(earlier):
+            break
+    best = int(np.argmax([each.sum() for each in weights]))
+    if not weights[best].any():
+        return looks[-1]
+    sizes_px = np.array([each.size_px for each in looks[best].candidates]) / looks[best].zoom
+    smaller_px, larger_px = _weighted_quantiles(sizes_px, weights[best] / np.sqrt(sizes_px), (0.1, 0.9))
+    size_px = math.sqrt(smaller_px * larger_px)
+    # Enlarging shows nothing new, and makes soft-edged specimens of crumbs.
+    zoom = min(BEST_SIZE_PX / size_px, max(_LEAST_SIZE_PX / size_px, 1))
+    return _refocused(view, min(looks, key=lambda look: abs(math.log(look.zoom / zoom))), zoom, finder)
+
+
+def typical_size_px(look: Look) -> float | None:
+    """Give the size of the clear specimens, of which the larger weigh more; None if there is none."""
+    clear = np.array([each.size_px for each in look.candidates if min(each.chance, each.sureness) > _SURE])
+    return _weighted_quantiles(clear, clear, (0.5,))[0] if clear.size else None
+
+
+def _refocused(view: View, look: Look, zoom: float, finder: Finder) -> Look:
+    zoom = _allowed(zoom, view)
+    return look if 1 / _NEAR_ENOUGH < zoom / look.zoom < _NEAR_ENOUGH else look_at(view, zoom, finder)
+
+
+def _allowed(zoom: float, view: View) -> float:
+    return min(zoom, _MOST_ZOOM, math.sqrt(_MOST_PIXELS / math.prod(view.shape)))
+
+
+def _confirmed_weights(look: Look, other: Look) -> np.ndarray:
+    """Weigh each candidate by its size and clarity, if another look has as much of specimens in its place."""
+    weights = np.zeros(len(look.candidates))
+    witnesses = [each for each in other.candidates if each.chance > 0.5]
+    if not witnesses:
+        return weights
+    places_px = other.in_view_px(np.array([each.centre_px for each in witnesses])) @ (1, 1j)
+    areas_px = (np.array([each.size_px for each in witnesses]) / other.zoom) ** 2
+    reach = _REACH_OF_PARTS if other.zoom > look.zoom else _REACH_OF_A_TWIN
+    for index, candidate in enumerate(look.candidates):
+        if candidate.chance > 0.5:
+            size_px = candidate.size_px / look.zoom
+            is_near = np.abs(places_px - complex(*look.in_view_px(candidate.centre_px))) < reach * size_px
+            if 0.5 < areas_px[is_near].sum() / size_px**2 < 2:
+                weights[index] = (candidate.chance * candidate.sureness) ** 4 * size_px**1.5
+    return weights
+
+
+def _weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: tuple[float, ...]) -> list[float]:
+    order = np.argsort(values)
+    cumulative = np.cumsum(weights[order])
+    return values[order[np.searchsorted(cumulative, cumulative[-1] * np.array(shares))]].tolist()  # type: ignore[no-any-return]
