@@ -29,6 +29,8 @@ from .field_census.planning.api import FieldKit, plan
 from .field_census.result import Census
 from .learning.accuracy import Assessment
 from .learning.evaluate import evaluate
+from .learning.teaching.api import evaluate_finder, teach
+from .learning.teaching.report import FinderAssessment
 from .learning.train import train
 from .pipeline.inputs import (
     Calibration,
@@ -71,6 +73,7 @@ __all__ = [
     "Export",
     "Failure",
     "FieldKit",
+    "FinderAssessment",
     "Findings",
     "FloatingSelector",
     "ForwardSelector",
@@ -102,6 +105,7 @@ __all__ = [
     "convert",
     "doctor",
     "evaluate",
+    "evaluate_finder",
     "experiment",
     "explain",
     "export",
@@ -115,6 +119,7 @@ __all__ = [
     "simulate",
     "store_references",
     "store_scale",
+    "teach",
     "train",
     "watch",
     "write_target",

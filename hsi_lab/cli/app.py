@@ -23,6 +23,7 @@ from hsi_lab.cli import (
     shots,
     species,
     station,
+    teaching,
     training,
 )
 
@@ -40,6 +41,7 @@ for command in (
     census.census,
     scoring.export,
     training.train,
+    teaching.teach,
     training.evaluate,
     explain.explain,
     experiment.experiment,

@@ -1,0 +1,144 @@
+"""Fine-tune the shipped finder on a few labelled pictures."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from safetensors.torch import load_file
+
+from acquisition.scenes.labels import Content, LabelledPicture
+from acquisition.scenes.scene import draw_scene
+from classifiers.finder.maps import CELL_PX, maps_by_tile
+from classifiers.finder.network import SHIPPED_FOLDER, WEIGHTS_FILE
+from classifiers.training.finder_batches import WINDOW_PX, FinderBatch, make_batch
+from classifiers.training.finder_export import export_finder
+from classifiers.training.finder_loop import BATCH_SIZE, fit_finder
+from classifiers.training.finder_network import DeployedFinder, FinderNetwork
+
+_LEARNING_RATE = 0.005
+_ZOOM_SPREAD, _STRETCH_SPREAD = 0.22, 0.06  # as logarithms
+_SHARES_OF_WINDOWS = (0.5, 0.3, 0.2)  # at a specimen, at a false find, and anywhere
+_HUNTS_AT = (0.15, 0.5)  # shares of the training, after which false finds are sought
+_MOST_HUNTED_PIXELS = 50_000_000
+_FALSE_CHANCE = 0.2
+_DRAWN_SCENES = 100
+_PLACES_PER_PICTURE = 500
+
+
+def teach_network(
+    lessons: Sequence[LabelledPicture],
+    steps: int,
+    rng: Generator,
+    device: str | None,
+    after_step: Callable[[int], None],
+) -> bytes:
+    """Train on from the shipped weights, and return the network as ONNX.
+
+    Parameters
+    ----------
+    lessons
+        Pictures of any size, in which the usual specimen has the working size.
+    device
+        ``"cpu"``, ``"cuda"``, or None for CUDA where there is one.
+    after_step
+        Is given the number of steps done.
+    """
+    network = FinderNetwork()
+    network.load_state_dict(load_file(SHIPPED_FOLDER / WEIGHTS_FILE))
+    windows = _WindowCutter(lessons, rng)
+
+    def stepped(step: int, _loss: float) -> None:
+        if step in (round(share * steps) for share in _HUNTS_AT):
+            windows.hunt_false_finds(network)
+        after_step(step)
+
+    fit_finder(
+        network,
+        windows.batches(),
+        steps=steps,
+        learning_rate=_LEARNING_RATE,
+        device=device,
+        after_step=stepped,
+    )
+    return export_finder(network)
+
+
+class _WindowCutter:
+    """Cuts turned and zoomed windows, mostly where there is something to learn."""
+
+    def __init__(self, lessons: Sequence[LabelledPicture], rng: Generator) -> None:
+        self._lessons, self._rng = lessons, rng
+        self._specimens, self._anywhere = [], []
+        for lesson in lessons:
+            numbers, firsts = np.unique(lesson.objects, return_index=True)
+            firsts = firsts[lesson.contents[numbers] == Content.SPECIMEN]
+            self._specimens.append(np.column_stack(np.unravel_index(firsts, lesson.objects.shape)))
+            known = np.argwhere(lesson.contents[lesson.objects[::8, ::8]] != Content.UNKNOWN) * 8
+            self._anywhere.append(rng.permutation(known)[:_PLACES_PER_PICTURE])
+        self._false_finds = list(self._anywhere)
+
+    def batches(self) -> Iterator[FinderBatch]:
+        """Yield batches without end. One picture of each is drawn, so that print and shadows stay known."""
+        rng = self._rng
+        scenes = [_without_specimens(draw_scene(rng)) for _ in range(_DRAWN_SCENES)]
+        while True:
+            kinds = (self._specimens, self._false_finds, self._anywhere)
+            windows = [
+                self._window(kinds[kind]) for kind in rng.choice(3, BATCH_SIZE - 1, p=_SHARES_OF_WINDOWS)
+            ]
+            yield make_batch([*windows, scenes[rng.integers(len(scenes))]], rng, brightened_share=0)
+
+    def hunt_false_finds(self, network: FinderNetwork) -> None:
+        """Note where the network sees specimens on bare ground. In a sparse picture, few windows would."""
+        deployed, device = DeployedFinder(network).eval(), next(network.parameters()).device
+
+        @torch.no_grad()
+        def run(batch: np.ndarray) -> np.ndarray:
+            pictures = torch.from_numpy(batch).to(device, memory_format=torch.channels_last)
+            return np.asarray(deployed(pictures).cpu())
+
+        hunted_px = 0
+        for index in self._rng.permutation(len(self._lessons)):
+            lesson = self._lessons[index]
+            if (hunted_px := hunted_px + lesson.objects.size) > _MOST_HUNTED_PIXELS:
+                break
+            chances = maps_by_tile(lesson.picture.transpose(2, 0, 1) / np.float32(255), run).chance_of(
+                Content.SPECIMEN
+            )
+            is_taken = lesson.contents[lesson.objects[::CELL_PX, ::CELL_PX]] != Content.GROUND
+            is_false = (chances > _FALSE_CHANCE) > cv2.dilate(
+                is_taken.view(np.uint8), np.ones((5, 5), np.uint8)
+            )
+            centres = cv2.connectedComponentsWithStats(is_false.view(np.uint8))[3][1:]
+            self._false_finds[index] = centres[:, ::-1] * CELL_PX
+        if not any(map(len, self._false_finds)):
+            self._false_finds = list(self._anywhere)
+        network.train()
+
+    def _window(self, places: Sequence[np.ndarray]) -> LabelledPicture:
+        """Cut a window that holds one of these (row, column), which are listed for each lesson."""
+        rng = self._rng
+        weights = np.sqrt([len(each) for each in places])  # a crowded picture must not drown the others
+        index = rng.choice(len(places), p=weights / weights.sum())
+        lesson, (row, column) = self._lessons[index], places[index][rng.integers(len(places[index]))]
+        turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), np.exp(rng.normal(0, _ZOOM_SPREAD)))[
+            :, :2
+        ]
+        turn *= np.exp(rng.normal(0, _STRETCH_SPREAD, 2))
+        transform = np.column_stack([turn, rng.uniform(0.1, 0.9, 2) * WINDOW_PX - turn @ (column, row)])
+        size_px, unknown = (WINDOW_PX, WINDOW_PX), int(np.argmax(lesson.contents == Content.UNKNOWN))
+        picture = cv2.warpAffine(lesson.picture, transform, size_px, borderMode=cv2.BORDER_REPLICATE)
+        objects = cv2.warpAffine(
+            lesson.objects, transform, size_px, flags=cv2.INTER_NEAREST, borderValue=(unknown,)
+        )
+        return LabelledPicture(picture, objects, lesson.contents)  # type: ignore[arg-type]
+
+
+def _without_specimens(scene: LabelledPicture) -> LabelledPicture:
+    """Leave open whether a drawn scene's specimens count: the lab may be after something else."""
+    is_open = np.isin(scene.contents, (Content.SPECIMEN, Content.BUSY))
+    return LabelledPicture(
+        scene.picture, scene.objects, np.where(is_open, Content.UNKNOWN, scene.contents).astype(np.uint8)
+    )

@@ -1,0 +1,1 @@
+"""Teaching the finder on a lab's own pictures, and measuring how well a finder does on them."""

@@ -1,0 +1,96 @@
+"""Teaching a finder, and using it."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import hsi_lab
+from classifiers.finder.network import load_finder
+from hsi_lab import HsiLabError
+from hsi_lab.learning.teaching.lessons import lesson_of, taught_size
+from hsi_lab.learning.teaching.sources import read_marked
+from hsi_lab.pipeline.detect import planes_for_finder
+from hsi_lab.pipeline.options import Settings
+from tests.support.makers import centre_of, write_tray
+
+
+def write_trap(folder, seed):
+    """Six red larvae, which are labelled, among six blue ones of the same shape, which are not."""
+    rng, photo, lines = np.random.default_rng(seed), np.full((240, 320, 3), 215, np.uint8), []
+    for number, (row, column) in enumerate(rng.permutation(list(np.ndindex(3, 4)))):
+        centre = (40 + 80 * column + rng.uniform(-12, 12), 40 + 80 * row + rng.uniform(-12, 12))
+        shape = (centre, (36, 13), rng.uniform(0, 180))
+        cv2.ellipse(photo, shape, (40, 50, 150) if number < 6 else (130, 70, 50), cv2.FILLED, cv2.LINE_AA)
+        if number < 6:
+            sides = np.ptp(cv2.ellipse2Poly((0, 0), (18, 6), round(shape[2]), 0, 360, 10), axis=0) + 2
+            lines.append("0 {} {} {} {}".format(*(np.array([*centre, *sides]) / (320, 240, 320, 240))))
+    Path(folder).mkdir(exist_ok=True)
+    cv2.imwrite(f"{folder}/{seed}.png", photo)
+    Path(f"{folder}/{seed}.txt").write_text("\n".join(lines))
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("teaching")
+    for seed in range(6):
+        write_trap(folder / "traps", seed)
+    return hsi_lab.teach(folder / "traps", out=folder / "reds", steps=60), folder / "reds"
+
+
+def test_a_taught_finder_learns_what_counts_and_reports_it(taught):
+    assessment, folder = taught
+    assert assessment.is_better
+    assert (assessment.score.errors.f1, assessment.shipped.errors.precision) == (1, 0.5)
+    assert load_finder(folder).card.errors == assessment.score.errors
+    assert json.loads((folder / "metrics.json").read_text())["shipped"]["count_error"] == 1
+    assert "reds finds 100.0% of the specimens" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_it_scores_new_pictures_and_resized_ones(taught):
+    write_trap("new", 10)
+    cv2.imwrite("new/large.png", cv2.resize(cv2.imread("new/10.png")[::-1], None, fx=4, fy=4))
+    assert [shot.count for shot in hsi_lab.score("new").shots] == [12, 12]
+    shots = hsi_lab.score("new", finder=taught[1]).shots
+    assert [(shot.count, shot.finder) for shot in shots] == [(6, taught[0].finder.identity)] * 2
+
+
+def test_evaluate_takes_a_finder_and_shows_its_errors(taught, cli):
+    write_trap("new", 10)
+    Path("new/10.txt").write_text("\n".join(Path("new/10.txt").read_text().splitlines()[1:]))
+    printed = cli("evaluate", taught[1], "new", "--out", "checked").stdout
+    assert printed.splitlines()[1].split() == ["reds", "83.3%", "100.0%", "0.909", "20.0%"]
+    assert "5 found, 1 false, 0 missed" in Path("checked/report.html").read_text(encoding="utf-8")
+
+
+def test_a_failed_run_leaves_the_finder_as_it_was(taught, cli):
+    write_trap("few", 0)
+    before = {file.name: file.read_bytes() for file in taught[1].iterdir()}
+    assert "only 6 labelled specimens" in cli("teach", "few", "--out", taught[1], status=1).stderr
+    assert {file.name: file.read_bytes() for file in taught[1].iterdir()} == before
+
+
+def test_of_a_workspace_only_what_a_person_checked_is_learnt(cli):
+    write_tray("a.hdr")
+    write_tray("b.hdr", seed=1)
+    hsi_lab.score(".")
+    with pytest.raises(HsiLabError, match="no shot that is marked as checked"):
+        hsi_lab.teach("hsi-workspace", out="finder")
+    x_px, y_px = map(round, centre_of(1))
+    cli("correct", "check", "a.hdr", "--region", f"0,0,{x_px + 45},{y_px + 40}")
+    [picture] = read_marked(Path("hsi-workspace"), Settings.of(), unlabelled_are_empty=False).pictures
+    [mark] = picture.covered_marks
+    assert (picture.path.name, mark.kind) == ("a.hdr", "outline")
+    size = taught_size([picture], ())
+    lesson = lesson_of(picture, size, ())
+    areas_px = np.bincount(lesson.contents[lesson.objects].ravel())
+    assert areas_px[1] == pytest.approx(size.WORKING_PX**2, rel=0.25)
+    assert areas_px[-1] > 0.8 * lesson.objects.size
+
+
+def test_two_bands_reach_the_network_apart():
+    cube = hsi_lab.read_cube(write_tray("a.hdr"))
+    bands_nm = cube.wavelengths_nm[[2, 0]].tolist()
+    assert np.array_equal(planes_for_finder(cube, bands_nm), cube.bands([*bands_nm, bands_nm[1]]))
