@@ -89,7 +89,7 @@ def _mean_losses(crop: Floats, patch_count: float, losses: Callable[[Floats], Fl
     """Hide each of about so many patches in turn, and average the losses over the pixels that were hidden."""
     ground = _ground_of(crop)
     contrast = np.abs(crop - ground).max(axis=0)
-    patches = _patches(*contrast.shape, patch_count)
+    patches = _patches(crop.shape[1], crop.shape[2], patch_count)
     tried = [patch for patch in patches if contrast[patch].max() > _SAME_AS_GROUND * np.ptp(crop)]
     total = np.zeros(contrast.shape, np.float32)
     for start in range(0, len(tried), _COPIES_AT_ONCE):
@@ -103,7 +103,7 @@ def _mean_losses(crop: Floats, patch_count: float, losses: Callable[[Floats], Fl
     coverage = np.zeros_like(total)
     for patch in patches:
         coverage[patch] += 1
-    return total / coverage
+    return np.asarray(total / coverage, np.float32)
 
 
 def _ground_of(crop: Floats) -> Floats:

@@ -123,7 +123,7 @@ class WeightedKNN(_WithProbabilities):
 
 
 def _inverse_square(distances: Values) -> Values:
-    return distances.clip(1e-9) ** -2
+    return np.asarray(distances.clip(1e-9) ** -2)
 
 
 class SVM(BandClassifier):

@@ -156,7 +156,7 @@ class _AccuracyTally:
         self, contender: Contender, classifier: BandClassifier, features: Values, fold: _OuterFold
     ) -> None:
         correct = correct_on_held_out(classifier, features, fold.samples.labels, fold.split)
-        self._sums[contender][:, fold.split[1]] += [correct, np.ones(len(correct))]
+        self._sums[contender][:, fold.split[1]] += np.stack([correct, np.ones(len(correct))])
 
     def shares(self) -> dict[Contender, Values]:
         """Return each contender's accuracy by specimen, unless spacing ruled it out in some fold."""

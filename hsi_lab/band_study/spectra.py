@@ -76,7 +76,7 @@ def clean_spectra(spectra: LabelledSpectra) -> LabelledSpectra:
     values = np.where(np.isfinite(spectra.values), spectra.values, np.nan)[:, order]
     spectra = replace(spectra, wavelengths_nm=spectra.wavelengths_nm[order], values=values)
     is_flat = ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))
-    is_empty = ~np.nan_to_num(values).any(axis=1)
+    is_empty = np.count_nonzero(np.nan_to_num(values), axis=1) == 0
     is_full = len(order) >= _BANDS_OF_A_REAL_SPECTRUM
     spectra = spectra.without_rows(is_flat if is_full else is_empty, "blank")
     if is_full:

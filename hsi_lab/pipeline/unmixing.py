@@ -45,7 +45,7 @@ class Unmixed:
         return cls(np.full((larvae, bands), np.nan), np.full((larvae, bands), np.nan), was_mixed=False)
 
 
-class _Larva:
+class _LarvaPixels:
     """An outline's pixels, and the paper around it, on one plane."""
 
     def __init__(self, outline: Outline, plane: Floats) -> None:
@@ -77,7 +77,7 @@ def _from_spectral_pixels(processor: CubeProcessor, outlines: Sequence[Outline])
     """Unmix by least squares over the pixels that larvae touch, in which the purest weigh most."""
     registered, stored = processor.registered_pan, processor.stored
     pan, coarse_pan = registered.pan, registered.coarse_pan.ravel()
-    larvae = [_Larva(outline, pan) for outline in outlines]
+    larvae = [_LarvaPixels(outline, pan) for outline in outlines]
     if any(np.isnan(larva.paper_level) for larva in larvae):
         return Unmixed.unknown(len(larvae), stored.shape[2])
     planes = stored.read(range(stored.shape[2]), ALL_ROWS)
@@ -115,7 +115,7 @@ def _from_spectral_pixels(processor: CubeProcessor, outlines: Sequence[Outline])
 def _from_full_cube(cube: Cube, outlines: Sequence[Outline]) -> Unmixed:
     """Measure each larva's core. If its colour spills onto the paper, undo the cube's sharpening."""
     pan = _estimated_pan(cube)
-    larvae = [_Larva(outline, pan) for outline in outlines]
+    larvae = [_LarvaPixels(outline, pan) for outline in outlines]
     count = len(larvae)
     objects = _larva_mask(larvae, pan) + _other_objects(larvae, pan)
     clearance_px = cv2.distanceTransform((objects == 0).astype(np.uint8), cv2.DIST_L2, 3)
@@ -148,7 +148,9 @@ def _from_full_cube(cube: Cube, outlines: Sequence[Outline]) -> Unmixed:
     return _in_cube_units(larvae, pan, own, paper_colour)
 
 
-def _in_cube_units(larvae: list[_Larva], pan: Floats, own: np.ndarray, paper_colour: np.ndarray) -> Unmixed:
+def _in_cube_units(
+    larvae: list[_LarvaPixels], pan: Floats, own: np.ndarray, paper_colour: np.ndarray
+) -> Unmixed:
     """Add each larva's brightness to `own`, its departure from the paper's colour in the pan's units."""
     levels = np.array([[larva.core_mean(pan)] for larva in larvae])
     paper = np.outer([larva.paper_level for larva in larvae], paper_colour)
@@ -164,7 +166,7 @@ def _estimated_pan(cube: Cube) -> Floats:
     return np.tensordot((weights / weights.sum()).astype(np.float32), planes, 1)
 
 
-def _larva_mask(larvae: list[_Larva], like: Floats) -> Floats:
+def _larva_mask(larvae: list[_LarvaPixels], like: Floats) -> Floats:
     """Return a plane that is 1 on these larvae and 0 elsewhere."""
     plane = np.zeros_like(like)
     for larva in larvae:
@@ -172,7 +174,7 @@ def _larva_mask(larvae: list[_Larva], like: Floats) -> Floats:
     return plane
 
 
-def _other_objects(larvae: list[_Larva], pan: Floats) -> Floats:
+def _other_objects(larvae: list[_LarvaPixels], pan: Floats) -> Floats:
     """Return a plane that is 1 on the frass, print and unlisted larvae near these larvae."""
     plane = np.zeros_like(pan)
     for larva in larvae:
@@ -182,6 +184,6 @@ def _other_objects(larvae: list[_Larva], pan: Floats) -> Floats:
     return plane
 
 
-def _within_halo(larva: _Larva) -> np.ndarray:
+def _within_halo(larva: _LarvaPixels) -> np.ndarray:
     """Return whether each pixel of a larva's box is near enough to take its colour in sharpening."""
     return np.asarray(cv2.distanceTransform(1 - larva.mask, cv2.DIST_L2, 3) <= _HALO_PX[1])

@@ -44,7 +44,7 @@ _KINDS: dict[str, Callable[[ExhibitRequest, StudyResults], Iterator[Exhibit]]] =
 
 
 @dataclass(frozen=True)
-class _Section:
+class _StudySection:
     title: str
     note: str
     exhibits: dict[str, Exhibit]
@@ -64,7 +64,7 @@ def write_report(
     """Write `report.html`, `experiment.json` and the folder of exhibits."""
     plan = runner.design.plan
     winner = findings.winner
-    sections = [_Section("Data", "", {"specimens": tables.specimen_table(inputs)})]
+    sections = [_StudySection("Data", "", {"specimens": tables.specimen_table(inputs)})]
     for number, (name, study) in enumerate(runner.studies.items(), start=1):
         progress("Drawing the report", number - 1, len(runner.studies))
         study_results = StudyResults(
@@ -76,7 +76,7 @@ def write_report(
             for place, show in enumerate(shows if study_results.results else (), start=1)
             for part, exhibit in enumerate(_KINDS[show.kind](show, study_results), start=1)
         }
-        sections.append(_Section(study.title or heading(name), _about(study, runner), exhibits))
+        sections.append(_StudySection(study.title or heading(name), _about(study, runner), exhibits))
     if findings.leak:
         sections.append(_leak(findings.leak, inputs))
 
@@ -141,7 +141,7 @@ def _winner(winner: VariantResult, findings: Findings, runner: ExperimentRunner)
     }
 
 
-def _leak(results: list[VariantResult], inputs: TrialInputs) -> _Section:
+def _leak(results: list[VariantResult], inputs: TrialInputs) -> _StudySection:
     """Compare the split by shot with the split that leaks."""
     names = [{"split": result.variant.name} for result in results]
     table = tables.comparison("The two splits", results, names, ("accuracy", "class_accuracy", "f1"), None)
@@ -153,7 +153,7 @@ def _leak(results: list[VariantResult], inputs: TrialInputs) -> _Section:
     )
     if not math.isnan(gap):
         note += f" It reads {abs(gap):.1f} points {'lower' if gap < 0 else 'higher'}."
-    return _Section("What augmenting before splitting does", note, {"leak": table})
+    return _StudySection("What augmenting before splitting does", note, {"leak": table})
 
 
 def _remove_exhibits(folder: Path, names: set[str], *, overwrite: bool) -> None:
