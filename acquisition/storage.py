@@ -18,7 +18,9 @@ SENSOR_CEILINGS = (1023, 4095, 16383, 32767, 65535)
 
 _MAPPED_AT_ONCE_BYTES = 32 * 2**20
 _CACHED_BYTES = 2**19
-_STRIP_PX = 2**17  # as float32, it stays in the processor's cache
+STRIP_ROWS = 128
+"""So many rows of a photo stay in the processor's cache."""
+
 _MANY_BANDS = 16
 _OPENCV_TYPES = {1: np.uint8, 2: np.uint16, 4: np.int32, 8: np.float64}  # by size, as bytes are only moved
 
@@ -53,10 +55,8 @@ class Storage:
 
     def strips(self, index: int) -> Iterator[NDArray[np.float32]]:
         """Read one band from top to bottom, as small `(rows, columns)` arrays."""
-        rows, columns, _ = self.shape
-        step = max(_STRIP_PX // columns, 32)
-        for top in range(0, rows, step):
-            yield self.planes([index], slice(top, top + step))[0]
+        for top in range(0, self.shape[0], STRIP_ROWS):
+            yield self.planes([index], slice(top, top + STRIP_ROWS))[0]
 
 
 def viewed_storage(view: Callable[[], NDArray[Any]]) -> Storage:

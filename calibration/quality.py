@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
+from acquisition.planes import Planes
 from acquisition.storage import SENSOR_CEILINGS
 
 _SAMPLES_PER_SIDE = 100
@@ -14,20 +15,33 @@ _CEILING_REACH = 0.06  # a sensor may stop short of its bit depth, or have its d
 _NEIGHBOURHOOD_PX = (5, 5)
 
 
-def sample(planes: np.ndarray) -> np.ndarray:
-    """An even grid of about 10,000 pixels from each plane, which is enough for any share or level."""
-    rows, columns = planes.shape[-2:]
-    return planes[..., :: max(rows // _SAMPLES_PER_SIDE, 1), :: max(columns // _SAMPLES_PER_SIDE, 1)]
+def sample(planes: Planes) -> Floats:
+    """Take an even grid of about 10,000 pixels from each plane, which is enough for any share or level."""
+    row_step, column_step = (max(length // _SAMPLES_PER_SIDE, 1) for length in planes.shape[-2:])
+    return np.asarray(planes[..., ::row_step, ::column_step])
 
 
 def saturated_share(planes: Floats, value_per_count: float) -> float:
-    """The share of pixels at the sensor's ceiling, in the worst of `(bands, rows, columns)` planes."""
+    """Measure the share of pixels at the sensor's ceiling, in the worst of `(bands, rows, columns)` planes."""
     mask = saturated(sample(planes), value_per_count)
     return 0.0 if mask is None else float(mask.mean(axis=(1, 2)).max())
 
 
 def saturated(planes: Floats, value_per_count: float) -> np.ndarray | None:
-    """True where a value is at the sensor's ceiling; None if none is."""
+    """Mark the values that are at the sensor's ceiling.
+
+    Parameters
+    ----------
+    planes
+        Stored values, with the file's scale factor applied.
+    value_per_count
+        What one of the sensor's counts is worth in them.
+
+    Returns
+    -------
+    np.ndarray or None
+        A mask of their shape; None if nothing is saturated.
+    """
     top = float(np.fmax.reduce(planes, axis=None))
     counts = top / value_per_count
     reach = _CEILING_REACH if value_per_count == 1 else 0
@@ -37,25 +51,43 @@ def saturated(planes: Floats, value_per_count: float) -> np.ndarray | None:
     return np.equal(planes, top) if at_ceiling else None
 
 
-def sharpness(plane: Floats) -> float:
-    """The steepest steps between neighbours, as a share of the brightest level. It peaks at best focus."""
+def sharpness(plane: Planes) -> float:
+    """Measure focus, as the steepest steps between neighbours over the brightest level."""
     lines = plane[:: max(len(plane) // 250, 1)]
     steps = np.abs(lines[:, 1:] - lines[:, :-1]).ravel()
     few = max(steps.size // 2000, 1)
     return float(np.partition(steps, -few)[-few:].mean() / max(sample(plane).max(), 1e-30))
 
 
-def noise_level(plane: Floats) -> float:
-    """The spread of the noise on plain ground, in the plane's units."""
+def noise_level(plane: Planes) -> float:
+    """Estimate the standard deviation of the noise on plain ground, in the plane's units."""
     # Two pixels apart, since interpolation and demosaicing tie direct neighbours together.
-    steps = np.abs(sample(plane[:, 2:]) - sample(plane[:, :-2])).ravel()
+    rows, columns = plane.shape
+    lines = plane[:: max(rows // _SAMPLES_PER_SIDE, 1)]
+    step = max((columns - 2) // _SAMPLES_PER_SIDE, 1)
+    steps = np.abs(lines[:, 2::step] - lines[:, :-2:step]).ravel()
     # The largest tenth is edges. The rest of a difference of two normal values averages 0.93 spreads.
     kept = int(0.9 * steps.size)
     return float(np.partition(steps, kept)[:kept].mean()) / 0.93
 
 
-def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tuple[float, float]:
-    """The typical height of the objects' edges, and the Gaussian blur in pixels that gives their slope."""
+def edge_contrast_and_blur(plane: Planes, outlines: Sequence[np.ndarray]) -> tuple[float, float]:
+    """Measure the edges of some objects.
+
+    Parameters
+    ----------
+    plane
+        `(rows, columns)`.
+    outlines
+        Each `(points, 2)`, as x and y.
+
+    Returns
+    -------
+    contrast
+        The typical height of the edges, in the plane's units.
+    blur_px
+        The sigma of the Gaussian blur that would give their slope.
+    """
     contrasts, blurs_px = [], []
     for outline in outlines:
         x, y, width, height = cv2.boundingRect(outline)
@@ -74,7 +106,7 @@ def edge_contrast_and_blur(plane: Floats, outlines: Sequence[np.ndarray]) -> tup
 
 
 def ends_blank(planes: Floats) -> bool:
-    """Whether the data starts with values and a plane ends in zeros, as in a file still being copied."""
+    """Tell whether the data starts with values and a plane ends in zeros, as in a file still being copied."""
     last_rows = planes[:, -max(planes.shape[1] * 3 // 100, 1) :]
     return bool(planes[:, 0].any()) and any(not rows[-1].any() and not rows.any() for rows in last_rows)
 
@@ -86,8 +118,12 @@ def _median(values: np.ndarray) -> float:
 def fill_gaps(planes: Floats) -> tuple[int, float]:
     """Fill NaN and infinite pixels in place from their neighbours.
 
-    Returns how many there were, and the share of the frame that was too far from any neighbour and was
-    given the median; both for the worst plane.
+    Returns
+    -------
+    masked_px
+        How many there were, in the worst of the `(bands, rows, columns)` planes.
+    unseen_share
+        The share of that plane which was too far from any neighbour, and was given the median.
     """
     masked_px, unseen_share = 0, 0.0
     for plane in planes:

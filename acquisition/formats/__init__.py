@@ -11,7 +11,7 @@ from acquisition.errors import HsiLabError, reading
 from acquisition.files import siblings
 from acquisition.formats import envi, gdal_rasters
 from acquisition.formats.band_files import open_band_files, series_of
-from acquisition.formats.decoding import RAW_SUFFIXES
+from acquisition.formats.decoding import HEIF_SUFFIXES, RAW_SUFFIXES
 from acquisition.formats.envi import SUFFIXES_WITH_SIDECARS
 from acquisition.formats.options import ReadOptions
 
@@ -19,7 +19,7 @@ HDF5_SUFFIXES = (".h5", ".hdf5", ".he5", ".hdf")
 PHOTO_SUFFIXES = (
     *(".png", ".bmp", ".pgm", ".ppm"),
     *(".jpg", ".jpeg", ".jpe", ".jfif"),
-    *(".heic", ".heif", ".hif", ".webp", ".avif"),
+    *(*HEIF_SUFFIXES, ".webp", ".avif"),
     *RAW_SUFFIXES,
 )
 """Of two copies of one picture, the earlier is scored."""

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from acquisition.cube import MAX_PIXELS, Capture, check_shape
 from acquisition.errors import HsiLabError, reading
 
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2")
 """Cameras' raw files, which LibRaw develops."""
 

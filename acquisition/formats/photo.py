@@ -1,6 +1,8 @@
 """Ordinary pictures, as cubes of one or three broad bands."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,13 @@ from numpy.typing import NDArray
 
 from acquisition.cube import Capture, Cube
 from acquisition.formats.building import build_cube
-from acquisition.formats.decoding import Picture, decode_picture
+from acquisition.formats.decoding import HEIF_SUFFIXES, Picture, decode_picture, open_header
 from acquisition.formats.fields import PHOTO_FIELD, SCALE_FACTOR_FIELD, Fields
 from acquisition.formats.options import ReadOptions
-from acquisition.storage import Storage
+from acquisition.storage import STRIP_ROWS, Storage
 
 # Nominal peaks of a colour camera's blue, green and red channels, in OpenCV's order.
 _CHANNELS_NM = (465.0, 540.0, 610.0)
-_COPIED_AT_ONCE_ROWS = 64
 
 
 def read_picture(path: Path, *, grey: bool = False) -> tuple[NDArray[Any], Capture]:
@@ -50,14 +51,26 @@ def open_photo(path: Path, options: ReadOptions) -> Cube:
     return replace(build_cube(Fields(path, described), "photo", storage, options), capture=picture.capture)
 
 
+def pixel_count(path: Path) -> int:
+    """Read a photo's size without decoding it. It is 0 if that fails, since decoding will say why."""
+    with suppress(OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        if path.suffix.casefold() in HEIF_SUFFIXES:
+            import pi_heif
+
+            return int(math.prod(pi_heif.open_heif(path).size))
+        with open_header(path) as header:
+            return int(math.prod(header.size))
+    return 0
+
+
 def _storage(picture: Picture) -> Storage:
     """OpenCV picks a channel and turns it several times as fast as NumPy does."""
     bands, rows, columns = picture.upright().shape
     transposed, flips_rows, flips_columns = picture.turn
 
     def copy(indices: Sequence[int], wanted: range, planes: NDArray[Any]) -> None:
-        for top in range(0, len(wanted), _COPIED_AT_ONCE_ROWS):
-            part = wanted[top : top + _COPIED_AT_ONCE_ROWS]
+        for top in range(0, len(wanted), STRIP_ROWS):
+            part = wanted[top : top + STRIP_ROWS]
             lines = slice(rows - part.stop, rows - part.start) if flips_rows else slice(part.start, part.stop)
             block = picture.pixels[:, lines] if transposed else picture.pixels[lines]
             for plane, index in zip(planes, indices, strict=True):

@@ -5,6 +5,7 @@ import os
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
+from hsi_lab.batch.memory import room_for
 from hsi_lab.estate.details import DetailSources
 from hsi_lab.pipeline.classify import Measured, ModelChoice, measure_shot, stage
 from hsi_lab.pipeline.options import WHOLE_FRAME
@@ -71,7 +73,8 @@ class Job:
         for outcome in outcomes:
             path = outcome.task.files.path
             try:
-                shot, backdrop = self._measure(outcome)
+                with room_for(Path(path)):
+                    shot, backdrop = self._measure(outcome)
             except HsiLabError as error:
                 outcome.failure = str(error)
             except Exception as error:  # noqa: BLE001 (one strange file must not end an archive's run)
@@ -133,7 +136,7 @@ class Job:
             )
         if shot.result.is_photo and os.path.isfile(task.files.path):
             file_bytes = shot.result.path.stat().st_size
-            outcome.thumbnail = Thumbnail.of(frame.planes[len(frame.planes) // 2], file_bytes)
+            outcome.thumbnail = Thumbnail.of(frame.pixels[len(frame.pixels) // 2], file_bytes)
         if not self.pictures:
             return shot, None
         from hsi_lab.pipeline.overlay import backdrop_of

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import xxhash
@@ -10,7 +12,8 @@ from acquisition import previews
 from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
 from acquisition.formats.fields import IGNORE_FIELD
-from acquisition.storage import Shape
+from acquisition.planes import LazyPlanes, Planes
+from acquisition.storage import Shape, Storage
 from calibration.quality import ends_blank, fill_gaps, sample
 from calibration.references import impossible_reflectance
 from classifiers.card import PUBLISHED_BANDS_NM
@@ -26,14 +29,14 @@ _MAX_ZERO_PADDING_SHARE = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    """Processed, finite `(bands, rows, columns)` planes."""
+    """A shot's processed, finite `(bands, rows, columns)` planes."""
 
     cube: Cube
     fingerprint: str
     """The shot's identity, whatever its name, format, references or model."""
-    planes: Floats
-    """Nearest 506 and 538 nm, or a photo's channels."""
-    model_planes: Floats
+    pixels: Planes
+    """The bands nearest 506 and 538 nm, or a photo's channels. Scoring takes only parts of them."""
+    model_pixels: Planes
     """The bands that were asked for, or a photo's red, green and blue."""
     saturated_share: float
     masked_px: int
@@ -41,13 +44,38 @@ class Frame:
     impossible_reflectance: str = ""
     """What is wrong, if much of the frame has a reflectance that no surface has."""
 
+    @cached_property
+    def planes(self) -> Floats:
+        """`pixels` as one array, which takes 12 bytes for each pixel of a photo."""
+        return np.asarray(self.pixels)
+
+    @cached_property
+    def model_planes(self) -> Floats:
+        """`model_pixels` as one array."""
+        return np.asarray(self.model_pixels)
+
 
 def read_frame(
     processor: CubeProcessor, model_bands_nm: Sequence[float] = (), *, whole: bool = False
 ) -> Frame:
-    """Read all that scoring needs of a cube, in one pass over its file. A `whole` one may be small."""
+    """Read all that scoring needs of a cube, in one pass over its file.
+
+    Parameters
+    ----------
+    model_bands_nm
+        The wavelengths of `Frame.model_pixels`.
+    whole
+        Whether the picture is of one specimen, and so may be small.
+
+    Raises
+    ------
+    HsiLabError
+        If the cube is too small, lacks a band or its pan image, or has no data in much of its frame.
+    """
     stored, cube = processor.stored, processor.cube
     _check_usable(cube, 1 if whole else MIN_SIDE_PX)
+    if cube.format == "photo" and cube.storage is not None and cube.stored_type.kind == "u":
+        return _photo_frame(processor, cube.storage)
     finding = finding_bands(stored)
     for_model = _model_bands(stored, model_bands_nm) if model_bands_nm else []
     indices = list(dict.fromkeys(finding + for_model))
@@ -70,11 +98,27 @@ def read_frame(
     return Frame(
         cube=cube,
         fingerprint=fingerprint,
-        planes=planes[: len(finding)],
-        model_planes=planes if for_model == indices else planes[[indices.index(band) for band in for_model]],
+        pixels=planes[: len(finding)],
+        model_pixels=planes if for_model == indices else planes[[indices.index(band) for band in for_model]],
         saturated_share=saturated_share,
         masked_px=masked_px,
         impossible_reflectance=impossible_reflectance(sample(planes)) if cube.is_reflectance else "",
+    )
+
+
+def _photo_frame(processor: CubeProcessor, storage: Storage) -> Frame:
+    """Leave a photo that needs no references as it was decoded."""
+    assert storage.view is not None
+    counts = storage.view()
+    pixels = LazyPlanes(counts)
+    strips = chain.from_iterable(map(storage.strips, range(len(counts))))
+    return Frame(
+        cube=processor.cube,
+        fingerprint=_fingerprint(processor.stored, strips),
+        pixels=pixels,
+        model_pixels=LazyPlanes(np.broadcast_to(counts[::-1], (3, *counts.shape[1:]))),
+        saturated_share=processor.saturated_share(sample(pixels)),
+        masked_px=0,
     )
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from acquisition.planes import Planes
 from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.workspace.database import Database
 
 _SIDE_PX = 64
+_LEAST_SAMPLED_SIDE_PX = 640
 _WHITE = 2**16 - 1
 _PATTERN_FREQUENCIES = slice(4, 12)  # lower ones are the lighting, which all of a rig's photos share
 _CANDIDATES = 3
@@ -35,9 +37,11 @@ class Thumbnail:
     file_bytes: int
 
     @classmethod
-    def of(cls, plane: Floats, file_bytes: int) -> Self:
+    def of(cls, plane: Planes, file_bytes: int) -> Self:
         """Shrink a photo's `(rows, columns)` plane, in which white is 1."""
-        pixels = cv2.resize(plane, (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA).clip(0, 1)
+        step = max(min(plane.shape) // _LEAST_SAMPLED_SIDE_PX, 1)
+        sampled = np.ascontiguousarray(plane[step // 2 :: step, step // 2 :: step])
+        pixels = cv2.resize(sampled, (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_AREA).clip(0, 1)
         return cls(pixels.astype(np.float32), (plane.shape[0], plane.shape[1]), file_bytes)
 
     @property

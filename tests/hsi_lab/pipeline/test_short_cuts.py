@@ -31,5 +31,5 @@ def test_a_scene_drawn_from_its_frame_is_the_one_drawn_from_its_file(look):
     scene, frame = Scene(processor=processor), read_frame(processor)
     from_file = drawn(scene, look).picture
     assert np.array_equal(drawn(scene, look, frame).picture, from_file)
-    mended = replace(frame, planes=frame.planes[:, ::-1], masked_px=1)
+    mended = replace(frame, pixels=frame.planes[:, ::-1], masked_px=1)
     assert np.array_equal(drawn(scene, look, mended).picture, from_file)
