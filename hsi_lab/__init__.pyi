@@ -27,6 +27,8 @@ from .field_census.api import census
 from .field_census.blocks import Block
 from .field_census.planning.api import FieldKit, plan
 from .field_census.result import Census
+from .field_census.work_orders.api import record_treatments
+from .field_census.work_orders.applications import Application
 from .learning.accuracy import Assessment
 from .learning.evaluate import evaluate
 from .learning.teaching.api import evaluate_finder, teach
@@ -59,6 +61,7 @@ __all__ = [
     "LDA",
     "SVM",
     "AnovaSelector",
+    "Application",
     "Assessment",
     "BandStudy",
     "Block",
@@ -113,6 +116,7 @@ __all__ = [
     "load_species",
     "plan",
     "read_cube",
+    "record_treatments",
     "restore",
     "score",
     "select_bands",

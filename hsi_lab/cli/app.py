@@ -25,6 +25,7 @@ from hsi_lab.cli import (
     station,
     teaching,
     training,
+    treatments,
 )
 
 app = typer.Typer(
@@ -39,6 +40,7 @@ for command in (
     station.station,
     plan.plan,
     census.census,
+    treatments.treatments,
     scoring.export,
     training.train,
     teaching.teach,

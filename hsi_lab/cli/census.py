@@ -8,7 +8,14 @@ from typer import Argument, Option
 import hsi_lab
 from acquisition.errors import UsageError
 from hsi_lab.cli.display import exit_if_failed, print_json, print_table, progress_display, tell
-from hsi_lab.cli.options import DEFAULT_WORKSPACE, AsJson, Overwrite, SpeciesOption, WorkspaceFolder
+from hsi_lab.cli.options import (
+    DEFAULT_WORKSPACE,
+    AsJson,
+    Boundaries,
+    Overwrite,
+    SpeciesOption,
+    WorkspaceFolder,
+)
 
 if TYPE_CHECKING:
     from hsi_lab.field_census.result import Census
@@ -22,7 +29,8 @@ def census(
         list[Path] | None,
         Argument(
             metavar="[REGISTER]...",
-            help="Tables of the fronds examined, or an issued report's .zip to make it again. "
+            help="Tables of the fronds examined, or zipped exports of ODK or Kobo; "
+            "or an issued report's .zip to make it again. "
             "Without one, the station's sample details are used.",
         ),
     ] = None,
@@ -57,6 +65,18 @@ def census(
     interval_days: Annotated[
         int | None, Option(metavar="N", help="Days until the next census. By default 14.")
     ] = None,
+    temperature: Annotated[
+        str | None,
+        Option(metavar="C|FILE", help="For the forecast: a mean in °C, or a weather table. By default 27."),
+    ] = None,
+    boundaries: Boundaries = None,
+    gangs: Annotated[
+        str | None,
+        Option(metavar="N|NAMES", help="Share the work order among these, as in 3 or North,South."),
+    ] = None,
+    products: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of your products, with their price per ha.")
+    ] = None,
     dates: Annotated[
         str | None,
         Option(metavar="ORDER", help="day-first or month-first, if the register does not show it."),
@@ -88,6 +108,10 @@ def census(
         "instar_days": instar_days,
         "last_treatable": last_treatable,
         "interval_days": interval_days,
+        "temperature": temperature,
+        "boundaries": boundaries,
+        "gangs": gangs,
+        "products": products,
         "dates": dates,
     }
     with progress_display() as progress:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,12 +122,19 @@ def read_sheet(path: Path, is_header: IsHeader, expected: str, *, least_columns:
     least_columns
         A row with fewer headings is a title.
     """
+    if sheet := next(read_sheets(path, is_header, least_columns=least_columns), None):
+        return sheet
+    raise HsiLabError(f"{path} is not the table that was expected. It needs a header row with {expected}.")
+
+
+def read_sheets(path: Path, is_header: IsHeader, *, least_columns: int = 2) -> Iterator[Sheet]:
+    """Yield the table of each visible sheet that has a header row. The arguments are as for `read_sheet`."""
     for grid in read_grids(path, is_header):
         for index, row in enumerate(grid.rows[:HEADER_WITHIN_ROWS]):
             headings = [cell_text(cell) for cell in row]
             if not grid.is_hidden and sum(map(bool, headings)) >= least_columns and is_header(headings):
-                return _sheet(path, grid, index, headings)
-    raise HsiLabError(f"{path} is not the table that was expected. It needs a header row with {expected}.")
+                yield _sheet(path, grid, index, headings)
+                break
 
 
 def _sheet(path: Path, grid: Grid, header_index: int, headings: list[str]) -> Sheet:

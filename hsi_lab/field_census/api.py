@@ -11,6 +11,7 @@ from hsi_lab.base.defaults import WORKSPACE_FOLDER
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath, as_path, path_list
 from hsi_lab.documents.grids import Grid, grid_of_frame
+from hsi_lab.field_census.estate_facts import EstateOptions
 from hsi_lab.field_census.issuing import CensusRequest, issue
 from hsi_lab.field_census.register.dates import DateOrder
 from hsi_lab.field_census.result import Census
@@ -30,6 +31,10 @@ def census(
     instar_days: str | None = None,
     last_treatable: str | None = None,
     interval_days: int | None = None,
+    temperature: float | AnyPath | None = None,
+    boundaries: AnyPath | None = None,
+    gangs: int | str | Sequence[str] | None = None,
+    products: AnyPath | None = None,
     dates: DateOrder | None = None,
     headings: Mapping[str, str] | None = None,
     score: bool = False,
@@ -44,10 +49,11 @@ def census(
     ----------
     register
         The fronds examined: one or more files, or a DataFrame. Or an issued report's archive, to make it
-        again. Without one, the workspace's sample details are used.
+        again. Without one, the workspace's sample details are used. A zipped export of ODK or Kobo, and a
+        filled-in work order, may be among the files.
     out
-        The folder for `report.html`, `report.pdf`, `census.xlsx` and `blocks.csv`. Without one, no report is
-        written.
+        The folder for `report.html`, `report.pdf`, `census.xlsx` and `blocks.csv`, and for any maps and work
+        order. Without one, no report is written.
     workspace
         By default the one that the register belongs to, if there is one.
     species
@@ -61,6 +67,14 @@ def census(
         How long an instar lasts, as in ``"10-14"`` or ``"10-14,S1=7-9"``; and the oldest that is treatable.
     interval_days
         Days until the next census; by default 14.
+    temperature
+        For the forecast: a mean in °C, or a table of dates and temperatures. By default 27 °C.
+    boundaries
+        The blocks, as GeoJSON, KML, a shapefile or a table with their hectares.
+    gangs
+        How many, or their names. They share the blocks that `boundaries` gives no gang.
+    products
+        A table of the user's own products, with `price per ha`. A workspace keeps these three.
     dates
         ``"day-first"`` or ``"month-first"``, for a register whose dates could be in either order.
     headings
@@ -103,6 +117,9 @@ def census(
                 "language": language,
             },
             headings=headings or {},
+            estate_options=EstateOptions(
+                boundaries=boundaries, temperature=temperature, gangs=gangs, products=products
+            ),
             dates=dates,
             score=score,
             overwrite=overwrite,

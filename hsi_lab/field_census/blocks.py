@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
@@ -14,6 +14,7 @@ from acquisition.scan import natural_order
 from classifiers.species import Species
 from hsi_lab.base.parallel import Progress
 from hsi_lab.field_census.doubts import plots_of
+from hsi_lab.field_census.forecast.outlook import Brood, Outlook, TreatmentWindow, outlooks
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.records import APART, Record, block_key, treatment_days
 from hsi_lab.field_census.rounds import MIN_PALMS, Round, rounds_of
@@ -21,10 +22,8 @@ from hsi_lab.field_census.rules import stages_of
 from hsi_lab.field_census.statistics.instars import (
     MIN_STAGED,
     Mix,
-    TreatmentWindow,
     confusion_of,
     mixes,
-    window_of,
 )
 from hsi_lab.field_census.statistics.verdicts import Density, Judge
 
@@ -56,11 +55,22 @@ class Assessed:
     round: Round
     density: Density
     mix: Mix | None
-    window: TreatmentWindow | None
     next_census: date
     trend: Trend = ""
     """Since the round before."""
     efficacy: Efficacy | None = None
+    outlook: Outlook = field(default_factory=Outlook)
+
+    @property
+    def window(self) -> TreatmentWindow | None:
+        return self.outlook.window
+
+    @property
+    def status(self) -> str:
+        """The verdict on the live larvae; or ``pupated``, where that alone would look safer than it is."""
+        return (
+            "pupated" if self.outlook.pupated_on and self.density.verdict != "above" else self.density.verdict
+        )
 
 
 @dataclass
@@ -128,7 +138,7 @@ class Block:
             return "life"
         if density.obstacle == "doubtful":
             return "doubtful"
-        if self._will_hatch:
+        if self.latest.outlook.pupated_on:
             return "hatch"
         return "sample" if density.obstacle else "none"
 
@@ -138,14 +148,6 @@ class Block:
         if self.action != "treat":
             return None
         return self.latest.window.earliest if self.latest.window else self.latest.round.first
-
-    @property
-    def _will_hatch(self) -> bool:
-        """Whether it may be under the threshold only because its larvae have pupated."""
-        round_, density = self.latest.round, self.latest.density
-        pupae = round_.apart[APART.index("pupae")] / sum(palm.examined for palm in round_.palms)
-        threshold = self.threshold or math.inf
-        return pupae >= threshold or (density.verdict == "below" and pupae + density.high >= threshold)
 
 
 def assess(inputs: Inputs, progress: Progress) -> list[Block]:
@@ -170,6 +172,7 @@ def assess(inputs: Inputs, progress: Progress) -> list[Block]:
         if block.treated_since:
             block.latest.next_census = block.treated_since + timedelta(RECOUNT_AFTER_DAYS)
     newest = min(max(block.latest.round.last for block in blocks), inputs.issued)
+    _add_outlooks(blocks, inputs)
     return sorted(blocks, key=lambda block: _urgency(block, newest))
 
 
@@ -182,8 +185,35 @@ def _assess_rounds(pairs: Sequence[tuple[Block, Round]], inputs: Inputs) -> None
     }
     densities = Judge(species.threshold, rules.tails, inputs.finders).densities(rounds)
     for (block, each), density, mix in zip(pairs, densities, mixes(rounds, confusions, species), strict=True):
-        window = window_of(mix, each.first, species) if mix and each.staged >= MIN_STAGED else None
-        block.rounds.append(Assessed(each, density, mix, window, each.first + timedelta(rules.interval_days)))
+        block.rounds.append(Assessed(each, density, mix, each.first + timedelta(rules.interval_days)))
+
+
+def _add_outlooks(blocks: Sequence[Block], inputs: Inputs) -> None:
+    estates = defaultdict(list)
+    for block in blocks:
+        estates[block_key(block.estate, block.species.name)].append(block)
+    for own in estates.values():
+        histories = [list(_broods(block)) for block in own]
+        made = outlooks(histories, own[0].species, inputs.estate.weather, fits_pace=inputs.rules.fits_pace)
+        for block, by_round in zip(own, made, strict=True):
+            for assessed, outlook in zip(block.rounds, by_round, strict=True):
+                assessed.outlook = outlook
+
+
+def _broods(block: Block) -> Iterator[Brood]:
+    last_counted = date.min
+    for assessed in block.rounds:
+        round_, density = assessed.round, assessed.density
+        yield Brood(
+            day=round_.first,
+            shares=assessed.mix.best if assessed.mix and round_.staged >= MIN_STAGED else None,
+            larvae=density.mean,
+            most_larvae=density.high,
+            pupae=round_.apart[APART.index("pupae")] / sum(palm.examined for palm in round_.palms),
+            verdict=density.verdict,
+            follows_treatment=any(last_counted <= day < round_.last for day in block.treatments),
+        )
+        last_counted = round_.last
 
 
 def _plots(

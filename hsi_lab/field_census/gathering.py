@@ -21,6 +21,7 @@ from hsi_lab.field_census.records import (
 )
 from hsi_lab.field_census.register.reader import Register
 from hsi_lab.field_census.rounds import repeats_its_count
+from hsi_lab.field_census.shot_details import boundary_notes, disagreements, join_coded_trays, placed
 from hsi_lab.field_census.trays import empty_record, model_key, portable, shot_record, species_on, tray_of
 from hsi_lab.workspace.fronds import Contents
 from hsi_lab.workspace.lookup import Mention, ShotFinder
@@ -32,7 +33,9 @@ _MAX_ROWS_NAMED = 10
 
 def gather_samples(inputs: Inputs, workspace: Workspace, progress: Progress) -> None:
     """Fill `inputs` from the details given at the station, or with ``shots set``."""
-    shots = _read_shots(inputs, workspace, workspace.fronds.shot_ids(), progress)
+    shots = [
+        placed(shot, inputs) for shot in _read_shots(inputs, workspace, workspace.fronds.shot_ids(), progress)
+    ]
     own, undescribed = inputs.rules.species[0], 0
     has_own = any(shot.model.species.is_same(own) for shot in shots)
     for shot in shots:
@@ -45,11 +48,13 @@ def gather_samples(inputs: Inputs, workspace: Workspace, progress: Progress) -> 
             inputs.records += [
                 shot_record(shot, each) for each in (found if has_own or own in found else [own])
             ]
+            inputs.notes += disagreements(inputs.records[-1], shot)
     inputs.records += [
         empty_record(frond, own.name if frond.larvae else "")
         for frond in workspace.fronds.empty()
         if frond.sample.block and frond.sample.date
     ]
+    join_coded_trays(inputs, shots)
     if undescribed:
         inputs.notes.append(Problem("", "undescribed", str(undescribed)))
     # Practice on the simulator is no mistake, so it is left out without an error.
@@ -106,6 +111,7 @@ def _attach_trays(inputs: Inputs, register: Register, workspace: Workspace, prog
             if is_one_frond and index in firsts.values():
                 records[index], *others = _with_trays(record, shot, inputs, firsts.keys(), keeps_species)
                 records += others
+                inputs.notes += disagreements(record, shot)
                 continue
             inputs.problems.append(Problem(record.where, "twice", f"{record.shot} ({rows})"))
             records[index] = _without_its_shot(record)
@@ -124,7 +130,9 @@ def _with_trays(
     species = on_shot[0] if is_unnamed else rules.species_named(record.species)
     if species not in on_shot and len(listed) > 1:  # the shot does not say which larvae are this row's
         return [_without_its_shot(record)]
-    record = record._replace(simulated=shot.simulated or bool(record.simulated))
+    record = record._replace(
+        simulated=shot.simulated or bool(record.simulated), place=record.place or shot.position
+    )
     records = [record._replace(tray=tray_of(shot, species), species=species.name)]
     for other in on_shot if species in on_shot else on_shot[1:]:
         if other is not species and other.name not in listed:
@@ -180,6 +188,7 @@ def _settle(inputs: Inputs, register: Register) -> None:
         record for own in plots.values() if any(each.is_counted for each in own) for record in own
     ]
     inputs.problems = list(dict.fromkeys(inputs.problems))
+    inputs.notes += boundary_notes(inputs.records, inputs.estate.blocks)
     _settle_treatments(inputs, {(estate, block) for estate, block, _ in plots})
     inputs.simulated = any(record.simulated for record in inputs.records)
     used = {record.tray.model for record in inputs.records if record.tray}

@@ -16,8 +16,10 @@ from acquisition.errors import HsiLabError, reading
 from acquisition.files import replacing
 from classifiers.card import ModelCard
 from classifiers.species import Species, default_species
+from hsi_lab.base.archives import ZIP_ERRORS
 from hsi_lab.base.paths import as_unicode
 from hsi_lab.base.version import __version__
+from hsi_lab.field_census.estate_facts import EstateFacts
 from hsi_lab.field_census.records import Doubt, Problem, Record, TrayCounts
 from hsi_lab.field_census.rules import Rules, Tails
 from hsi_lab.field_census.statistics.finder_error import FinderErrors
@@ -26,7 +28,6 @@ from hsi_lab.workspace.fronds import Treatment
 FORMAT_VERSION = 2
 _INPUTS_FILE = "inputs.json"
 _MAX_INPUTS_BYTES = 10**9
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 
 class ModelFacts(NamedTuple):
@@ -80,6 +81,7 @@ class Inputs:
     reading: list[Problem] = field(default_factory=list)
     """The statement of how the register was read."""
     finders: dict[str, FinderErrors] = field(default_factory=dict)
+    estate: EstateFacts = field(default_factory=EstateFacts)
     simulated: bool = False
     issued: date = field(default_factory=date.today)
 
@@ -87,7 +89,9 @@ class Inputs:
         """Keep these inputs and the report's files under a name that other inputs never get."""
         versions = {"format_version": FORMAT_VERSION, "product_version": __version__}
         rules = vars(self.rules) | {"species": [species.to_dict() for species in self.rules.species]}
-        stored = orjson.dumps(versions | vars(self) | {"rules": rules}, default=tuple)
+        stored = orjson.dumps(
+            versions | vars(self) | {"rules": rules, "estate": self.estate.to_dict()}, default=tuple
+        )
         path = folder / f"census-{self.issued}-{xxhash.xxh32_hexdigest(stored)}.zip"
         if not path.exists():
             with (
@@ -110,7 +114,7 @@ class Inputs:
     @classmethod
     def from_archive(cls, path: Path) -> Self:
         try:
-            with reading(path, *_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
+            with reading(path, *ZIP_ERRORS), zipfile.ZipFile(path) as archive:
                 if archive.getinfo(_INPUTS_FILE).file_size > _MAX_INPUTS_BYTES:
                     raise ValueError("its inputs are over 1 GB")
                 stored = orjson.loads(archive.read(_INPUTS_FILE))
@@ -133,6 +137,7 @@ class Inputs:
                 notes=[Problem(*note) for note in stored["notes"]],
                 reading=[Problem(*line) for line in stored["reading"]],
                 finders={key: FinderErrors(*errors) for key, errors in stored["finders"].items()},
+                estate=EstateFacts.from_dict(stored["estate"]),
                 simulated=stored["simulated"],
                 issued=date.fromisoformat(stored["issued"]),
             )
@@ -147,7 +152,7 @@ def is_archived(files: Sequence[Path], folder: Path) -> bool:
     with suppress(OSError):
         sums = {file.name: zlib.crc32(file.read_bytes()) for file in files if file.exists()}
         for path in sorted(folder.glob("census-*.zip"), reverse=True):
-            with suppress(KeyError, *_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
+            with suppress(KeyError, *ZIP_ERRORS), zipfile.ZipFile(path) as archive:
                 if all(crc == archive.getinfo(name).CRC for name, crc in sums.items()):
                     return True
     return False
@@ -163,6 +168,7 @@ def _record(stored: Any, rules: Rules) -> Record:
         day=date.fromisoformat(stored.day),
         tray=stored.tray and TrayCounts(*stored.tray),
         doubt=stored.doubt and Doubt(*stored.doubt),
+        place=stored.place and tuple(stored.place),
         species=stored.species or rules.species[0].name,
     )
     return record
@@ -183,5 +189,6 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "language": old["language"],
         "tails": (0.025, 0.025),
         "named_round_gap_days": None,
+        "fits_pace": False,
     }
-    return stored | {"rules": rules, "reading": [], "finders": {}}
+    return stored | {"rules": rules, "reading": [], "finders": {}, "estate": EstateFacts().to_dict()}

@@ -9,7 +9,6 @@ from typing import Any, get_args
 
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute, check_writable, replacing
-from acquisition.outputs import check_replaceable, replacing_own
 from classifiers.species import Species, load_species
 from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath, as_unicode
@@ -17,27 +16,25 @@ from hsi_lab.documents.grids import Grid
 from hsi_lab.documents.sheets import heading_key
 from hsi_lab.field_census.blocks import Block, assess
 from hsi_lab.field_census.efficacy import add_efficacies
+from hsi_lab.field_census.estate_facts import EstateOptions
 from hsi_lab.field_census.findings import note_lines, problem_lines, reading_lines
+from hsi_lab.field_census.form_exports import is_form_export, unpack_export
 from hsi_lab.field_census.gathering import gather_register, gather_samples
-from hsi_lab.field_census.inputs import Inputs, is_archived
+from hsi_lab.field_census.inputs import Inputs
+from hsi_lab.field_census.output_files import FILES, filled_in_orders, write_files
 from hsi_lab.field_census.phrases.catalogue import Phrases
 from hsi_lab.field_census.records import Problem
 from hsi_lab.field_census.register.dates import DateOrder
 from hsi_lab.field_census.register.headings import Vocabulary
 from hsi_lab.field_census.register.reader import Register, read_register
-from hsi_lab.field_census.report.content import compose
 from hsi_lab.field_census.report.evidence import add_crops
-from hsi_lab.field_census.report.page import write_page
-from hsi_lab.field_census.report.pdf import write_pdf
-from hsi_lab.field_census.report.tables import write_blocks, write_workbook
 from hsi_lab.field_census.result import Census
 from hsi_lab.field_census.rules import Rules
+from hsi_lab.field_census.work_orders import applications
 from hsi_lab.workspace.locate import find_existing_workspace, find_workspace, is_workspace
 from hsi_lab.workspace.lookup import ShotFinder
 from hsi_lab.workspace.workspace import Workspace
 
-FILES = ("report.html", "report.pdf", "census.xlsx", "blocks.csv")
-ISSUED_FOLDER = "issued"
 REPORTS_FOLDER = "reports"
 
 
@@ -52,6 +49,7 @@ class CensusRequest:
     rule_options: Mapping[str, Any] = field(default_factory=dict)
     """Those of `Rules.changed`."""
     headings: Mapping[str, str] = field(default_factory=dict)
+    estate_options: EstateOptions = field(default_factory=EstateOptions)
     dates: DateOrder | None = None
     score: bool = False
     overwrite: bool = False
@@ -65,14 +63,26 @@ class CensusRequest:
 def issue(request: CensusRequest) -> Census:
     """Gather, assess and write one census."""
     _check(request)
-    if len(request.sources) == 1 and request.files and request.files[0].suffix.lower() == ".zip":
+    exports = list(filter(is_form_export, request.files))
+    if (
+        len(request.sources) == 1
+        and request.files
+        and request.files[0].suffix.lower() == ".zip"
+        and not exports
+    ):
         inputs = Inputs.from_archive(request.files[0])
         inputs.rules = inputs.rules.changed(**request.rule_options)
+        inputs.estate.update(request.estate_options, None, request.dates)
         return _write(inputs, assess(inputs, request.progress), replace(request, sources=[]))
 
+    orders = list(filter(applications.is_work_order, request.files))
+    request = replace(request, sources=[each for each in request.sources if each not in orders])
     folder = _workspace_folder(request)
     with ExitStack() as stack:
-        workspace = stack.enter_context(Workspace(folder)) if is_workspace(folder) else None
+        workspace = None
+        if exports or is_workspace(folder):
+            workspace = stack.enter_context(Workspace(folder, create=bool(exports)))
+            request = _with_exports_unpacked(request, exports, workspace)
         inputs = Inputs(
             _rules(request, workspace), ", ".join(as_unicode(each.name) for each in request.sources)
         )
@@ -85,8 +95,9 @@ def issue(request: CensusRequest) -> Census:
                 f"{inputs.register} names shots, but {folder} is not a workspace. "
                 "Name the one that they were scored into with -w, or give --score."
             )
+        inputs.estate.update(request.estate_options, workspace, request.dates)
+        _add_treatments(inputs, orders, request, workspace)
         if workspace:
-            inputs.treatments = workspace.fronds.treatments()
             if request.headings and not workspace.is_read_only:
                 workspace.database.set("headings", _headings(request, workspace))
             if register and request.score:
@@ -124,6 +135,39 @@ def _workspace_folder(request: CensusRequest) -> Path:
     if not request.sources:
         return find_existing_workspace(request.workspace)
     return find_workspace(request.workspace, request.files, any_name=True)
+
+
+def _with_exports_unpacked(
+    request: CensusRequest, exports: Sequence[Path], workspace: Workspace
+) -> CensusRequest:
+    """Score the photos in the zipped exports of a form, and put their tables in the archives' place."""
+    if not exports:
+        return request
+    from hsi_lab.batch.api import score
+
+    sources = [each for each in request.sources if each not in exports]
+    for path in exports:
+        tables, photos = unpack_export(path, workspace.folder)
+        sources += tables
+        if photos:
+            score(photos, workspace=workspace.folder, species=request.species, progress=request.progress)
+    return replace(request, sources=sources)
+
+
+def _add_treatments(
+    inputs: Inputs, orders: Sequence[Path], request: CensusRequest, workspace: Workspace | None
+) -> None:
+    """Take the workspace's, and those of the work orders that were given or filled in beside the report."""
+    done = applications.kept_applications(workspace) if workspace else []
+    for path in (*(filled_in_orders(request.out) if request.out else ()), *orders):
+        returned = applications.read_applications(path, request.dates)
+        done = applications.merged(done, returned)
+        if workspace and not workspace.is_read_only:
+            applications.keep_applications(workspace, returned)
+    inputs.estate.applications = done
+    inputs.treatments = sorted(
+        {*(workspace.fronds.treatments() if workspace else ()), *(each.treatment for each in done)}
+    )
 
 
 def _rules(request: CensusRequest, workspace: Workspace | None) -> Rules:
@@ -191,20 +235,9 @@ def _write(inputs: Inputs, blocks: list[Block], request: CensusRequest) -> Censu
     lines = reading_lines(inputs, say), problem_lines(inputs, blocks, say), note_lines(inputs, blocks, say)
     if out is None:
         return Census(blocks, inputs, *lines)
-    report, paths = compose(inputs, blocks), [out / name for name in FILES]
-    # Replacing a report that an archive holds loses nothing, whichever version wrote it.
-    overwrite = request.overwrite or is_archived(paths, out / ISSUED_FOLDER)
-    check_replaceable(paths, overwrite=overwrite)
-    with replacing_own(paths[0], overwrite=overwrite) as staged:
-        page, pdf, workbook, table = files = [staged.with_name(name) for name in FILES]
-        progress("Writing the report", 0, 3)
-        write_page(page, report)
-        write_blocks(table, inputs, blocks)
-        progress("Writing the report", 1, 3)
-        write_pdf(pdf, report)
-        progress("Writing the report", 2, 3)
-        write_workbook(workbook, inputs, blocks)
-        archive = inputs.archive(out / ISSUED_FOLDER, files, request.files)
+    paths, archive = write_files(
+        out, inputs, blocks, request.files, overwrite=request.overwrite, progress=progress
+    )
     return Census(blocks, inputs, *lines, paths, archive)
 
 

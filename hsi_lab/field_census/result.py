@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _MAX_SHOWN = 50
-_DATE_COLUMNS = ("date", "last_date", "window_start", "window_end", "next_census", "treated_on")
+_DATE_COLUMNS = (
+    "date",
+    "last_date",
+    "window_start",
+    "window_end",
+    "next_census",
+    "treated_on",
+    "hatch_start",
+    "hatch_end",
+    "treat_hatch_by",
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class Census:
     @property
     def summary(self) -> list[str]:
         """A sentence on the blocks to treat, and one for each other kind. A warning leads, if simulated."""
-        sentences = summary(self.blocks, self._say)
+        sentences = summary(self.inputs, self.blocks, self._say)
         return [self._say("top.simulated"), *sentences] if self.simulated else sentences
 
     def ranking(self, count: int | None = None) -> list[dict[str, str]]:
@@ -69,7 +79,7 @@ class Census:
             {
                 "Block": name,
                 f"Larvae per {say('format.frond')}": density_text(block.latest, say),
-                "Verdict": block.latest.density.verdict,
+                "Verdict": block.latest.status,
                 "What to do": advice(block, say)[0].replace("\N{NBSP}", " "),
             }
             for block, name in zip(self.blocks[:count], block_names(self.blocks), strict=False)
@@ -80,7 +90,7 @@ class Census:
         import pandas as pd
 
         frame = pd.DataFrame(block_rows(self.inputs, self.blocks), columns=block_columns(self.blocks))
-        dates = [name for name in frame if name in _DATE_COLUMNS or name.startswith("hatch_")]
+        dates = [name for name in frame if name in _DATE_COLUMNS]
         return frame.assign(**{name: pd.to_datetime(frame[name]) for name in dates})
 
     def to_dict(self) -> dict[str, Any]:

@@ -39,6 +39,8 @@ class Rules:
     tails: Tails = field(default_factory=Tails)
     named_round_gap_days: int | None = 10
     """A round's name that comes again after a longer pause starts another round. None if it never does."""
+    fits_pace: bool = True
+    """Whether forecasts use the estate's own rate of development. Durations that a user gives win over it."""
 
     @property
     def threshold(self) -> float | None:
@@ -74,6 +76,7 @@ class Rules:
         return replace(
             self,
             species=tuple(species.values()),
+            fits_pace=self.fits_pace and instar_days is None,
             interval_days=interval_days or self.interval_days,
             language=Phrases(language or self.language).language,
         )
@@ -129,7 +132,9 @@ def _with_durations(species: Species, given: str) -> Species:
             raise UsageError(f"--instar-days is {given}. Give whole days, as in 10-14 or 10-14,S1=7-9.")
         for index, stage in enumerate(stages):
             if not match[1] or species.stage_index(match[1]) == index:
-                stages[index] = replace(stage, days=(float(match[2]), float(match[3] or match[2])))
+                stages[index] = replace(
+                    stage, days=(float(match[2]), float(match[3] or match[2])), degree_days=None
+                )
         if not match[1]:
             estimates = _without(estimates, "days")
     return replace(species, stages=tuple(stages), estimates=estimates)

@@ -2,10 +2,11 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from itertools import islice
+from types import MappingProxyType
 from typing import NamedTuple
 
 from acquisition.errors import HsiLabError, UsageError
@@ -62,6 +63,10 @@ class Contents(NamedTuple):
     objects: list[Objects]
     position: tuple[float, float] | None = None
     finder: str = ""
+    read_sample: Mapping[str, str] = MappingProxyType({})
+    """The details that the picture itself gave."""
+    flags: Sequence[str] = ()
+    message: str = ""
 
 
 class Fronds:
@@ -187,14 +192,16 @@ class Fronds:
             found[result_id].append(Objects(*alike))
         query = f"""
             SELECT shots.id, results.id, model_id, path, shots.fingerprint, details, simulated,
-                json_extract(read_details, '$.position'), finder,
+                read_details, finder, flags, message,
                 EXISTS (SELECT 1 FROM corrections WHERE shot_id = shots.id AND undone_at IS NULL)
             FROM results JOIN shots ON shots.id = results.shot_id JOIN {SHOT_FILE}
             WHERE results.id IN ({newest}) ORDER BY shots.id
         """
         page = []
         for shot_id, result_id, model_id, *row, is_corrected in execute(query, ids):
-            path, fingerprint, details, simulated, position, finder = row
+            path, fingerprint, details, simulated, read_details, finder, flags, message = row
+            read = json.loads(read_details)
+            position = read.pop("position", None)
             if is_corrected:
                 found[result_id] = [
                     Objects(it.kind, it.predicted, " ".join(it.flags), it.label, it.state, 1, it.count)
@@ -209,8 +216,11 @@ class Fronds:
                     simulated=bool(simulated),
                     model=self._models.card(model_id),
                     objects=found[result_id],
-                    position=position and tuple(json.loads(position)),
+                    position=position and tuple(position),
                     finder=finder,
+                    read_sample=read,
+                    flags=flags.split(),
+                    message=message,
                 )
             )
         return page

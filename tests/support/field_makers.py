@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import openpyxl
 import pillow_heif
 import pypdfium2
 from PIL import Image
@@ -127,3 +128,14 @@ def as_sent(photo, quality=70):
     sent = io.BytesIO()
     Image.fromarray(photo).save(sent, "JPEG", quality=quality)
     return np.asarray(Image.open(sent))[..., 1] / np.float32(255)
+
+
+def fill_in_order(path, entries, save_as=None):
+    """Type each block's date, product and perhaps hectares into a work order."""
+    book = openpyxl.load_workbook(path)
+    for sheet in book:
+        for row in sheet.iter_rows(min_row=5):
+            for cell, value in zip(row[4:], entries.get(row[1].value, ()), strict=False):
+                cell.value = value
+    book.save(save_as or path)
+    return save_as or path

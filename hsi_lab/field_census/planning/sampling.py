@@ -1,6 +1,7 @@
 """Choose the rows and palms to sample in a block."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -64,7 +65,7 @@ def choose_palms(block: EstateBlock, count: int | None = None, *, doubled: bool 
     doubled
         Add as many again, between the others.
     """
-    planting = _Planting(block)
+    planting = Planting(block)
     if count is None:
         hectares = block.hectares or planting.ground.area / SQUARE_METRES_PER_HECTARE
         count = min(max(round(hectares * PALMS_PER_HECTARE), FEWEST_PALMS), MOST_PALMS)
@@ -75,7 +76,7 @@ def choose_palms(block: EstateBlock, count: int | None = None, *, doubled: bool 
     return sorted(palms, key=lambda palm: (palm.row, -palm.number if turn_of[palm.row] % 2 else palm.number))
 
 
-class _Planting:
+class Planting:
     """A block in metres from its south-west corner, with rows that run north to south."""
 
     def __init__(self, block: EstateBlock) -> None:
@@ -115,6 +116,13 @@ class _Planting:
             palms[index]
             for index in np.linspace(0, len(palms) - 1, min(count, len(palms))).round().astype(int)
         ]
+
+    def position_of(self, name: str) -> Position | None:
+        """Return where the palm stands that a plan calls so; None for any other name."""
+        if not (match := re.fullmatch(r"R(\d{2,4})-(\d{3,4})", name)):
+            return None
+        in_row = self._in_row(int(match[1]) - 1, np.arange(self._counts[1]))
+        return next((palm.position for palm in in_row if palm.number == int(match[2])), None)
 
     def _in_row(self, row: int, places: NDArray[np.float64]) -> list[PlannedPalm]:
         east_m = (row + 0.5) * self._spacing_m[0]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from classifiers.model import UNKNOWN
 from classifiers.species import Species
@@ -9,6 +10,8 @@ from hsi_lab.base.version import __version__
 from hsi_lab.field_census.blocks import RECOUNT_AFTER_DAYS, Block
 from hsi_lab.field_census.findings import note_lines, problem_lines, reading_lines
 from hsi_lab.field_census.inputs import Inputs, ModelFacts, ShownLarva
+from hsi_lab.field_census.maps.figure import map_figure
+from hsi_lab.field_census.maps.layers import MapLayer
 from hsi_lab.field_census.phrases.catalogue import Phrases
 from hsi_lab.field_census.records import APART
 from hsi_lab.field_census.report import charts
@@ -21,29 +24,33 @@ from hsi_lab.field_census.report.decision import (
     title,
 )
 from hsi_lab.field_census.report.evidence import CROPS_PER_BLOCK
+from hsi_lab.field_census.report.forecast import forecast_parts, product_parts
 from hsi_lab.field_census.report.parts import WIDTH_PT, Cell, Chart, Part, Report, Section, Table, Text
+from hsi_lab.field_census.report.pdf import rows_that_fit
 from hsi_lab.field_census.rounds import CASES_STAY_DAYS, MIN_PALMS
 from hsi_lab.field_census.rules import FIRST_SAMPLE_PALMS, stages_of, treatable_stages
-from hsi_lab.workspace.names import name_key
 
 _NAME_PT, _CHART_PT, _PADDING_PT = 68, 200, 8
 _MAX_PROBLEMS_SHOWN = 100
+_MAX_TITLE_LENGTH = 120
 
 
-def compose(inputs: Inputs, blocks: Sequence[Block]) -> Report:
+def compose(inputs: Inputs, blocks: Sequence[Block], layers: Sequence[MapLayer]) -> Report:
     """Lay out the whole report. A section with nothing to show is left out."""
     say = Phrases(inputs.rules.language, inputs.rules.species[0])
-    sections = [decision(inputs, blocks, say)]
-    for name, parts_of in (
-        ("instars", _instars),
-        ("trend", _trends),
-        ("map", _maps),
-        ("evidence", _evidence),
-        ("check", _problems),
-        ("reading", _reading),
-        ("method", _method),
-    ):
-        if parts := parts_of(inputs, blocks, say):
+    sections = _within_one_page(decision(inputs, blocks, say), say)
+    for name, parts in {
+        "instars": _instars(blocks, say),
+        "forecast": forecast_parts(inputs, blocks, say),
+        "trend": _trends(blocks, say),
+        "products": product_parts(inputs, blocks, say),
+        "map": _maps(layers, blocks, say),
+        "evidence": _evidence(inputs, blocks, say),
+        "check": _problems(inputs, blocks, say),
+        "reading": [Text(line, "quiet") for line in reading_lines(inputs, say)],
+        "method": _method(inputs, blocks, say),
+    }.items():
+        if parts:
             sections.append(Section(name, say(f"{name}.heading"), parts))
     footer = [title(blocks, say), say.day(inputs.issued)]
     if inputs.simulated:
@@ -51,15 +58,26 @@ def compose(inputs: Inputs, blocks: Sequence[Block]) -> Report:
     return Report(say, sections, " · ".join(footer))
 
 
-def _instars(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
+def _within_one_page(first: Section, say: Phrases) -> list[Section]:
+    """Move the rows of the ranking that do not fit on page one into a section of their own."""
+    *paragraphs, ranking = first.parts
+    assert isinstance(ranking, Table)
+    count = rows_that_fit(first.heading, paragraphs, ranking)
+    if not (rest := ranking.rows[count:]):
+        return [first]
+    shown = [replace(ranking, rows=ranking.rows[:count]), Text(say("ranking.rest", count=len(rest)), "quiet")]
+    return [
+        replace(first, parts=[*paragraphs, *shown]),
+        Section("ranking", say("ranking.heading"), [replace(ranking, rows=rest)]),
+    ]
+
+
+def _instars(blocks: Sequence[Block], say: Phrases) -> list[Part]:
     rows: list[list[Cell | Chart]] = []
     for block, name in zip(blocks, name_cells(blocks), strict=True):
-        round_, mix, window = block.latest.round, block.latest.mix, block.latest.window
+        round_, mix = block.latest.round, block.latest.mix
         tallies = {"unsure": round_.unsure, **dict(zip(APART, map(round, round_.apart), strict=True))}
         others = ", ".join(say(f"instars.{key}", count=count) for key, count in tallies.items() if count)
-        when = say("instars.past") if window else "–"
-        if window and window.latest:
-            when = say("format.span", first=window.earliest, last=window.latest)
         if mix or others:
             bars = (
                 charts.instar_bars(mix, stages_of(block.species), _CHART_PT - _PADDING_PT, say)
@@ -67,9 +85,7 @@ def _instars(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part
                 else Cell("–")
             )
             critical = Cell(f"{mix.critical:.0%}" if mix and mix.critical is not None else "–", is_bold=True)
-            rows.append(
-                [name, bars, critical, Cell(when), Cell(say("instars.staged", count=round_.staged), others)]
-            )
+            rows.append([name, bars, critical, Cell(say("instars.staged", count=round_.staged), others)])
     if not rows:
         return []
     intro = [say("instars.intro")]
@@ -78,17 +94,17 @@ def _instars(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part
     species = species_in([block for block in blocks if block.latest.mix])
     lasts = {stages[-1] for stages in map(treatable_stages, species) if stages}
     stage = lasts.pop() if len(lasts) == 1 else ""
-    names = ("block", "mix", "critical" if stage else "critical_mixed", "window", "tallies")
+    names = ("block", "mix", "critical" if stage else "critical_mixed", "tallies")
     headings = [say(f"column.{name}", stage=stage or say("column.treatable")) for name in names]
     parts: list[Part] = [Text(" ".join(intro), "quiet")]
     for each in species:
         if len(species) > 1:
             parts.append(Text(each.name, "quiet"))
         parts.append(charts.stage_legend(stages_of(each)))
-    return [*parts, Table((_NAME_PT, _CHART_PT, 45, 97, 105), headings, rows)]
+    return [*parts, Table((_NAME_PT, _CHART_PT, 65, 182), headings, rows)]
 
 
-def _trends(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
+def _trends(blocks: Sequence[Block], say: Phrases) -> list[Part]:
     period = (
         min(block.rounds[0].round.first for block in blocks),
         max(block.latest.round.first for block in blocks),
@@ -99,7 +115,9 @@ def _trends(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]
             before, after = (say.number(each.density.mean) for each in block.rounds[-2:])
             trend = block.latest.trend
             change = Cell(
-                say(f"trend.{trend}"), say("trend.change", before=before, after=after), trend != "steady"
+                say("status.pupated" if block.latest.status == "pupated" else f"trend.{trend}"),
+                say("trend.change", before=before, after=after),
+                trend != "steady",
             )
             line = charts.trend_line(block, block.threshold or 0, period, _CHART_PT - _PADDING_PT, say)
             rows.append([name, line, change, _efficacy(block, say)])
@@ -112,7 +130,7 @@ def _trends(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]
 
 
 def _efficacy(block: Block, say: Phrases) -> Cell:
-    """The newest. The workbook has those of earlier rounds."""
+    """Return the newest efficacy. The workbook has those of earlier rounds."""
     for each in reversed(block.rounds):
         if efficacy := each.efficacy:
             return Cell(
@@ -122,21 +140,19 @@ def _efficacy(block: Block, say: Phrases) -> Cell:
     return Cell("–")
 
 
-def _maps(_inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:
-    """One for each estate, since estates may lie far apart."""
-    estates = defaultdict(list)
-    has_several = len({name_key(block.estate) for block in blocks}) > 1
-    for rank, block in enumerate(blocks, start=1):
-        if block.place:
-            estates[block.estate[:80] if has_several else ""].append((rank, block))
-    if not estates:
+def _maps(layers: Sequence[MapLayer], blocks: Sequence[Block], say: Phrases) -> list[Part]:
+    if not layers:
         return []
-    parts: list[Part] = [Text(say("map.intro"), "quiet"), charts.verdict_legend(say)]
-    for estate, ranked in estates.items():
-        if estate:
-            parts.append(Text(estate, "subheading"))
-        parts.append(charts.block_map(ranked, say("map.heading"), say))
-    if unplaced := [block for block in blocks if not block.place]:
+    parts: list[Part] = [
+        Text(f"{say('map.intro')} {say('mapping.intro')}", "quiet"),
+        charts.status_legend(say),
+    ]
+    for layer in layers:
+        if layer.title:
+            parts.append(Text(layer.title[:_MAX_TITLE_LENGTH], "subheading"))
+        parts.append(map_figure(layer, say))
+    placed = {id(each.block) for layer in layers for each in layer.blocks}
+    if unplaced := [block for block in blocks if id(block) not in placed]:
         parts.append(Text(say("map.unplaced", blocks=listed(unplaced, blocks, say)), "quiet"))
     return parts
 
@@ -170,10 +186,6 @@ def _problems(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Par
     if rest := len(lines) - len(parts):
         parts.append(Text(say("check.rest", count=rest)))
     return parts
-
-
-def _reading(inputs: Inputs, _blocks: Sequence[Block], say: Phrases) -> list[Part]:
-    return [Text(line, "quiet") for line in reading_lines(inputs, say)]
 
 
 def _method(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]:

@@ -1,20 +1,26 @@
 """Page one: which blocks to treat, and by when."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from classifiers.species import Species
 from hsi_lab.field_census.blocks import Assessed, Block
 from hsi_lab.field_census.findings import reading_lines, why_withheld
+from hsi_lab.field_census.forecast.outlook import Outlook
+from hsi_lab.field_census.forecast.weather import Weather
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.phrases.catalogue import Phrases
-from hsi_lab.field_census.records import APART, block_key
+from hsi_lab.field_census.records import block_key
 from hsi_lab.field_census.report.parts import Cell, Part, Section, Table, Text
 from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_GAP_DAYS, ROUND_SPAN_DAYS
 from hsi_lab.field_census.rules import treatable_stages
+from hsi_lab.field_census.work_orders.jobs import TreatmentJob, jobs_for
 from hsi_lab.workspace.names import name_key
 
 _MAX_LISTED = 12
+_MAX_LIST_LENGTH = 240
+_MAX_DEADLINES = 4
 _MAX_NAME_LENGTH = 80
 _MAX_READING_LENGTH = 450
 _MAX_CAUSE_LENGTH = 300
@@ -33,8 +39,11 @@ def decision(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> Section:
         parts.append(Text(_short(" ".join(reading_lines(inputs, say)), _MAX_READING_LENGTH), "quiet"))
     if inputs.simulated:
         parts.append(Text(say("top.simulated"), "warning"))
-    lead, *rest = summary(blocks, say)
-    parts += [Text(lead, "lead"), Text(" ".join(rest))]
+    lead, *rest = summary(inputs, blocks, say)
+    parts.append(Text(lead, "lead"))
+    if any(job.hectares for job in jobs_for(blocks, inputs.estate)):
+        parts.append(Text(rest.pop(0), "subheading"))
+    parts.append(Text(" ".join(rest)))
     if inputs.problems:
         parts.append(
             Text(say("top.problems", count=len({each.where for each in inputs.problems})), "warning")
@@ -57,8 +66,8 @@ def title(blocks: Sequence[Block], say: Phrases) -> str:
     return text[0].upper() + text[1:]
 
 
-def summary(blocks: Sequence[Block], say: Phrases) -> list[str]:
-    """Return a sentence on the blocks to treat, and then one for each other kind."""
+def summary(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[str]:
+    """Return a sentence on what to treat, one on their land if known, and one for each other kind."""
 
     def those(*actions: str) -> list[Block]:
         return [block for block in blocks if block.action in actions]
@@ -69,6 +78,9 @@ def summary(blocks: Sequence[Block], say: Phrases) -> list[str]:
     sentences = [
         say(f"top.{key if urgent else 'no_treatment'}", count=len(_places(urgent)), total=total, blocks=names)
     ]
+    jobs = jobs_for(blocks, inputs.estate)
+    if any(job.hectares for job in jobs):
+        sentences.append(land_to_treat(jobs, inputs.issued, say))
     # A block is below the threshold only if it is so for every species.
     pressing = _places([block for block in blocks if block.action != "none"])
     for key, chosen in (
@@ -83,7 +95,40 @@ def summary(blocks: Sequence[Block], say: Phrases) -> list[str]:
             sentences.append(
                 say(f"top.{key}", count=len(_places(chosen)), blocks=listed(chosen, blocks, say))
             )
+    if any(block.latest.window or block.latest.outlook.hatch for block in those("treat", "hatch")):
+        sentences.append(temperature_text(inputs.estate.weather, say))
     return sentences
+
+
+def land_to_treat(jobs: Sequence[TreatmentJob], issued: date, say: Phrases) -> str:
+    """Say how many hectares are due by when."""
+    by_day: dict[date, float] = defaultdict(float)
+    for job in jobs:
+        if job.hectares:
+            by_day[job.due] += job.hectares
+    if not by_day:
+        return say("order.blocks", count=len(jobs))
+    days = sorted(by_day)
+    parts = [
+        say("order.by" if day > issued else "order.now", hectares=say.number(by_day[day]), day=day)
+        for day in days[:_MAX_DEADLINES]
+    ]
+    if later := days[_MAX_DEADLINES:]:
+        parts.append(
+            say("order.afterwards", hectares=say.number(sum(by_day[day] for day in later)), day=later[0])
+        )
+    text = say("order.land", hectares=say.number(sum(by_day.values())), parts="; ".join(parts))
+    unknown = sum(not job.hectares for job in jobs)
+    return f"{text} {say('order.unknown', count=unknown)}" if unknown else text
+
+
+def temperature_text(weather: Weather, say: Phrases) -> str:
+    """Say which temperature the dates rest on."""
+    celsius = say.number(round(weather.later_c, 1), "g")
+    if weather.daily_c:
+        first, last = (date.fromisoformat(end(weather.daily_c)) for end in (min, max))
+        return say("forecast.table", first=first, last=last, celsius=celsius)
+    return say("forecast.assumed" if weather.mean_c is None else "forecast.mean", celsius=celsius)
 
 
 def advice(block: Block, say: Phrases) -> tuple[str, str]:
@@ -104,14 +149,16 @@ def advice(block: Block, say: Phrases) -> tuple[str, str]:
     elif action == "treated":
         what = say("decision.recount" if block.is_stale else "decision.treated", day=latest.next_census)
         why = say("decision.treated_why", day=block.treated_since)
+    elif action == "hatch":
+        what = say("forecast.count_now" if block.is_stale else "forecast.count_again", day=latest.next_census)
+        why = ""
     else:
-        pupae = round(round_.apart[APART.index("pupae")])
-        count = {"life": round_.unchecked, "doubtful": round_.doubtful, "hatch": pupae}[action]
+        count = round_.unchecked if action == "life" else round_.doubtful
         what, why = (
             say(f"decision.{action}"),
             say(f"decision.{action}_why", count=count, day=round_.treated_on),
         )
-    reasons = [why]
+    reasons = [why, *_hatch_sentences(latest.outlook, say)]
     if block.is_stale and action not in ("none", "treated", "sample"):
         reasons.append(say("decision.stale", count=age_days))
     if latest is not block.rounds[-1]:
@@ -155,6 +202,18 @@ def _treatment_advice(block: Block, say: Phrases) -> tuple[str, str]:
     return what, say("decision.window", **dates)
 
 
+def _hatch_sentences(outlook: Outlook, say: Phrases) -> list[str]:
+    if outlook.pupated_on is None:
+        return []
+    cause = say("forecast.presumed" if outlook.is_presumed else "forecast.pupae", day=outlook.pupated_on)
+    if outlook.hatch is None:
+        return [cause, say("forecast.hatches_undated")]
+    sentences = [cause, say("forecast.hatches", first=outlook.hatch.earliest, last=outlook.hatch.latest)]
+    if outlook.treat_hatch_by:
+        sentences.append(say("forecast.then_treat", day=outlook.treat_hatch_by))
+    return sentences
+
+
 def _sampling_advice(block: Block, say: Phrases) -> tuple[str, str]:
     round_, more = block.latest.round, block.latest.density.more_fronds
     if more is None:
@@ -196,8 +255,10 @@ def block_names(blocks: Sequence[Block]) -> list[str]:
 def listed(chosen: Sequence[Block], blocks: Sequence[Block], say: Phrases) -> str:
     """Name the first few of `chosen`, which are some of `blocks`."""
     names = dict(zip(map(id, blocks), block_names(blocks), strict=True))
-    text = ", ".join(names[id(block)] for block in chosen[:_MAX_LISTED])
-    rest = len(chosen) - _MAX_LISTED
+    first = [names[id(block)] for block in chosen[:_MAX_LISTED]]
+    while len(first) > 1 and sum(map(len, first)) > _MAX_LIST_LENGTH:
+        first.pop()
+    text, rest = ", ".join(first), len(chosen) - len(first)
     return f"{text} {say('format.more', count=rest)}" if rest > 0 else text
 
 
@@ -220,14 +281,12 @@ def _places(blocks: Sequence[Block]) -> set[tuple[str, str]]:
 
 def _cells(block: Block, say: Phrases) -> list[Cell]:
     latest = block.latest
-    round_, verdict = latest.round, latest.density.verdict
+    round_, status = latest.round, latest.status
     fronds = say("decision.fronds", count=round_.fronds)
     return [
         Cell(density_text(latest, say), f"{fronds}, {say.day(round_.first)}"),
-        Cell(
-            say(f"verdict.{verdict}"), is_bold=True, tone="undecided" if block.action == "hatch" else verdict
-        ),
-        Cell(*advice(block, say), is_bold=block.action in ("treat", "late")),
+        Cell(say(f"status.{status}"), is_bold=True, tone=status),
+        Cell(*advice(block, say), is_bold=block.action in ("treat", "late", "hatch")),
         Cell(say.day(latest.next_census), say("decision.overdue") if block.is_stale else ""),
     ]
 

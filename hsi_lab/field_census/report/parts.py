@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
+from hsi_lab.documents.palette import QUIET
 from hsi_lab.field_census.phrases.catalogue import Phrases
 
-INK, QUIET, RULE, PALE = "#22272e", "#59636e", "#d8dee4", "#f3f5f7"
 TONES = {
     # The ink and the ground. Words always say the same, for print in grey and for colour-blind readers.
     "above": ("#a8201a", "#fde7e4"),
     "undecided": ("#8a5a00", "#fff4d6"),
     "below": ("#1a6b45", "#e3f4ea"),
+    "pupated": ("#5b2d9e", "#efe6fb"),
     "treated": ("#0b5c94", "#e2f0fa"),
 }
 WIDTH_PT = 515
@@ -27,9 +28,15 @@ class Shape:
     fill: str = ""
     is_dashed: bool = False
 
+    @classmethod
+    def box(cls, x: float, y: float, width: float, height: float, fill: str) -> Self:
+        return cls([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], fill=fill)
+
 
 @dataclass(frozen=True, slots=True)
 class Dot:
+    """A filled circle."""
+
     x: float
     y: float
     radius: float
@@ -38,6 +45,8 @@ class Dot:
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """A line of text in a chart."""
+
     x: float
     y: float
     """Of its baseline."""
@@ -49,7 +58,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Chart:
-    """Sizes are in points."""
+    """A drawing, measured in points."""
 
     width: float
     height: float
@@ -71,6 +80,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of cells. On a phone each row is a card, whose cells are labelled with the headings."""
+
     widths: Sequence[float]
     """In points, adding up to `WIDTH_PT`."""
     headings: Sequence[str]
@@ -79,6 +90,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph."""
+
     text: str
     style: Literal["body", "quiet", "lead", "warning", "subheading"] = "body"
 
@@ -88,9 +101,12 @@ Part: TypeAlias = Text | Table | Chart
 
 @dataclass(frozen=True)
 class Section:
+    """A heading and what stands under it. `name` is its anchor in the page."""
+
     name: str
     heading: str
     parts: Sequence[Part]
+    starts_page: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
-"""The report on A4 pages."""
+"""Write a report as a PDF of A4 pages."""
 
 import base64
 import io
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,11 +13,9 @@ from reportlab import platypus
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 
+from hsi_lab.documents.palette import INK, QUIET, RULE
 from hsi_lab.field_census.report.fonts import BOLD, REGULAR, markup, register_fonts
 from hsi_lab.field_census.report.parts import (
-    INK,
-    QUIET,
-    RULE,
     TONES,
     WIDTH_PT,
     Cell,
@@ -32,6 +33,8 @@ _MARGIN_PT = (A4[0] - WIDTH_PT) / 2
 _FRAME_PADDING_PT = 6
 _CELL_PADDING_PT = 4
 _ROOM_FOR_A_START_PT = 130
+_SPARE_LINE_PT = 24
+_MAX_ROWS_ON_A_PAGE = 30
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"fontName": BOLD, "fontSize": 18, "spaceAfter": 2},
     "heading": {"fontName": BOLD, "fontSize": 13, "spaceBefore": 14, "spaceAfter": 3},
@@ -56,14 +59,20 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 
 def write_pdf(path: Path, report: Report) -> None:
+    """Write a report. Its first section has a page to itself."""
     register_fonts()
     first, *others = report.sections
     story = [_paragraph(first.heading, "title"), *map(_flowable, first.parts), platypus.PageBreak()]
-    for section in others:
+    for index, section in enumerate(others):
+        if section.starts_page and index:
+            story.append(platypus.PageBreak())
         # A heading stays with its map, or with the first rows of its table.
         tallest = max((part.height for part in section.parts if isinstance(part, Chart)), default=0)
         story.append(platypus.CondPageBreak(_ROOM_FOR_A_START_PT + tallest))
-        story += [_paragraph(section.heading, "heading"), *map(_flowable, section.parts)]
+        story += [
+            _paragraph(section.heading, "title" if section.starts_page else "heading"),
+            *map(_flowable, section.parts),
+        ]
 
     def draw_footer(canvas: Any, document: Any) -> None:
         canvas.setFont(REGULAR, 7)
@@ -87,6 +96,21 @@ def write_pdf(path: Path, report: Report) -> None:
             invariant=True,  # so that the same inputs give the same bytes
             **margins,
         ).build(story, onFirstPage=draw_footer, onLaterPages=draw_footer)
+
+
+def rows_that_fit(title: str, paragraphs: Sequence[Part], table: Table) -> int:
+    """Return how many of a table's rows fit on a page under a title and paragraphs, with a line to spare."""
+    register_fonts()
+    above = [_paragraph(title, "title"), *map(_flowable, paragraphs)]
+    used_pt = sum(
+        each.wrap(WIDTH_PT, A4[1])[1] + each.getSpaceBefore() + each.getSpaceAfter() for each in above
+    )
+    room_pt = A4[1] - 2 * _MARGIN_PT - used_pt - _SPARE_LINE_PT
+
+    def height_pt(count: int) -> float:
+        return float(_table(replace(table, rows=table.rows[:count])).wrap(WIDTH_PT, 10 * A4[1])[1])
+
+    return bisect_right(range(1, min(len(table.rows), _MAX_ROWS_ON_A_PAGE) + 1), room_pt, key=height_pt)
 
 
 def _flowable(part: Part) -> Any:
@@ -163,11 +187,11 @@ class _Drawing(platypus.Flowable):  # type: ignore[misc]
         else:
             canvas.setStrokeColor(shape.stroke)
             canvas.setLineWidth(0.7)
-            canvas.setDash([3, 2] * shape.is_dashed)
+            canvas.setDash([3, 2] if shape.is_dashed else [])
         canvas.drawPath(path, stroke=not shape.fill, fill=bool(shape.fill))
 
     def _write(self, label: Label) -> None:
-        """As a paragraph, since a block's name may need several fonts."""
+        """Draw a label as a paragraph, since a block's name may need several fonts."""
         share = {"start": 0, "middle": 0.5, "end": 1}[label.anchor]
         style = ParagraphStyle(
             "label", fontName=REGULAR, fontSize=label.size, leading=label.size, textColor=label.fill

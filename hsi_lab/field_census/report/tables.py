@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from acquisition.scan import natural_order
@@ -17,9 +18,10 @@ from hsi_lab.field_census.phrases.catalogue import Phrases
 from hsi_lab.field_census.records import APART
 from hsi_lab.field_census.report.decision import advice, species_in
 from hsi_lab.field_census.rules import stages_of, treatable_stages
+from hsi_lab.field_census.work_orders.products import ProductUse, product_uses
 
 _FIRST_COLUMNS = ("estate", "block", "date", "fronds", "mean", "low", "high", "verdict")
-_DECISION_COLUMNS = (*_FIRST_COLUMNS, "rank", "treat_by", "next_census", "action", "species")
+_DECISION_COLUMNS = (*_FIRST_COLUMNS, "rank", "treat_by", "next_census", "action", "species", "status")
 _FROND_COLUMNS = (
     "estate",
     "block",
@@ -31,6 +33,15 @@ _FROND_COLUMNS = (
     "species",
     "fronds",
     "share",
+)
+_PRODUCT_COLUMNS = (
+    "product",
+    "treatments",
+    "hectares",
+    "price_per_ha",
+    "cost",
+    "efficacy_percent",
+    "reduction_percent",
 )
 
 
@@ -44,6 +55,7 @@ def block_columns(blocks: Sequence[Block]) -> list[str]:
         *(f"{kind}_{stage}" for kind in ("raw", "corrected") for stage in stages),
         *("critical_share", "window_start", "window_end", "next_census", "trend"),
         *("treated_on", "efficacy_percent", "reduction_percent", "simulated", "species", "current"),
+        *("status", "hatch_start", "hatch_end", "treat_hatch_by", "hindsight"),
     ]
 
 
@@ -71,6 +83,8 @@ def write_workbook(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
         ("settings", ("setting", "value"), (20, 40), _settings(inputs, blocks)),
         ("how it was read", ("message",), (130,), zip(reading_lines(inputs, say))),
     ]
+    if uses := product_uses(blocks, inputs.estate):
+        tables.append(("products", _PRODUCT_COLUMNS, (24,), map(_product_row, uses)))
     with new_workbook(path) as book:
         for name, header, widths, rows in tables:
             sheets = Sheets(book, name, header, widths)
@@ -91,7 +105,10 @@ def _values(block: Block, assessed: Assessed) -> dict[str, Any]:
         "low": _rounded(density.low),
         "high": _rounded(density.high),
         "verdict": density.verdict,
+        "status": assessed.status,
         "reason": density.obstacle,
+        "treat_hatch_by": assessed.outlook.treat_hatch_by,
+        "hindsight": assessed.outlook.hindsight,
         "more_fronds": density.more_fronds,
         "threshold": block.threshold,
         "round": round_.records[0].round,
@@ -114,6 +131,8 @@ def _values(block: Block, assessed: Assessed) -> dict[str, Any]:
                 values[f"{kind}_{stage}"] = _rounded(share)
     if window := assessed.window:
         values |= {"window_start": window.earliest, "window_end": window.latest}
+    if hatch := assessed.outlook.hatch:
+        values |= {"hatch_start": hatch.earliest, "hatch_end": hatch.latest}
     if efficacy := assessed.efficacy:
         column = "efficacy_percent" if efficacy.kind == "corrected" else "reduction_percent"
         values[column] = _rounded(efficacy.percent)
@@ -134,6 +153,13 @@ def _latest_fronds(blocks: Sequence[Block]) -> Iterator[list[Any]]:
             yield [*frond, live, record.where, record.species, record.fronds, record.share]
 
 
+def _product_row(use: ProductUse) -> list[Any]:
+    means = (
+        fmean(percents) if percents else None for percents in map(use.percents, ("corrected", "observed"))
+    )
+    return [use.name, use.treatments, *map(_rounded, (use.hectares, use.price_per_ha, use.cost, *means))]
+
+
 def _settings(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[tuple[str, Any]]:
     yield "simulated", yes_or_no(inputs.simulated)
     for species in species_in(blocks):
@@ -144,6 +170,7 @@ def _settings(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[tuple[str, An
                 yield f"{stage.name} days", "{:g}-{:g}".format(*stage.days)
         yield "last treatable", "".join(treatable_stages(species)[-1:])
         yield "estimates", ", ".join(species.estimates)
+    yield "temperature", inputs.estate.weather.later_c
     yield "interval days", inputs.rules.interval_days
     yield "register", inputs.register
     yield "models", ", ".join(inputs.models)

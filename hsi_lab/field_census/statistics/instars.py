@@ -1,9 +1,7 @@
-"""Estimate the mix of instars, corrected for a model's mistakes, and when the larvae outgrow treatment."""
+"""Estimate the mix of instars, corrected for a model's mistakes."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 import numpy as np
 
@@ -35,14 +33,6 @@ class Mix:
     def critical(self) -> float | None:
         """The share in the treatable stages; None where it is not known which they are."""
         return sum(self.best[: self.treatable_count]) if self.treatable_count else None
-
-
-@dataclass(frozen=True, slots=True)
-class TreatmentWindow:
-    """Most larvae leave the treatable stages between these days; neither is given if they have already."""
-
-    earliest: date | None = None
-    latest: date | None = None
 
 
 def confusion_of(model: ModelFacts, species: Species, *, simulated: bool) -> Numbers | None:
@@ -112,21 +102,3 @@ def mixes(
             raw, adjusted, raw.sum(axis=1), is_adjusted, strict=True
         )
     ]
-
-
-def window_of(mix: Mix, counted_on: date, species: Species) -> TreatmentWindow | None:
-    """Return when the middle larva outgrows treatment; None where the species' file does not tell.
-
-    It may be at the start of its instar, or at the end.
-    """
-    middle = int(np.searchsorted(np.cumsum(mix.best), 0.5 - 1e-9))
-    treatable_count = len(treatable_stages(species))
-    ahead = [stage.days for stage in species.stages[middle:treatable_count] if stage.days]
-    if not treatable_count or len(ahead) < treatable_count - middle:
-        return None
-    if not ahead:
-        return TreatmentWindow()
-    return TreatmentWindow(
-        counted_on + timedelta(math.floor(sum(shortest for shortest, _ in ahead[1:]))),
-        counted_on + timedelta(math.ceil(sum(longest for _, longest in ahead))),
-    )

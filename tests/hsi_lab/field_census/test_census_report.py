@@ -26,18 +26,6 @@ def sample(tmp_path_factory):
     return hsi_lab.census(register, workspace=folder / "workspace", out=folder / "out", score=True)
 
 
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no Chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page()
-        browser.close()
-
-
 def pdf_pages(path):
     return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
 
@@ -125,10 +113,10 @@ def test_a_new_report_keeps_the_earlier_one_and_a_failed_one_changes_nothing(mon
     archives = {census_of(fronds("A", counts)).archive for counts in (LOW, HIGH)}
     assert set(Path("out/issued").iterdir()) == archives
     assert len(archives) == 2
-    monkeypatch.setattr("hsi_lab.field_census.issuing.write_workbook", fill_the_disk)
+    monkeypatch.setattr("hsi_lab.field_census.output_files.write_workbook", fill_the_disk)
     with pytest.raises(hsi_lab.HsiLabError, match="No space left"):
         census_of(fronds("A", NEAR))
-    assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 6)
+    assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 8)
 
 
 @pytest.mark.parametrize(

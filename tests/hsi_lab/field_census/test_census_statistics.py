@@ -1,16 +1,14 @@
 """Intervals, verdicts, stop lines, corrected shares and the treatment window."""
 
-from datetime import date, timedelta
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.discrete.discrete_model import NegativeBinomial
 
-from hsi_lab.field_census.rules import Rules, Tails
+from hsi_lab.field_census.rules import Tails
 from hsi_lab.field_census.statistics.density import STOP_TAIL, DensityEstimate
-from hsi_lab.field_census.statistics.instars import Mix, TreatmentWindow, corrected, window_of
+from hsi_lab.field_census.statistics.instars import corrected
 
 TAIL = Tails().first
 counts = st.lists(st.integers(0, 30) | st.integers(0, 3000), min_size=5, max_size=60)
@@ -70,19 +68,3 @@ def test_correction_recovers_the_shares_that_a_model_blurs():
     recovered = corrected(predicted, confusion)
     assert recovered.sum(axis=1) == pytest.approx(predicted.sum(axis=1))
     assert 100 * recovered / recovered.sum(axis=1, keepdims=True) == pytest.approx(true, abs=0.3)
-
-
-@pytest.mark.parametrize(
-    ("shares", "options", "days"),
-    [
-        ([0, 1, 0, 0, 0, 0], {}, (10, 28)),
-        ([0, 0.4, 0.3, 0.3, 0, 0], {}, (0, 14)),
-        ([0, 0.2, 0.2, 0.6, 0, 0], {}, None),
-        ([0, 0.2, 0.2, 0.6, 0, 0], {"last_treatable": "s4"}, (0, 14)),
-        ([1, 0, 0, 0, 0, 0], {"instar_days": "s1=5, 8-9"}, (16, 23)),
-    ],
-)
-def test_the_window_follows_the_middle_larva(shares, options, days):
-    day = date(2027, 1, 1)
-    window = window_of(Mix(shares, None), day, Rules().changed(**options).species[0])
-    assert window == TreatmentWindow(*(day + timedelta(each) for each in days or ()))
