@@ -35,14 +35,13 @@ def reasons_for_more(census: Path, blocks: EstateMap) -> dict[tuple[str, str], s
         By the block's estate and name, as `blocks` spells them.
     """
     sheet = _table_of(census)
-    names = ("estate", "block", "species", "date", "verdict", "trend", "status")
+    names = ("current", "date", "estate", "block", "species", "verdict", "trend", "status")
     texts = zip(*(sheet.texts(sheet.column(name)) for name in names), strict=True)
     columns = [column for name in ("mean", "threshold") if (column := sheet.column(name)) is not None]
     latest = {}
-    for row, figures in sorted(
-        zip(texts, sheet.numbers(columns).tolist(), strict=True), key=lambda pair: pair[0][3]
-    ):
-        estate, name, species, _, verdict, trend, status = row
+    # A block's deciding round sorts last, and so stays.
+    for row, figures in sorted(zip(texts, sheet.numbers(columns).tolist(), strict=True)):
+        _, _, estate, name, species, verdict, trend, status = row
         is_near = len(figures) == 2 and abs(figures[0] - figures[1]) <= _CLOSE_WITHIN * figures[1]
         applies = {
             "close": verdict == "undecided" or is_near,

@@ -45,7 +45,7 @@ def test_close_and_rising_blocks_get_more_palms(cli):
     rows = (
         fronds("A", [1, 0] * 5) + fronds("B", [8, 12] * 5) + fronds("C", [4, 5] * 5) + fronds("D", [40] * 10)
     )
-    census_of(rows + fronds("C", [0] * 10, "2027-01-01") + fronds("A", [8, 12] * 5, "2027-01-01"))
+    census_of(rows + fronds("C", [0] * 10, "2026-01-01") + fronds("A", [8, 12] * 5, "2026-01-01"))
     for last in (None, "out"):
         kit = hsi_lab.plan(out="kit", palms=5, last=last)
         assert [(len(each.palms), each.reason) for each in kit.blocks] == [
