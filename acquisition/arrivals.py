@@ -13,7 +13,7 @@ _IDLE_SHARE = 0.75  # of the time, at least, so that watching a huge folder does
 
 
 @dataclass(slots=True)
-class _Seen:
+class _FileState:
     signature: str
     since_s: float
     due_s: float | None
@@ -25,7 +25,7 @@ class Arrivals:
 
     def __init__(self, settle_s: float, patience_s: float) -> None:
         self._settle_s, self._patience_s = settle_s, patience_s
-        self._seen: dict[str, _Seen] = {}
+        self._seen: dict[str, _FileState] = {}
         self._next_look_s = 0.0
 
     @property
@@ -41,7 +41,7 @@ class Arrivals:
             signature, now_s = shot.signature(), time.monotonic()
             seen = self._seen.get(shot.path)
             if seen is None or seen.signature != signature:
-                seen = _Seen(signature, now_s, now_s + self._settle_s)
+                seen = _FileState(signature, now_s, now_s + self._settle_s)
             if seen.due_s is not None and (hurry or seen.due_s <= now_s):
                 seen.due_s = None
                 due.append(shot)

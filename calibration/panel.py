@@ -10,6 +10,7 @@ import numpy as np
 
 from acquisition.cube import Cube, Floats
 from acquisition.errors import HsiLabError, UsageError, reading
+from acquisition.numbers import parse_number
 from acquisition.text import read_text
 
 MAX_FILE_BYTES = 2_000_000
@@ -108,4 +109,4 @@ def _rows(path: Path, lines: list[str]) -> list[list[float]]:
 
 def _number(text: str) -> float | None:
     match = _NUMBER.fullmatch("".join(text.split()))
-    return float(match[1].replace(",", ".")) if match else None
+    return parse_number(match[1]) if match else None

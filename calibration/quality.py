@@ -22,7 +22,7 @@ def sample(planes: Planes) -> Floats:
 
 
 def saturated_share(planes: Floats, value_per_count: float) -> float:
-    """Measure the share of pixels at the sensor's ceiling, in the worst of `(bands, rows, columns)` planes."""
+    """Measure the saturated share of the worst of some `(bands, rows, columns)` planes."""
     mask = saturated(sample(planes), value_per_count)
     return 0.0 if mask is None else float(mask.mean(axis=(1, 2)).max())
 

@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from acquisition.cube import Floats
+from acquisition.planes import Planes
 from calibration.scale import Scale
 
 _SEARCH_SIDE_PX = 330
@@ -75,7 +75,7 @@ def marker_dictionary() -> cv2.aruco.Dictionary:
     return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_250)
 
 
-def find_target(plane: Floats) -> Target | None:
+def find_target(plane: Planes) -> Target | None:
     """Find a mat in a `(rows, columns)` plane. Markers are decoded only where a dark square shows."""
     markers: dict[int, np.ndarray] = {}
     for box in _dark_squares(plane):
@@ -90,7 +90,7 @@ def find_target(plane: Floats) -> Target | None:
     return None
 
 
-def _dark_squares(plane: Floats) -> list[tuple[int, int, int, int]]:
+def _dark_squares(plane: Planes) -> list[tuple[int, int, int, int]]:
     step = max(round(math.sqrt(plane.size) / _SEARCH_SIDE_PX), 1)
     reduced = np.ascontiguousarray(plane[step // 2 :: step, step // 2 :: step])
     brightest = cv2.dilate(np.ascontiguousarray(reduced[::8, ::8]), np.ones((5, 5), np.uint8))
@@ -113,7 +113,7 @@ def _dark_squares(plane: Floats) -> list[tuple[int, int, int, int]]:
     return [(x * step, y * step, width * step, height * step) for _, (x, y, width, height) in largest]
 
 
-def _decode(plane: Floats, box: tuple[int, int, int, int]) -> dict[int, np.ndarray]:
+def _decode(plane: Planes, box: tuple[int, int, int, int]) -> dict[int, np.ndarray]:
     """Read the marker in a box, if there is one, and give its corners by its id."""
     x, y, width, height = box
     pad = max(width, height) // 3

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
+from acquisition.planes import Planes
 from classifiers.card import Window
 from hsi_lab.finding.specimen import Specimen
 
@@ -15,7 +16,7 @@ _NEIGHBOUR_SHARE_OF_DARKNESS = 0.65
 _GROUND_QUANTILE = 0.7
 
 
-def cut_crops(planes: Floats, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
+def cut_crops(planes: Planes, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
     """`(specimens, bands, height, width)` crops, relative to the paper around each.
 
     All that lies outside a specimen's outline becomes 1, so neither a neighbour nor the tray is learnt.
@@ -51,7 +52,7 @@ def crop_as_rgb(crop: Floats, *, photo: bool) -> np.ndarray:
     return cv2.convertScaleAbs(np.dstack(list(planes)), alpha=255)
 
 
-def _isolate(planes: Floats, specimen: Specimen, rim_px: int) -> tuple[Floats, tuple[int, int]]:
+def _isolate(planes: Planes, specimen: Specimen, rim_px: int) -> tuple[Floats, tuple[int, int]]:
     """How much darker than paper the specimen's box is, 0 outside its outline; and the box's corner."""
     x, y, width, height = cv2.boundingRect(specimen.outline)
     pad = 2 * rim_px + 1

@@ -18,7 +18,8 @@ _BARE_NM = re.compile(
     rf"(?P<capture>|.*?\D)(?P<band>[1-9]\d{{2,3}}(?:\.\d+)?)(?:[-_][a-z]+)?{_SUFFIX}", _FLAGS
 )
 _BAND_WORD = re.compile(
-    rf"(?P<capture>|.*?[^a-z])(?:band|channel|ch|ms|b(?=\d\d?\.tif))[-_ ]?(?P<band>\d{{1,4}}){_SUFFIX}",
+    rf"(?P<capture>|.*?[^a-z])(?:band|channel|ch|(?<=_)ms(?=_\d\d\.png)|b(?=\d\d?\.tif))"
+    rf"[-_ ]?(?P<band>\d{{1,4}}){_SUFFIX}",
     _FLAGS,
 )
 _BY_CAMERA = (
@@ -107,7 +108,7 @@ def _with_bare_wavelengths(names: set[str]) -> Iterator[BandSeries]:
 
 
 def _with_band_word(names: set[str]) -> Iterator[BandSeries]:
-    """Find `tray_band3.tif`. `tray_B3.tif` could be a block's photo, so its header must say more."""
+    """Find `tray_band3.tif` and `tray_ms_03.png`. `tray_B3.tif` may be a block's, so its header decides."""
     for (capture, _), bands in _grouped(_BAND_WORD, names).items():
         ordered = tuple(sorted(bands, key=lambda name: int(bands[name])))
         is_spelt_out = ordered[0][len(capture) :].casefold().startswith(("band", "ch", "ms"))

@@ -28,6 +28,7 @@ from acquisition.formats.wavelengths import UNITS_FIELD, find_wavelengths
 from acquisition.storage import Storage
 
 _EXAMINED_FILES = 3
+_TIFF_SUFFIXES = (".tif", ".tiff")
 
 
 @dataclass(frozen=True)
@@ -116,12 +117,17 @@ def open_band_files(folder: Path, series: BandSeries, options: ReadOptions) -> C
 @lru_cache(maxsize=2**16)
 def _examine(path: str, _size: int, _changed_ns: int) -> tuple[bool, float | None]:
     """Read whether a file is grey, and its wavelength. A watched folder asks again at every look."""
+    if Path(path).suffix.casefold() in _TIFF_SUFFIXES:
+        from acquisition.formats.tiff import is_picture
+
+        if not is_picture(Path(path), unreadable=True):  # a cube in itself
+            return False, None
     file = _open(Path(path))
     return file.is_grey, file.wavelength_nm
 
 
 def _open(path: Path) -> _BandFile:
-    if path.suffix.casefold() in (".tif", ".tiff"):
+    if path.suffix.casefold() in _TIFF_SUFFIXES:
         from acquisition.formats.tiff import open_grey_picture
 
         if grey := open_grey_picture(path):

@@ -70,13 +70,13 @@ def _band_count(file: tifffile.TiffFile, pages: list[int]) -> int:
     return int(series.shape[_BAND_AXES.get(series.axes, 0)])
 
 
-def is_picture(path: Path) -> bool:
-    """Whether a file is one grey or colour picture. One that cannot be read is not."""
+def is_picture(path: Path, *, unreadable: bool = False) -> bool:
+    """Tell whether a file is one grey or colour picture; answer `unreadable` if it cannot be read."""
     try:
         with _opened(path) as file:
             return _is_picture(file, _stacked_pages(file))
     except HsiLabError:
-        return False
+        return unreadable
 
 
 def _is_picture(file: tifffile.TiffFile, pages: list[int]) -> bool:

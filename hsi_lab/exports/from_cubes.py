@@ -165,7 +165,7 @@ def _crops(shot: ScoredShot, frame: Frame) -> dict[Path, bytes]:
         aligned=True,
     )
     pictures = {}
-    crops = cut_crops(frame.planes, [specimen for _, specimen in larvae], window, mm_per_px)
+    crops = cut_crops(frame.pixels, [specimen for _, specimen in larvae], window, mm_per_px)
     for (larva, _), crop in zip(larvae, crops, strict=True):
         shown = np.moveaxis(crop, 0, 2) if frame.cube.is_photo else np.sqrt(crop.mean(axis=0).clip(0))
         kind = "clump" if larva.kind == "clump" else larva.stage

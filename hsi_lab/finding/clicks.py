@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from acquisition.cube import Floats
+from acquisition.planes import Planes
 from classifiers.finder.network import Finder, load_finder
 from hsi_lab.finding.grouping import group_cells
 from hsi_lab.finding.look import Look
@@ -18,7 +18,7 @@ _SLACK_PX = 2.0  # in the network's picture
 _LEAST_MERIT = 0.1
 
 
-def specimen_at(planes: Floats, x_px: float, y_px: float, *, finder: Finder | None = None) -> Specimen | None:
+def specimen_at(planes: Planes, x_px: float, y_px: float, *, finder: Finder | None = None) -> Specimen | None:
     """Outline whatever lies at a point, even if the finder would turn it down.
 
     Parameters

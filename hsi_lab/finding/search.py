@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from acquisition.cube import Floats
+from acquisition.planes import Planes
 from classifiers.finder.network import Finder, load_finder
 from classifiers.species import Species, default_species
 from hsi_lab.finding.grouping import Candidate
@@ -47,7 +47,7 @@ class Finding:
 
 
 def find_larvae(
-    planes: Floats,
+    planes: Planes,
     *,
     mm_per_px: float | None = None,
     region: Outline | None = None,

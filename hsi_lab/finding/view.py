@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from acquisition.planes import Planes, cropped, halved, resized
 from calibration.quality import sample
 from hsi_lab.finding.specimen import Outline
 
@@ -29,7 +30,7 @@ class View:
 
     def __init__(
         self,
-        planes: Floats,
+        planes: Planes,
         region: Outline | None = None,
         ignore: Sequence[Outline] = (),
         *,
@@ -42,7 +43,7 @@ class View:
             margin_px = round(margin_share * min(self.frame_shape))
             left, top = (region.min(axis=0) - margin_px).clip(0).tolist()
             right, bottom = (region.max(axis=0) + margin_px).clip(0).tolist()
-            planes = planes[:, top : bottom + 1, left : right + 1]
+            planes = cropped(planes, slice(top, bottom + 1), slice(left, right + 1))
         self.planes, self.corner_px = planes, np.array([left, top])
         self.shape = planes.shape[1:]
         self.white = self.ground_level = 0.0
@@ -52,7 +53,7 @@ class View:
                 float(levels[len(levels) // 2]),
                 float(levels[-1 - len(levels) // 2000]),
             )
-        self._halvings = [list(planes)]
+        self._halvings = [planes]
 
     def picture(self, zoom: float) -> Floats:
         """Resize the view for the finder: `(1 or 3, rows, columns)`, red first, with white near 1."""
@@ -60,17 +61,13 @@ class View:
         # OpenCV averages areas quickly only when it halves. The last step, by under 2, needs no averaging.
         halvings = max(int(np.log2(1.15 / zoom)), 0)
         while len(self._halvings) <= halvings:
-            self._halvings.append([_halved(plane) for plane in self._halvings[-1]])
+            self._halvings.append(halved(self._halvings[-1]))
         planes = self._halvings[halvings]
         if len(planes) == 3:
             planes, white = planes[::-1], self.white
         else:
-            planes, white = [sum(planes[1:], planes[0])], self.white * len(planes)
-        picture = np.empty((len(planes), *size_px[::-1]), np.float32)
-        for resized, plane in zip(picture, planes, strict=True):
-            cv2.resize(
-                plane, size_px, resized, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_LINEAR
-            )
+            planes, white = np.asarray(planes).sum(axis=0, keepdims=True), self.white * len(planes)
+        picture = np.asarray(resized(planes, size_px, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_LINEAR))
         picture *= 1 / white
         return picture.clip(0, 1.5, out=picture)
 
@@ -90,9 +87,3 @@ class View:
             return cv2.pointPolygonTest(polygon, (x_px, y_px), measureDist=False) >= 0
 
         return (self._region is None or holds(self._region)) and not any(map(holds, self._ignore))
-
-
-def _halved(plane: Floats) -> Floats:
-    rows, columns = (max(side // 2, 1) for side in plane.shape)
-    even = plane[: 2 * rows, : 2 * columns]
-    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)

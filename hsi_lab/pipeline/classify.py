@@ -157,7 +157,7 @@ def crop(frame: Frame, specimens: list[Specimen], window: Window | None, scale: 
     if window.whole:
         in_counts = not (frame.cube.is_photo or frame.cube.is_reflectance)
         return resize_whole(frame.model_planes, window, in_counts=in_counts)[: len(specimens)]
-    return cut_crops(frame.model_planes, specimens, window, scale.mm_per_px if scale else 1)
+    return cut_crops(frame.model_pixels, specimens, window, scale.mm_per_px if scale else 1)
 
 
 def stage(shots: Iterable[Measured]) -> None:

@@ -12,6 +12,7 @@ import zxingcpp
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from acquisition.planes import Planes
 
 _SEPARATOR = re.compile(r"[/|;\t]")
 _ESCAPED = re.compile(r"[/|;%]")
@@ -75,7 +76,7 @@ def code_modules(text: str) -> NDArray[np.bool_]:
     return np.asarray(code.to_image(add_quiet_zones=False)) == 0
 
 
-def find_codes(plane: Floats) -> list[Code]:
+def find_codes(plane: Planes) -> list[Code]:
     """Read the QR codes in a frame. The decoder sees only the parts that are full of edges.
 
     Parameters
@@ -103,7 +104,7 @@ def _covers(code: Code, box: tuple[int, int, int, int]) -> bool:
     return is_around and max(right - left, bottom - top) < 2.5 * np.ptp(code.polygon_px, axis=0).max()
 
 
-def _busy_boxes(plane: Floats) -> Iterator[tuple[int, int, int, int]]:
+def _busy_boxes(plane: Planes) -> Iterator[tuple[int, int, int, int]]:
     """Yield the left, top, right and bottom of the areas in which black and white alternate both ways."""
     step = max(round(math.sqrt(plane.size) / _SEARCH_SIDES_PX[0]), 1)
     reduced = np.ascontiguousarray(plane[::step, ::step])

@@ -81,11 +81,11 @@ def examine(
         Unless a tray was really seen, since 0 is a finding.
     """
     finder = finder or load_finder()
-    target = find_target(frame.planes[len(frame.planes) // 2])
-    codes = find_codes(frame.planes[len(frame.planes) // 2])
+    target = find_target(frame.pixels[len(frame.pixels) // 2])
+    codes = find_codes(frame.pixels[len(frame.pixels) // 2])
     scale = _scale(reader, processor, target) or earlier_scale
     found = find_larvae(
-        planes_for_finder(frame.cube, finder.card.bands_nm) if finder.card.bands_nm else frame.planes,
+        planes_for_finder(frame.cube, finder.card.bands_nm) if finder.card.bands_nm else frame.pixels,
         mm_per_px=scale.mm_per_px if scale else None,
         region=_region(frame, reader.settings.region, target),
         ignore=[*(target.squares_px if target else ()), *(code.polygon_px for code in codes)],
@@ -128,23 +128,23 @@ def take_whole(frame: Frame) -> Shot:
 
 def shows_a_tray(frame: Frame) -> bool:
     """Whether several small things lie on a plain ground. One specimen would fill the picture's middle."""
-    rows, columns = frame.planes.shape[1:]
+    rows, columns = frame.pixels.shape[1:]
     if min(rows, columns) < MIN_SIDE_PX:
         return False
     middle = sample(
-        frame.planes[len(frame.planes) // 2, rows // 4 : -rows // 4, columns // 4 : -columns // 4]
+        frame.pixels[len(frame.pixels) // 2, rows // 4 : -rows // 4, columns // 4 : -columns // 4]
     )
     level = np.median(middle)
     if np.mean(np.abs(middle - level) < _PLAIN_WITHIN * level) < _LEAST_PLAIN_SHARE:
         return False
-    found = find_larvae(frame.planes)
+    found = find_larvae(frame.pixels)
     lengths_px = [specimen.length_px for specimen in found.specimens] if found else []
     return len(lengths_px) > 1 and max(lengths_px) < _LONGEST_ON_A_TRAY * max(rows, columns)
 
 
 def entire(frame: Frame) -> Specimen:
     """The frame as a specimen, which has no size of its own."""
-    rows, columns = frame.planes.shape[1:]
+    rows, columns = frame.pixels.shape[1:]
     return Specimen(
         outline=_rectangle(0, 0, columns - 1, rows - 1),
         x_px=(columns - 1) / 2,
@@ -181,7 +181,7 @@ def _region(frame: Frame, box: Sequence[int] | None, target: Target | None) -> O
     if box is None:
         return page
     left, top, right, bottom = box
-    rows, columns = frame.planes.shape[1:]
+    rows, columns = frame.pixels.shape[1:]
     if left >= columns or top >= rows:
         raise HsiLabError(
             f"{frame.cube.path} is {columns} wide and {rows} high, so --region misses it. Correct it."

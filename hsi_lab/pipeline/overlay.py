@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from acquisition.planes import resized, shrunk
 from calibration.quality import sample
 from classifiers.model import UNFAMILIAR
 from hsi_lab.pipeline.frame import Frame
@@ -28,14 +29,15 @@ Box = tuple[float, float, float, float]
 
 def backdrop_of(frame: Frame) -> np.ndarray:
     """The frame at the picture's size, in 8 bits: RGB for a photo, else grey."""
-    planes = frame.planes if frame.cube.is_photo else frame.planes[-1:]
+    planes = frame.pixels if frame.cube.is_photo else frame.pixels[-1:]
     zoom = float(np.clip(max(planes.shape[1:]), *_SIDE_RANGE_PX)) / max(planes.shape[1:])
-    interpolation = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    resized = np.dstack([cv2.resize(plane, None, None, zoom, zoom, interpolation) for plane in planes[::-1]])
+    size_px = (max(round(zoom * planes.shape[2]), 1), max(round(zoom * planes.shape[1]), 1))
+    fitted = shrunk(planes, size_px) if zoom < 1 else np.asarray(resized(planes, size_px, cv2.INTER_CUBIC))
+    picture = np.dstack(list(fitted[::-1]))
     # A photo is gamma-encoded already; linear reflectance would show the cases as black.
     if not frame.cube.is_photo:
-        resized = np.sqrt((resized * np.float32(0.92 / np.percentile(sample(planes), 99))).clip(0))
-    return cv2.convertScaleAbs(resized, alpha=255)
+        picture = np.sqrt((picture * np.float32(0.92 / np.percentile(sample(planes), 99))).clip(0))
+    return cv2.convertScaleAbs(picture, alpha=255)
 
 
 def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:

@@ -53,7 +53,7 @@ def check_tray_seen(frame: Frame, found: Finding | None, *, shows_target: bool) 
             "Retake it with a shorter exposure."
         )
     # A capped lens gives an even frame too, which must not pass for an empty tray.
-    if not has_larvae and _is_dark(frame, found.ground_level if found else float(sample(frame.planes).max())):
+    if not has_larvae and _is_dark(frame, found.ground_level if found else float(sample(frame.pixels).max())):
         raise HsiLabError(
             f"{cube.path} is black or too dark to show a tray. Check the lamp, the lens cap and the exposure."
         )
@@ -68,7 +68,8 @@ def check_tray_seen(frame: Frame, found: Finding | None, *, shows_target: bool) 
 
 
 def check_not_blank(frame: Frame) -> None:
-    if all(plane.min() == plane.max() for plane in frame.planes):
+    # The sample settles it for all but blank frames, without reading the rest.
+    if not np.ptp(sample(frame.pixels), axis=(1, 2)).any() and not any(map(np.ptp, frame.pixels)):
         raise BlankError(
             f"{frame.cube.path} is blank: all its pixels are equal. Check the exposure, and retake it."
         )
@@ -97,7 +98,7 @@ def faults_of(frame: Frame, processor: CubeProcessor, found: Finding, scale: Sca
             )
     if not specimens:
         return faults
-    plane = frame.planes[0]
+    plane = frame.pixels[0]
     largest = sorted(specimens, key=lambda specimen: -specimen.area_px)[:_EDGES_MEASURED]
     contrast, blur_px = edge_contrast_and_blur(plane, [specimen.outline for specimen in largest])
     noise = noise_level(plane)

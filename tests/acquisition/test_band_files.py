@@ -97,6 +97,13 @@ def test_numbered_grey_photos_are_not_bands():
     assert len(find_shots(["."])) == 5
 
 
+@pytest.mark.parametrize("pattern", ["plot_{}.tif", "plot_ch{}.tif"])
+def test_numbered_cubes_are_not_bands(pattern, caplog):
+    for number in range(1, 4):
+        tifffile.imwrite(pattern.format(number), np.zeros((8, 8, 125), np.uint16), planarconfig="contig")
+    assert (len(find_shots(["."])), caplog.text) == (3, "")
+
+
 def test_bands_from_separate_lenses_are_aligned_and_counted_once():
     shifts_px = [(9, -6), (0, 0), (-12, 4), (5, 11), (-3, -8)]
     for band, (nm, shift_px) in enumerate(zip(MICASENSE_NM, shifts_px, strict=True), start=1):

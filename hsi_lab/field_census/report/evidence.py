@@ -66,7 +66,7 @@ def _crops(block: Block, shot: ScoredShot, calibrations: Sequence[Calibration]) 
         return []
     # Without a scale, the longest is drawn as 12 mm.
     mm_per_px = shot.scale.mm_per_px if shot.scale else 12 / (larvae[-1].length_px or 1)
-    planes = revisit(shot, calibrations).planes
+    planes = revisit(shot, calibrations).pixels
     crops = cut_crops(planes, [shapes[each.number] for each in chosen], _WINDOW, mm_per_px)
     return [
         ShownLarva(
