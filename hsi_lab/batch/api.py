@@ -17,6 +17,7 @@ from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import absolute
 from acquisition.formats.writing import write_cube
 from acquisition.scan import ShotFiles, find_shots
+from classifiers.finder.network import Finder
 from classifiers.model import Model
 from classifiers.species import Species, load_species
 from hsi_lab.base.defaults import CAPTURES_FOLDER
@@ -39,6 +40,7 @@ def score(
     *,
     workspace: AnyPath | None = DEFAULT_FOLDER,
     model: AnyPath | Model | None = None,
+    finder: AnyPath | Finder | None = None,
     species: AnyPath | Species | None = None,
     rig: str | None = None,
     boundaries: AnyPath | None = None,
@@ -62,6 +64,8 @@ def score(
     model
         By default the workspace's current model; without one, ``"starter"`` for simulated cubes and
         ``"length"`` for real ones.
+    finder
+        A folder that `teach` wrote, a kept finder's name, or ``"general"``. By default the workspace's.
     species
         The pest's name or file. The workspace keeps it for later runs.
     rig
@@ -81,7 +85,7 @@ def score(
     pictures
         Also draw each shot with its larvae, in the workspace's `pictures/`.
     force
-        Also score the shots whose files, model, settings and calibrations are as they were.
+        Also score the shots whose files, finder, model, settings and calibrations are as they were.
     scheduler
         The address of a Dask scheduler whose workers do the scoring.
 
@@ -113,11 +117,9 @@ def score(
         notes = opened.notes + _keep_choices(opened, chosen_species, rig, inputs)
         cube_files = [_files_of(cube, opened, number) for number, cube in enumerate(cubes, start=1)]
         cube_at = {files.path: cube for files, cube in cube_files if cube is not None}
-        with open_runner(
-            opened,
-            new_job(opened, model, settings, pictures=pictures, details=details.sources(opened, inputs)),
-            scheduler,
-        ) as runner:
+        sources = details.sources(opened, inputs)
+        job = new_job(opened, model, settings, pictures=pictures, details=sources, finder=finder)
+        with open_runner(opened, job, scheduler) as runner:
             shots = [*scan.shots, *(files for files, _ in cube_files)]
             run = runner.run(shots, progress, force=force, cubes=cube_at)
         notes += details.date_shots(opened, run.shot_ids)
@@ -140,6 +142,7 @@ def watch(
     *,
     workspace: AnyPath = DEFAULT_FOLDER,
     model: AnyPath | Model | None = None,
+    finder: AnyPath | Finder | None = None,
     species: AnyPath | Species | None = None,
     rig: str | None = None,
     boundaries: AnyPath | None = None,
@@ -183,12 +186,10 @@ def watch(
     with Workspace(workspace, create=True, near=inputs) as opened:
         _keep_choices(opened, chosen_species, rig, inputs)
         while True:
-            with open_runner(
-                opened,
-                new_job(opened, model, settings, pictures=pictures, details=details.sources(opened, inputs)),
-                scheduler,
-            ) as runner:
-                while not runner.is_outdated():
+            sources, current_finder = details.sources(opened, inputs), opened.finders.current_identity()
+            job = new_job(opened, model, settings, pictures=pictures, details=sources, finder=finder)
+            with open_runner(opened, job, scheduler) as runner:
+                while not runner.is_outdated() and opened.finders.current_identity() == current_finder:
                     ready = arrivals.settled(look)
                     run = runner.run(ready, progress, may_be_unfinished=arrivals.try_later)
                     if ready:

@@ -102,10 +102,10 @@ class Job:
         if key not in self._digests:
             card = self.models.choose(simulated=simulated, photo=photo).card
             model = (card.digest, card.name, card.min_confidence, card.length_range_mm, card.rejection)
-            model += (self.models.finder.identity,)
             decisive = (
                 key,
                 model,
+                self.models.finder.identity,
                 (self.models.length_rule.card.digest, self.models.species.bands_nm),
                 self.reader.settings.given(),
                 self.reader.panel,
@@ -118,7 +118,8 @@ class Job:
     def for_other_machines(self) -> Self:
         """Return a copy that needs no file but the shots."""
         chosen = self.models.named or self.models.current
-        bands_nm = [*PUBLISHED_BANDS_NM, *(chosen.card.bands_nm if chosen else ())]
+        bands_nm = [*PUBLISHED_BANDS_NM, *self.models.species.bands_nm, *self.models.finder.card.bands_nm]
+        bands_nm += chosen.card.bands_nm if chosen else ()
         return replace(self, reader=self.reader.for_other_machines(bands_nm))
 
     def _measure(self, outcome: Outcome) -> tuple[Measured, np.ndarray | None]:

@@ -14,6 +14,7 @@ from acquisition.extras import require_extra
 from acquisition.files import replacing
 from acquisition.scan import ShotFiles
 from calibration.stored import Setup
+from classifiers.finder.network import Finder
 from classifiers.model import Model
 from classifiers.runtime import Network
 from hsi_lab.base.error_log import log_error, report_request
@@ -49,10 +50,12 @@ def new_job(
     *,
     pictures: bool,
     details: DetailSources | None = None,
+    finder: AnyPath | Finder | None = None,
 ) -> Job:
-    """Return the job of scoring with a workspace's species, models and calibrations as they now are."""
+    """Return the job of scoring with a workspace's present species, models, finder and calibrations."""
     named = None if model is None else workspace.models.load(model)
-    models = ModelChoice(named, None if named else workspace.models.current(), species=workspace.species)
+    current = None if named else workspace.models.current()
+    models = ModelChoice(named, current, species=workspace.species, finder=workspace.finders.load(finder))
     # A damaged model is one error now, not one for each shot.
     if isinstance(chosen := models.named or models.current, Network):
         chosen.check()
@@ -130,6 +133,7 @@ class Runner:
             outcomes = pending.copy()
             pending.clear()
             with workspace.database.transaction():
+                workspace.finders.record(self.job.models.finder)
                 for outcome in outcomes:
                     path = outcome.task.files.path
                     earlier = workspace.files.shot_at(path)

@@ -1,4 +1,4 @@
-"""`models`."""
+"""The `models` commands: the models and finders that a workspace keeps."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,35 +8,31 @@ import hsi_lab
 from hsi_lab.base.wording import counted
 from hsi_lab.cli.display import print_table, progress_display
 from hsi_lab.cli.options import DEFAULT_WORKSPACE, WorkspaceFolder
+from hsi_lab.cli.summary import from_here
 
 if TYPE_CHECKING:
     from hsi_lab.pipeline.results import Larva
+    from hsi_lab.workspace.finders import KnownFinder
+    from hsi_lab.workspace.models import KnownModel
 
-app = Typer(no_args_is_help=True, help="List, import, choose and compare the workspace's models.")
+app = Typer(no_args_is_help=True, help="List, import, choose and compare the workspace's models and finders.")
 
-ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder or name, length or starter.")]
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="A model's or finder's folder or name, length, starter or general.")
+]
 
 
 @app.command("list")
 def list_all(workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
-    """List the models that are kept here or have scored shots."""
+    """List the models and finders that are kept here or have scored shots."""
     with hsi_lab.Workspace(workspace) as opened:
-        rows = [
-            (
-                each.card.name,
-                each.card.digest,
-                "current" if each.is_current else "kept" if each.is_kept else "",
-                " ".join(each.card.classes),
-                ("simulated larvae" if each.card.simulated else "real larvae") if each.card.window else "",
-                f"{each.card.validation['accuracy']:.1%}" if each.card.validation else "",
-                each.shots,
-            )
-            for each in opened.models.all()
-        ]
-    print_table(
-        [("Model", "Digest", "Status", "Classes", "Trained on", "Held-out accuracy", "Shots"), *rows],
-        left=range(5),
-    )
+        models, finders = opened.models.all(), opened.finders.all()
+    header = ("Model", "Digest", "Status", "Classes", "Trained on", "Held-out accuracy", "Shots")
+    print_table([header, *map(_model_row, models)], left=range(5))
+    if finders:
+        print()
+        finder_header = ("Finder", "Status", "Held-out precision", "Held-out recall", "Shots")
+        print_table([finder_header, *map(_finder_row, finders)], left=range(2))
 
 
 @app.command("import")
@@ -45,18 +41,28 @@ def import_model(
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     name: Annotated[str | None, Option(metavar="TEXT", help="What to call it here.")] = None,
 ) -> None:
-    """Copy a model into the workspace."""
+    """Copy a model or a finder into the workspace."""
     with hsi_lab.Workspace(workspace, create=True) as opened:
-        card = opened.models.add(model, name=name).card
-    print(f"Imported {card.name}. Score with --model, or make it the default with 'hsi-lab models use'.")
+        if opened.finders.is_finder(model):
+            name, option = opened.finders.add(model, name=name).card.name, "--finder"
+        else:
+            name, option = opened.models.add(model, name=name).card.name, "--model"
+    print(f"Imported {name}. Score with {option}, or make it the default with 'hsi-lab models use'.")
 
 
 @app.command()
 def use(model: ModelName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> None:
-    """Import a model, and score with it by default."""
+    """Import a model or a finder, and score with it by default."""
     with hsi_lab.Workspace(workspace, create=True) as opened:
-        card = opened.models.use(model).card
-    print(f"{card.name} is the current model of {workspace}.")
+        if opened.finders.is_finder(model):
+            name = opened.finders.use(model).card.name
+            print(f"{name} is the current finder of {from_here(opened.folder)}.")
+            print("Score earlier shots again to redo them with it. Their corrections stay.")
+            return
+        card, species = opened.models.use(model).card, opened.species
+    print(f"{card.name} is the current model of {from_here(opened.folder)}.")
+    if not card.species.is_same(species):
+        print(f"It is of {card.species.name}, so it is not used while the species is {species.name}.")
     if card.photos:
         print("It was trained on photos, so cubes get the length rule, or starter if they are simulated.")
     if card.simulated:
@@ -65,8 +71,8 @@ def use(model: ModelName, workspace: WorkspaceFolder = DEFAULT_WORKSPACE) -> Non
 
 @app.command()
 def compare(
-    first: Annotated[str, Argument(metavar="MODEL")],
-    second: Annotated[str, Argument(metavar="OTHER")],
+    first: Annotated[str, Argument(metavar="MODEL", help="A model's folder or name.")],
+    second: Annotated[str, Argument(metavar="OTHER", help="The model to compare it with.")],
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
     """Show the larvae on which two models disagree. Score with both first."""
@@ -87,3 +93,23 @@ def compare(
 
 def _said(larva: "Larva") -> str:
     return f"{larva.predicted} {larva.confidence:.0%}"
+
+
+def _status(known: "KnownModel | KnownFinder") -> str:
+    if known.is_current:
+        return "current"
+    return "kept" if known.is_kept else ""
+
+
+def _model_row(model: "KnownModel") -> tuple[object, ...]:
+    card, trained_on = model.card, ""
+    if card.window:
+        trained_on = "simulated larvae" if card.simulated else "real larvae"
+    accuracy = f"{card.validation['accuracy']:.1%}" if card.validation else ""
+    return card.name, card.digest, _status(model), " ".join(card.classes), trained_on, accuracy, model.shots
+
+
+def _finder_row(finder: "KnownFinder") -> tuple[object, ...]:
+    errors = finder.card.errors
+    shares = (f"{errors.precision:.1%}", f"{errors.recall:.1%}") if errors else ("", "")
+    return finder.identity, _status(finder), *shares, finder.shots

@@ -38,6 +38,13 @@ def score(
             "without one, starter for simulated cubes and length for real ones.",
         ),
     ] = None,
+    finder: Annotated[
+        str | None,
+        Option(
+            metavar="F",
+            help="A finder's folder or name, or general. By default the workspace's current finder.",
+        ),
+    ] = None,
     species: SpeciesOption = None,
     rig: Rig = None,
     boundaries: Boundaries = None,
@@ -63,7 +70,7 @@ def score(
 ) -> None:
     """Find, measure and stage the larvae in shots."""
     options |= {"workspace": workspace, "model": model, "pictures": pictures, "scheduler": scheduler}
-    options |= {"species": species, "rig": rig}
+    options |= {"finder": finder, "species": species, "rig": rig}
     options |= {"boundaries": boundaries, "estate": estate, "folders": folders, "date": date}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the last results are committed
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # shots side by side fill the cores already

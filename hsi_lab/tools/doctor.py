@@ -158,7 +158,7 @@ def _workspace(folder: Path) -> _Outcome:
         return "absent", f"'score' or 'station' will make {folder}."
     with Workspace(folder) as workspace:
         workspace.database.check_whole()
-        faults = workspace.models.faults() + workspace.calibrations.faults()
+        faults = workspace.models.faults() + workspace.finders.faults() + workspace.calibrations.faults()
         shots = sum(1 for _ in workspace.shots)  # reading each shows damage inside its values
     if faults:
         return "fault", " ".join(faults)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 
-class _Entries(NamedTuple):
+class _SummedTable(NamedTuple):
     table: str
     description: str
     columns: str
@@ -27,25 +27,25 @@ class _Entries(NamedTuple):
         return f"SELECT coalesce(sum({self.checksum_sql(self.table)}), 0) FROM {self.table}"
 
 
-_ENTRIES = (
-    _Entries(
+_SUMMED_TABLES = (
+    _SummedTable(
         "corrections",
         "corrections",
         "id shot_id summary label edits seen made_by made_at undone_by undone_at",
     ),
-    _Entries(
+    _SummedTable(
         "shots",
         "sample details and retakes",
         "id fingerprint sample sample_before_retake metadata tray counted",
         "{row}.sample != '{{}}' OR {row}.metadata != '{{}}' OR {row}.counted != 1 "
         "OR {row}.tray != {row}.fingerprint",
     ),
-    _Entries("empty_fronds", "fronds without a shot", "id sample larvae simulated withdrawn"),
-    _Entries("register_shots", "registers' shots", "path frond shot_id"),
-    _Entries(
+    _SummedTable("empty_fronds", "fronds without a shot", "id sample larvae simulated withdrawn"),
+    _SummedTable("register_shots", "registers' shots", "path frond shot_id"),
+    _SummedTable(
         "calibrations", "calibrations", "number kind setup valid_hours mm_per_px white dark panel withdrawn"
     ),
-    _Entries("settings", "treatments and settings", "name value", "{row}.name != 'tables'"),
+    _SummedTable("settings", "treatments and settings", "name value", "{row}.name != 'tables'"),
 )
 
 
@@ -54,7 +54,7 @@ def maintain(connection: sqlite3.Connection, on_entry: Callable[[], None]) -> No
     _define_checksum(connection)
     connection.create_function("on_entry", 0, on_entry)
     connection.execute("PRAGMA recursive_triggers = ON")  # else the row that a REPLACE deletes is missed
-    for entries in _ENTRIES:
+    for entries in _SUMMED_TABLES:
         added, removed = entries.checksum_sql("NEW"), entries.checksum_sql("OLD")
         for event, change in (
             ("INSERT", added),
@@ -75,7 +75,7 @@ def maintain(connection: sqlite3.Connection, on_entry: Callable[[], None]) -> No
 def recompute(connection: sqlite3.Connection) -> None:
     """Take the entries as they now are to be right."""
     _define_checksum(connection)
-    for entries in _ENTRIES:
+    for entries in _SUMMED_TABLES:
         connection.execute(f"REPLACE INTO checksums VALUES (?, ({entries.total_sql}))", [entries.table])
 
 
@@ -85,7 +85,7 @@ def changed_entries(connection: sqlite3.Connection) -> list[str]:
     query = "SELECT ({}) IS (SELECT total FROM checksums WHERE name = ?)"
     return [
         entries.description
-        for entries in _ENTRIES
+        for entries in _SUMMED_TABLES
         if not connection.execute(query.format(entries.total_sql), [entries.table]).fetchone()[0]
     ]
 

@@ -135,7 +135,7 @@ class Files:
             {
                 "shot_id": shot_id,
                 "model_id": model_id,
-                "finder": shot.finder,
+                "finder": as_unicode(shot.finder),
                 "scale": shot.scale and json.dumps(astuple(shot.scale)),
                 "reference_files": as_unicode(shot.references),
                 "settings": json.dumps(shot.settings),

@@ -33,7 +33,7 @@ def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | No
     list of Larva
         The corrected objects, in order of number.
     """
-    tray = _Tray(found, scale)
+    tray = _Corrector(found, scale)
     for edit in edits:
         if edit.checked:
             tray.keep_as_checked(edit.checked, edit.places)
@@ -43,7 +43,7 @@ def apply_edits(found: Sequence[Larva], edits: Sequence[Edit], scale: Scale | No
     return [_counted(larva) for larva in larvae if larva.count or larva.kind == "other"]
 
 
-class _Tray:
+class _Corrector:
     def __init__(self, found: Sequence[Larva], scale: Scale | None) -> None:
         self.larvae = {larva.number: larva for larva in found}
         self._boxes = {larva.number: cv2.boundingRect(larva.outline) for larva in found}

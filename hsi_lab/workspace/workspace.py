@@ -20,6 +20,7 @@ from hsi_lab.workspace.calibrations import Calibrations
 from hsi_lab.workspace.corrections import Corrections
 from hsi_lab.workspace.database import Database
 from hsi_lab.workspace.files import Files
+from hsi_lab.workspace.finders import Finders
 from hsi_lab.workspace.fronds import Fronds
 from hsi_lab.workspace.locate import (
     find_existing_workspace,
@@ -57,7 +58,7 @@ class Workspace:
         What people changed, with undo and an audit trail.
     fronds
         Those without a shot; the treatments and the threshold that a census uses.
-    models, calibrations
+    models, finders, calibrations
         Those kept in the workspace.
     is_read_only
         Whether its folder or database is write-protected. It can then be read, and changes are refused.
@@ -82,6 +83,7 @@ class Workspace:
         if self.database.was_migrated:
             self._backups.note_entry()
         self.models = Models(self.database)
+        self.finders = Finders(self.database)
         self.calibrations = Calibrations(self.database)
         self.files = Files(self.database, self.models)
         self.thumbnails = Thumbnails(self.database)

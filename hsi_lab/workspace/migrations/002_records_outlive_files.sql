@@ -1,4 +1,9 @@
--- Empty for results of the first release.
+CREATE TABLE finders (
+    identity TEXT PRIMARY KEY,
+    card TEXT NOT NULL,  -- its finder.json
+    folder TEXT  -- the workspace's own copy, once it is imported
+);
+-- The finder's identity. Empty for results of the first release.
 ALTER TABLE results ADD COLUMN finder TEXT NOT NULL DEFAULT '';
 
 -- A JSON list of the names that the signature covers.
