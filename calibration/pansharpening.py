@@ -15,6 +15,7 @@ from acquisition.cube import ALL_ROWS, Floats
 
 _STEPS_PER_COARSE_PX = 5
 _SEARCH_STEPS = 8
+_STRIP_ROWS = 64
 _MIN_CORRELATION = 0.4
 _COARSE_BLURS_PX = (0.5, 0.75, 1.0, 1.4)
 
@@ -34,20 +35,37 @@ class RegisteredPan:
     """How far the coarse pixels' optics spread light, in coarse pixels."""
 
     def coarse(self, plane: Floats) -> Floats:
-        """Any plane of the pan's size, as the coarse pixels would see it."""
+        """Reduce a plane of the pan's size, as the coarse pixels would see it."""
         aligned = _shifted(plane, (-self.offset_px[0], -self.offset_px[1]))
         return _blurred(
             cv2.resize(aligned, self.coarse_pan.shape[::-1], interpolation=cv2.INTER_AREA), self.blur_px
         )
 
     def sharpen(self, coarse: Floats, rows: slice = ALL_ROWS) -> Floats:
-        """Sharpen `(bands, rows, columns)` planes, and give these `rows` of the pan's, in the same units."""
+        """Give coarse planes the pan's detail.
+
+        Parameters
+        ----------
+        coarse
+            `(bands, coarse rows, coarse columns)`, in any units.
+        rows
+            The rows of the pan image that are wanted.
+
+        Returns
+        -------
+        Floats
+            `(bands, rows, pan columns)`, in the same units.
+        """
         pan = self.pan[rows]
         across, down = self._spreads
+        row_weights, wide_gains = down.T[rows], np.array(self._gains(coarse)) @ across
         sharp = np.empty((len(coarse), *pan.shape), np.float32)
-        for plane, gain in zip(sharp, self._gains(coarse), strict=True):
-            np.matmul(down[:, rows].T, gain @ across, out=plane)
-            plane *= pan
+        # A strip lies between only a few coarse rows, and stays in the cache while the pan is applied.
+        for top in range(0, len(pan), _STRIP_ROWS):
+            strip = slice(top, top + _STRIP_ROWS)
+            near = np.flatnonzero(row_weights[strip].any(axis=0))
+            np.matmul(row_weights[strip, near], wide_gains[:, near], out=sharp[:, strip])
+            sharp[:, strip] *= pan[strip]
         return sharp
 
     @cached_property
@@ -62,7 +80,7 @@ class RegisteredPan:
         return across, down
 
     def sharpened_means(self, coarse: Floats, owners: np.ndarray, count: int) -> np.ndarray:
-        """`(count, bands)` means over the sharpened pixels that `owners` numbers from 0, or NaN.
+        """Average the sharpened pixels that `owners` numbers from 0, as `(count, bands)`; NaN for none.
 
         Sharpening is linear, so each is a weighted sum of coarse pixels, and no plane need be made.
         """
@@ -83,7 +101,20 @@ class RegisteredPan:
 
 
 def register(pan: Floats, broadband: Floats) -> RegisteredPan:
-    """Find the shift, of up to 1.6 coarse pixels, at which a pan image best matches a coarse plane."""
+    """Find the shift, of up to 1.6 coarse pixels, at which a pan image best matches a coarse plane.
+
+    Parameters
+    ----------
+    pan
+        `(rows, columns)`, several times as fine as `broadband`.
+    broadband
+        The mean of some of the coarse cube's bands. It may have gaps.
+
+    Returns
+    -------
+    RegisteredPan
+        With no shift and no blur, if the scene has too little structure to show them.
+    """
     rows, columns = broadband.shape
     steps = _STEPS_PER_COARSE_PX
     reduced = cv2.resize(pan, (columns * steps, rows * steps), interpolation=cv2.INTER_AREA)
@@ -135,7 +166,7 @@ def _without_gaps(plane: Floats) -> Floats:
 
 
 def _peak(values: np.ndarray, index: int) -> float:
-    """The top of the parabola through a maximum and its neighbours."""
+    """Find the top of the parabola through a maximum and its neighbours."""
     if index in (0, len(values) - 1):
         return index
     before, top, after = map(float, values[index - 1 : index + 2])
@@ -143,7 +174,7 @@ def _peak(values: np.ndarray, index: int) -> float:
 
 
 def _shifted(plane: np.ndarray, offset_px: tuple[int, int]) -> np.ndarray:
-    """`plane` moved right and down, with its edge repeated into the gap."""
+    """Move `plane` right and down, with its edge repeated into the gap."""
     x, y = offset_px
     rows, columns = plane.shape
     kept = plane[max(-y, 0) : rows - max(y, 0), max(-x, 0) : columns - max(x, 0)]
