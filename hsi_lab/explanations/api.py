@@ -132,7 +132,10 @@ def _explain_shot(
         shot = measured.result
         if missing := set(numbers) - {larva.number for larva in shot.larvae}:
             raise HsiLabError(f"{shot.path} has no larva {min(missing)}. Give 1 to {len(shot.larvae)}.")
-        chosen = [larva for larva in shot.larvae if larva.number in numbers or not numbers]
+        if numbers:
+            chosen = [larva for larva in shot.larvae if larva.number in numbers]
+        else:  # a scrap that the finder rejected never reached the model
+            chosen = [larva for larva in shot.larvae if larva.count or larva.probabilities]
         if len(chosen) > MAX_PER_SHOT:
             raise HsiLabError(
                 f"{shot.path} shows {len(chosen)} larvae. Pick up to {MAX_PER_SHOT} with --larva."
