@@ -17,7 +17,7 @@ import numpy as np
 
 import hsi_lab
 from benchmarks.finding_scenes import (
-    Scene,
+    TruePicture,
     as_planes,
     blurred,
     photo_variants,
@@ -25,7 +25,7 @@ from benchmarks.finding_scenes import (
     sketched,
     sorghum_scans,
 )
-from benchmarks.finding_scores import Tally, match, published_splitter, tally
+from benchmarks.finding_scores import Matches, match, published_splitter, tally
 from benchmarks.real_data import find_real_data
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Specimen
@@ -40,7 +40,7 @@ def report(name: str, figure: object, baseline: object = "") -> None:
     print(f"{name:<58}{figure!s:>28}{baseline!s:>12}", flush=True)
 
 
-def specimens_in(scene: Scene, *, with_scale: bool = True) -> list[Specimen]:
+def specimens_in(scene: TruePicture, *, with_scale: bool = True) -> list[Specimen]:
     found = find_larvae(scene.planes, mm_per_px=scene.mm_per_px if with_scale else None)
     return found.specimens if found else []
 
@@ -52,7 +52,7 @@ def count(specimens: Iterable[Specimen]) -> int:
 def photos(folder: Path) -> None:
     for name, true in _PHOTO_COUNTS.items():
         variants = [planes for _, planes in photo_variants(folder / f"{name}.jpg")]
-        ours = [count(specimens_in(Scene(planes, []))) for planes in variants]
+        ours = [count(specimens_in(TruePicture(planes, []))) for planes in variants]
         report(
             f"{true} {name}: as taken, turned, resized, darkened",
             " ".join(map(str, ours)),
@@ -67,7 +67,9 @@ def labelled(folder: Path, name: str, mm_per_px: float | None = None) -> None:
         report(f"{name}: F1, count error", f"{score.errors.f1:.3f}, {score.count_error:.1%}")
         return
     counts = json.loads((folder / "counts.json").read_bytes())
-    found = [count(specimens_in(Scene(as_planes(cv2.imread(str(folder / file))), []))) for file in counts]
+    found = [
+        count(specimens_in(TruePicture(as_planes(cv2.imread(str(folder / file))), []))) for file in counts
+    ]
     report(
         f"{name}: count error",
         f"{np.abs(np.subtract(found, list(counts.values()))).sum() / sum(counts.values()):.1%}",
@@ -75,7 +77,7 @@ def labelled(folder: Path, name: str, mm_per_px: float | None = None) -> None:
 
 
 def sorghum(folder: Path) -> None:
-    ours, theirs, errors = Tally(), Tally(), []
+    ours, theirs, errors = Matches(), Matches(), []
     for scan in sorghum_scans(folder):
         specimens, published = specimens_in(scan), published_splitter(scan.planes, pale=True)
         ours += tally([specimen.outline for specimen in specimens], scan.outlines)
@@ -85,8 +87,8 @@ def sorghum(folder: Path) -> None:
     report(f"sorghum: F1 of {ours.true} seeds", f"{ours.f1:.3f}", f"{theirs.f1:.3f}")
 
 
-def drawn(name: str, scenes: Iterable[Scene]) -> None:
-    scaled, unscaled, theirs, errors_mm = Tally(), Tally(), Tally(), []
+def drawn(name: str, scenes: Iterable[TruePicture]) -> None:
+    scaled, unscaled, theirs, errors_mm = Matches(), Matches(), Matches(), []
     for scene in scenes:
         specimens = specimens_in(scene)
         outlines = [specimen.outline for specimen in specimens]

@@ -22,7 +22,7 @@ _OUTLYING_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Scene:
+class TruePicture:
     planes: Floats
     outlines: list[Outline]
     mm_per_px: float | None = None
@@ -37,7 +37,7 @@ def simulated(
     stages: Sequence[str] = tuple(STAGES),
     touching: float = 0.0,
     hard: bool = False,
-) -> Scene:
+) -> TruePicture:
     """A sharpened shot of mixed stages. A hard tray has 300 pellets, and a tenth of it is S1 or S6."""
     rig, rng = numbered_rig(rig_number), np.random.default_rng([rig_number, seed])
     drawn = [
@@ -47,7 +47,7 @@ def simulated(
     tray = lay_tray(drawn, rig, rng, frass=300 if hard else 40, touching=touching, hard=hard)
     exposure = expose(tray, rig, rng)
     cube = CubeProcessor(exposure.spectra, pan=exposure.pan.astype(np.float32)).cube
-    return Scene(
+    return TruePicture(
         cube.bands(PUBLISHED_BANDS_NM),
         [np.array(larva.outline_px, np.int32) for larva in tray.larvae],
         rig.mm_per_px,
@@ -55,13 +55,13 @@ def simulated(
     )
 
 
-def blurred(scene: Scene, sigma_px: float) -> Scene:
+def blurred(scene: TruePicture, sigma_px: float) -> TruePicture:
     return replace(
         scene, planes=np.stack([cv2.GaussianBlur(plane, (0, 0), sigma_px) for plane in scene.planes])
     )
 
 
-def sorghum_scans(folder: Path) -> Iterator[Scene]:
+def sorghum_scans(folder: Path) -> Iterator[TruePicture]:
     """The scans in SorghumSeedSegmentation's `ManualAnnotation`, with its authors' outlines."""
     for path in sorted(folder.glob("JsonFiles/*.json")):
         coco = json.loads(path.read_text(encoding="utf-8"))
@@ -71,7 +71,7 @@ def sorghum_scans(folder: Path) -> Iterator[Scene]:
                 for seed in coco["annotations"]
                 if seed["image_id"] == image["id"]
             ]
-            yield Scene(as_planes(cv2.imread(str(folder / "Images" / image["file_name"]))), outlines)
+            yield TruePicture(as_planes(cv2.imread(str(folder / "Images" / image["file_name"]))), outlines)
 
 
 def photo_variants(path: Path) -> Iterator[tuple[str, Floats]]:
@@ -101,7 +101,7 @@ def _turned(photo: np.ndarray, angle_deg: float) -> np.ndarray:
     return cv2.warpAffine(photo, transform, canvas.tolist())
 
 
-def sketched(seed: int) -> Scene:
+def sketched(seed: int) -> TruePicture:
     """Separate geometric larvae, with the frame, scale, contrast, noise and vignetting drawn at random."""
     rng = np.random.default_rng([seed, 4])
     rows, columns = (int(side) for side in rng.choice((200, 320, 512, 800, 1200), 2))
@@ -123,4 +123,4 @@ def sketched(seed: int) -> Scene:
         vignetting=rng.choice((0, 0.3, 0.6)),
         frass=int(rng.choice((0, 40))),
     )
-    return Scene(planes, outlines, mm_per_px, tuple(lengths_mm))
+    return TruePicture(planes, outlines, mm_per_px, tuple(lengths_mm))

@@ -13,21 +13,21 @@ _MIN_IOU = 0.5
 
 
 @dataclass(frozen=True)
-class Tally:
+class Matches:
     matched: int = 0
     found: int = 0
     true: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.matched + other.matched, self.found + other.found, self.true + other.true)
+    def __add__(self, other: "Matches") -> "Matches":
+        return Matches(self.matched + other.matched, self.found + other.found, self.true + other.true)
 
     @property
     def f1(self) -> float:
         return 2 * self.matched / (self.found + self.true)
 
 
-def tally(found: Sequence[Outline], true: Sequence[Outline]) -> Tally:
-    return Tally(len(match(found, true)), len(found), len(true))
+def tally(found: Sequence[Outline], true: Sequence[Outline]) -> Matches:
+    return Matches(len(match(found, true)), len(found), len(true))
 
 
 def match(found: Sequence[Outline], true: Sequence[Outline]) -> dict[int, int]:

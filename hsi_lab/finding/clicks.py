@@ -9,7 +9,7 @@ from hsi_lab.finding.grouping import group_cells
 from hsi_lab.finding.look import Look
 from hsi_lab.finding.outlines import trace
 from hsi_lab.finding.sizing import BEST_SIZE_PX
-from hsi_lab.finding.specimen import Specimen, measure
+from hsi_lab.finding.specimen import Specimen
 from hsi_lab.finding.view import View
 
 _WINDOW_PX = 96
@@ -51,10 +51,9 @@ def specimen_at(planes: Planes, x_px: float, y_px: float, *, finder: Finder | No
             fit = np.exp(-(np.log(candidate.size_px / BEST_SIZE_PX) ** 2) / 2)
             merit = fit * candidate.sureness * (0.5 + candidate.chance) * min(candidate.mass, 1)
             if merit > best_merit and (traced := trace(candidate, look, view)):
-                is_hit = (
-                    cv2.pointPolygonTest(traced[0], (float(x_px), float(y_px)), measureDist=True)
-                    > -_SLACK_PX / zoom
+                depth_px = cv2.pointPolygonTest(
+                    traced.shape.outline, (float(x_px), float(y_px)), measureDist=True
                 )
-                if is_hit and (specimen := measure(traced[0])):
-                    best, best_merit = specimen, merit
+                if depth_px > -_SLACK_PX / zoom:
+                    best, best_merit = traced.shape, merit
     return best

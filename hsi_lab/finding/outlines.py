@@ -1,6 +1,7 @@
 """Tracing a candidate's outline at the frame's full resolution."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,21 +10,31 @@ from acquisition.cube import Floats
 from classifiers.finder.maps import CELL_PX
 from hsi_lab.finding.grouping import Candidate
 from hsi_lab.finding.look import Look
-from hsi_lab.finding.specimen import Outline
+from hsi_lab.finding.specimen import Specimen, measure
 from hsi_lab.finding.view import View
 
 _MOST_PX = 500  # along a patch's side; a larger one is traced on every second or third pixel
 _COLOUR_WEIGHT = 0.92  # under 1, so that colour alone can neither add a shadow nor cut out a pale band
 _ROUGH_GROUND = (0.15, 0.5)  # as shares of the contrast: from where the colours count less, to not at all
+_MOST_COVER_OF_GROUND = 0.05
 _LEAST_PART_SHARE = 0.15
 
 
-def trace(candidate: Candidate, look: Look, view: View) -> tuple[Outline, bool] | None:
+@dataclass(frozen=True, slots=True)
+class Traced:
+    """A candidate, outlined and measured in the frame's pixels."""
+
+    candidate: Candidate
+    shape: Specimen
+    is_touching: bool
+    ground_level: float
+    """The brightness around it, as a share of white."""
+
+
+def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
     """Outline a candidate where its colour is halfway to the ground's, close to where the network put it.
 
-    Returns
-    -------
-    The outline in the frame's pixels, and whether it touches another object. None if nothing is left of it.
+    The result is None if nothing is left of it.
     """
     cell_px = CELL_PX / look.zooms
     start_px = candidate.corner_px / look.zooms
@@ -41,31 +52,37 @@ def trace(candidate: Candidate, look: Look, view: View) -> tuple[Outline, bool] 
         cv2.warpAffine(candidate.cover, to_cells, patch.shape[:0:-1], None, flags, cv2.BORDER_REPLICATE)
     )
     cover = own + others
-    inside = (_refined(patch, own, cover) > 0) & (own > others)
+    is_ground = cover < _MOST_COVER_OF_GROUND
+    ground_colour = _mean_colour(patch, is_ground)
+    inside = (_refined(patch, own, cover, is_ground, ground_colour) > 0) & (own > others)
     parts = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not parts:
         return None
     outline = (parts[0] if len(parts) == 1 else _joined(parts, inside.shape))[:, 0]
     is_touching = bool((others[outline[:, 1], outline[:, 0]] > 0.25).any())
-    return (outline * step + (left, top) + view.corner_px).astype(np.int32), is_touching
+    shape = measure((outline * step + (left, top) + view.corner_px).astype(np.int32))
+    return shape and Traced(candidate, shape, is_touching, max(float(ground_colour.max()), 0) / view.white)
 
 
-def _refined(patch: Floats, own: np.ndarray, cover: np.ndarray) -> np.ndarray:
+def _mean_colour(patch: Floats, mask: np.ndarray) -> Floats:
+    return np.array([cv2.mean(plane, mask.view(np.uint8))[0] for plane in patch], np.float32)
+
+
+def _refined(
+    patch: Floats, own: np.ndarray, cover: np.ndarray, is_ground: np.ndarray, ground_colour: Floats
+) -> np.ndarray:
     """Score each pixel, above 0 for the object's, by the network's cover and by its colour."""
-    core, ground = own > 0.7 * own.max(), cover < 0.05
-    # The square root gives a thin tip, which covers little of a cell, the chance to be kept by its colour.
+    core = own > 0.7 * own.max()
     cover = cover / max(float(own.max()), 0.3)
-    if not (core.any() and ground.any()):
+    if not (core.any() and is_ground.any()):
         return cover - 0.5
-    ground_colour = np.array([cv2.mean(plane, ground.view(np.uint8))[0] for plane in patch], np.float32)
-    contrast = (
-        np.array([cv2.mean(plane, core.view(np.uint8))[0] for plane in patch], np.float32) - ground_colour
-    )
+    contrast = _mean_colour(patch, core) - ground_colour
     if not (squared := float(contrast @ contrast)):
         return cover - 0.5
     likeness = np.einsum("b,brc->rc", contrast / squared, patch) - float(contrast @ ground_colour) / squared
-    roughness = cv2.meanStdDev(likeness, mask=ground.view(np.uint8))[1].item()
+    roughness = cv2.meanStdDev(likeness, mask=is_ground.view(np.uint8))[1].item()
     trust = float(np.interp(roughness, _ROUGH_GROUND, (1, 0)))
+    # The square root gives a thin tip, which covers little of a cell, the chance to be kept by its colour.
     return np.asarray(cover ** (1 - 0.5 * trust) - 0.5 + _COLOUR_WEIGHT * trust * (likeness.clip(0, 1) - 0.5))
 
 

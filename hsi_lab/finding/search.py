@@ -2,26 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from acquisition.planes import Planes
 from classifiers.finder.network import Finder, load_finder
 from classifiers.species import Species, default_species
-from hsi_lab.finding.grouping import Candidate
+from hsi_lab.finding.ground import is_plain
+from hsi_lab.finding.judging import judged, with_the_bench_in_doubt
 from hsi_lab.finding.look import Look
-from hsi_lab.finding.outlines import trace
-from hsi_lab.finding.sizing import look_as_taught, look_at_any_size, look_by_scale, typical_size_px
-from hsi_lab.finding.specimen import DOUBTFUL, Outline, Specimen, measure
+from hsi_lab.finding.outlines import Traced, trace
+from hsi_lab.finding.sizing import look_as_taught, look_at_any_size, look_by_scale, without_specks
+from hsi_lab.finding.specimen import DOUBTFUL, Outline, Specimen
 from hsi_lab.finding.view import View
 
 _SHORTEST_SHARE = 0.6  # of the species' least length; anything shorter is frass
-_SMALLEST_SHARE_OF_TYPICAL = 0.2  # without a scale, by size
-_SHORTEST_PX = 6
-_CLOSE_CALL = 0.2  # either side of the finder's threshold
-_LEAST_SURENESS = 0.5
-_LEAST_CLUMP_MASS = 2.2
-_MOST_BUSY_SHARE = 0.8
-_MOST_BUSY_SHARE_IF_EMPTY = 0.3
+_MOST_BUSY_SHARE = 0.3
+_CLEAR_CHANCE = 0.95
+_MANY = 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,53 +77,42 @@ def find_larvae(
     if view.white <= 0:
         return None
     length_range_mm = (species or default_species()).length_range_mm
-    shortest_px, smallest_px = _SHORTEST_PX, 0.0
     if finder.card.size:
-        look, shortest_px = look_as_taught(view, finder.card.size, mm_per_px, finder), 0
+        look = look_as_taught(view, finder.card.size, mm_per_px, finder)
+        objects = _outlined(look, view)
     elif mm_per_px and length_range_mm:
         look = look_by_scale(view, math.sqrt(math.prod(length_range_mm)) / mm_per_px, finder)
-        shortest_px = _SHORTEST_SHARE * length_range_mm[0] / mm_per_px
+        objects = _outlined(look, view)
     else:
         look = look_at_any_size(view, finder)
-        smallest_px = _SMALLEST_SHARE_OF_TYPICAL * (typical_size_px(look) or 0)
-    objects = [
-        specimen
-        for candidate in look.candidates
-        if candidate.size_px >= smallest_px
-        and (specimen := _judged(candidate, look, view, finder.card.threshold))
-        and (specimen.length_px >= shortest_px or ("edge" in specimen.flags and specimen.count))
-    ]
-    objects.sort(key=lambda each: (round(each.y_px), each.x_px))
-    specimens = [each for each in objects if each.count]
-    if look.busy_share > (_MOST_BUSY_SHARE if specimens else _MOST_BUSY_SHARE_IF_EMPTY):
+        objects = without_specks(_outlined(look, view), look, view)
+    if region is None and not finder.card.size:
+        objects = with_the_bench_in_doubt(objects)
+    seen = [judged(each, finder.card.threshold, view.frame_shape) for each in objects]
+    if mm_per_px and length_range_mm and not finder.card.size:
+        shortest_px = _SHORTEST_SHARE * length_range_mm[0] / mm_per_px
+        seen = [
+            each for each in seen if each.length_px >= shortest_px or ("edge" in each.flags and each.count)
+        ]
+    seen.sort(key=lambda each: (round(each.y_px), each.x_px))
+    specimens = [each for each in seen if each.count]
+    is_busy = look.busy_share > _MOST_BUSY_SHARE
+    if not (finder.card.size or _are_convincing(specimens)) and (is_busy or not is_plain(view)):
         return None
     doubts = sum(DOUBTFUL in each.flags for each in specimens)
     return Finding(
         specimens=specimens,
-        rejected=[each for each in objects if not each.count],
+        rejected=[each for each in seen if not each.count],
         ground_level=view.ground_level,
-        is_unfamiliar=look.busy_share > _MOST_BUSY_SHARE_IF_EMPTY or doubts > max(len(specimens) / 2, 2),
+        is_unfamiliar=is_busy or doubts > max(len(specimens) / 2, 2),
     )
 
 
-def _judged(candidate: Candidate, look: Look, view: View, threshold: float) -> Specimen | None:
-    """Outline a candidate, and make it a larva, a clump or another object."""
-    if (traced := trace(candidate, look, view)) is None or (specimen := measure(traced[0])) is None:
-        return None
-    outline, is_touching = traced
-    specimen = replace(specimen, chance=candidate.chance)
-    is_larva = candidate.chance >= threshold
-    is_clump = is_larva and candidate.mass >= _LEAST_CLUMP_MASS
-    is_close_call = abs(candidate.chance - threshold) < _CLOSE_CALL
-    states = {
-        "edge": outline.min() == 0 or bool((outline.max(axis=0)[::-1] + 1 >= view.frame_shape).any()),
-        "touching": is_touching and is_larva,
-        "clump": is_clump,
-        DOUBTFUL: is_close_call or (is_larva and not is_clump and candidate.sureness < _LEAST_SURENESS),
-    }
-    flags = tuple(flag for flag, applies in states.items() if applies)
-    if is_clump:
-        return replace(specimen, kind="clump", count=round(candidate.mass), flags=flags)
-    return (
-        replace(specimen, flags=flags) if is_larva else replace(specimen, kind="other", count=0, flags=flags)
-    )
+def _outlined(look: Look, view: View) -> list[Traced]:
+    return [traced for candidate in look.candidates if (traced := trace(candidate, look, view))]
+
+
+def _are_convincing(specimens: list[Specimen]) -> bool:
+    """Tell whether the specimens themselves prove that this is a tray, whatever its ground looks like."""
+    clear = sum(each.chance > _CLEAR_CHANCE and not each.flags for each in specimens)
+    return clear > len(specimens) / 2 or clear >= _MANY

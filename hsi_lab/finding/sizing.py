@@ -7,6 +7,7 @@ import numpy as np
 from classifiers.finder.card import TaughtSize
 from classifiers.finder.network import Finder
 from hsi_lab.finding.look import Look, look_at
+from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.view import View
 
 BEST_SIZE_PX = 15.0
@@ -19,6 +20,10 @@ _MOST_PIXELS = 12_000_000
 _COARSEST_SIDE_PX = 56
 _ALWAYS_SEARCHED_PIXELS = 600_000
 _SURE = 0.6
+_SMALLEST_SHARE_OF_TYPICAL = 0.2
+_SHORTEST_PX = 8
+_SHORTEST_ROUND_SHARE = 0.02  # of the frame's side
+_ROUND_ASPECT = 1.9
 _LEAST_SIZE_PX = 9.0
 _REACH_OF_A_TWIN, _REACH_OF_PARTS = 0.35, 0.9  # in sizes
 
@@ -26,7 +31,7 @@ _REACH_OF_A_TWIN, _REACH_OF_PARTS = 0.35, 0.9  # in sizes
 def look_by_scale(view: View, length_px: float, finder: Finder) -> Look:
     """Look for specimens of about this length, and again if those seen are far larger or smaller."""
     look = look_at(view, _allowed(BEST_LENGTH_PX / length_px, view), finder)
-    size_px = typical_size_px(look)
+    size_px = _typical_size_px(look)
     if size_px is None or _GOOD_SIZES_PX[0] <= size_px <= _GOOD_SIZES_PX[1]:
         return look
     return _refocused(view, look, np.clip(BEST_SIZE_PX / size_px, 0.5, 1.6) * look.zoom, finder)
@@ -74,7 +79,23 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
     return _refocused(view, min(looks, key=lambda look: abs(math.log(look.zoom / zoom))), zoom, finder)
 
 
-def typical_size_px(look: Look) -> float | None:
+def without_specks(objects: list[Traced], look: Look, view: View) -> list[Traced]:
+    """Leave out frass where no scale is known: what is tiny beside the others, or small and round."""
+    smallest_px = _SMALLEST_SHARE_OF_TYPICAL * (_typical_size_px(look) or 0)
+    shortest_round_px = _SHORTEST_ROUND_SHARE * min(view.frame_shape)
+    return [
+        each
+        for each in objects
+        if each.candidate.size_px >= smallest_px
+        and each.shape.length_px >= _SHORTEST_PX
+        and (
+            each.shape.length_px >= shortest_round_px
+            or each.shape.length_px > _ROUND_ASPECT * each.shape.width_px
+        )
+    ]
+
+
+def _typical_size_px(look: Look) -> float | None:
     """Give the size of the clear specimens, of which the larger weigh more; None if there is none."""
     clear = np.array([each.size_px for each in look.candidates if min(each.chance, each.sureness) > _SURE])
     return _weighted_quantiles(clear, clear, (0.5,))[0] if clear.size else None
