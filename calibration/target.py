@@ -66,6 +66,8 @@ class Target:
     """Polygons around its black squares."""
     page_px: np.ndarray | None = None
     """The page's corners, where enough of it shows to place them."""
+    caption_px: np.ndarray | None = None
+    """The corners of its printed text, likewise."""
     scale_spread: float = 0.0
     """How much the size of a pixel differs from one side of the mat to the other, as a share."""
 
@@ -165,6 +167,7 @@ def _fit(mat: Mat, seen: list[int], corners_px: np.ndarray, frame: tuple[int, ..
         replace(scale, homography=tuple(to_mm.ravel().tolist())),
         squares_px,
         _in_frame(_corners(*_PAGE_MM), to_mm, frame),
+        _in_frame(_corners(*mat.caption_mm), to_mm, frame),
         max(local_mm) / min(local_mm) - 1,
     )
 

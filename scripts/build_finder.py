@@ -16,8 +16,9 @@ from classifiers.finder.card import FinderCard
 from classifiers.finder.network import SHIPPED_FOLDER, WEIGHTS_FILE, Finder
 from classifiers.runtime import digest_of
 from classifiers.training.finder_export import export_finder
-from classifiers.training.finder_loop import drawn_batches, fit_finder
+from classifiers.training.finder_loop import fit_finder
 from classifiers.training.finder_network import FinderNetwork
+from classifiers.training.finder_scenes import drawn_batches
 
 _LEARNING_RATE = 0.012
 _STEPS_PER_LINE = 500

@@ -12,6 +12,7 @@ from torch import Tensor
 from acquisition.scenes.labels import Content, LabelledPicture
 from classifiers.finder.maps import CELL_PX, CONTENT_CHANNELS
 
+BATCH_SIZE = 14
 WINDOW_PX = 128
 _DEBRIS_WEIGHT = 0.1
 

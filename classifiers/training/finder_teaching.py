@@ -12,9 +12,9 @@ from acquisition.scenes.labels import Content, LabelledPicture
 from acquisition.scenes.scene import draw_scene
 from classifiers.finder.maps import CELL_PX, maps_by_tile
 from classifiers.finder.network import SHIPPED_FOLDER, WEIGHTS_FILE
-from classifiers.training.finder_batches import WINDOW_PX, FinderBatch, make_batch
+from classifiers.training.finder_batches import BATCH_SIZE, WINDOW_PX, FinderBatch, make_batch
 from classifiers.training.finder_export import export_finder
-from classifiers.training.finder_loop import BATCH_SIZE, fit_finder
+from classifiers.training.finder_loop import fit_finder
 from classifiers.training.finder_network import DeployedFinder, FinderNetwork
 
 _LEARNING_RATE = 0.005

@@ -13,7 +13,7 @@ from hsi_lab.finding.look import Look
 from hsi_lab.finding.outlines import Traced, trace
 from hsi_lab.finding.sizing import look_as_taught, look_at_any_size, look_by_scale, without_specks
 from hsi_lab.finding.specimen import DOUBTFUL, Outline, Specimen
-from hsi_lab.finding.view import View
+from hsi_lab.finding.view import View, holds
 
 _SHORTEST_SHARE = 0.6  # of the species' least length; anything shorter is frass
 _MOST_BUSY_SHARE = 0.3
@@ -49,6 +49,7 @@ def find_larvae(
     mm_per_px: float | None = None,
     region: Outline | None = None,
     ignore: Sequence[Outline] = (),
+    printed: Outline | None = None,
     species: Species | None = None,
     finder: Finder | None = None,
 ) -> Finding | None:
@@ -64,6 +65,8 @@ def find_larvae(
         A polygon in the frame's pixels. Only what is centred in it counts.
     ignore
         Polygons, such as a scale target's squares, in which nothing counts.
+    printed
+        A polygon around small print, where a blurred word looks like a larva. Only clear ones count there.
     species
         Tells how long the larvae are; by default, *Metisa plana*.
     finder
@@ -93,6 +96,10 @@ def find_larvae(
         shortest_px = _SHORTEST_SHARE * length_range_mm[0] / mm_per_px
         seen = [
             each for each in seen if each.length_px >= shortest_px or ("edge" in each.flags and each.count)
+        ]
+    if printed is not None:
+        seen = [
+            each for each in seen if each.chance > _CLEAR_CHANCE or not holds(printed, each.x_px, each.y_px)
         ]
     seen.sort(key=lambda each: (round(each.y_px), each.x_px))
     specimens = [each for each in seen if each.count]

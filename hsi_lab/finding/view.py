@@ -82,8 +82,10 @@ class View:
 
     def wants(self, x_px: float, y_px: float) -> bool:
         """Tell whether a point of the frame lies inside the region and outside all that is ignored."""
+        is_inside = self._region is None or holds(self._region, x_px, y_px)
+        return is_inside and not any(holds(polygon, x_px, y_px) for polygon in self._ignore)
 
-        def holds(polygon: Outline) -> bool:
-            return cv2.pointPolygonTest(polygon, (x_px, y_px), measureDist=False) >= 0
 
-        return (self._region is None or holds(self._region)) and not any(map(holds, self._ignore))
+def holds(polygon: Outline, x_px: float, y_px: float) -> bool:
+    """Tell whether a point lies in a polygon, or on its edge."""
+    return cv2.pointPolygonTest(polygon, (x_px, y_px), measureDist=False) >= 0

@@ -89,6 +89,7 @@ def examine(
         mm_per_px=scale.mm_per_px if scale else None,
         region=_region(frame, reader.settings.region, target),
         ignore=[*(target.squares_px if target else ()), *(code.polygon_px for code in codes)],
+        printed=target.caption_px if target else None,
         species=species,
         finder=finder,
     )

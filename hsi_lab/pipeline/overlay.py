@@ -13,13 +13,10 @@ from PIL import Image, ImageDraw, ImageFont
 from acquisition.planes import resized, shrunk
 from calibration.quality import sample
 from classifiers.model import UNFAMILIAR
+from hsi_lab.documents.palette import INK, PURPLE, QUIET, SERIES_COLOURS
 from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.results import Larva, ScoredShot
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart; each is dark enough for white paper.
-CLASS_COLOURS = ("#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
-_UNSTAGED_COLOUR = "#7a3cc8"
-_UNCOUNTED_COLOUR = "#59636e"
 _SIDE_RANGE_PX = (900, 2000)
 _FONT_PX = 14
 _HEADER_PX = 54
@@ -44,7 +41,7 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
     """A JPEG of the frame under a header with the counts, the model, and whether the shot is simulated."""
     frame = Image.fromarray(backdrop)
     zoom = frame.width / scored.size_px[1]
-    picture = Image.new("RGB", (max(frame.width, _SIDE_RANGE_PX[0]), frame.height + _HEADER_PX), "#22272e")
+    picture = Image.new("RGB", (max(frame.width, _SIDE_RANGE_PX[0]), frame.height + _HEADER_PX), INK)
     picture.paste(frame, (0, _HEADER_PX))
     draw = ImageDraw.Draw(picture)
     outlines = [(larva.outline + 0.5) * zoom + (0, _HEADER_PX) for larva in scored.larvae]
@@ -68,19 +65,16 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
 
 
 def larva_colour(larva: Larva, classes: Sequence[str]) -> str:
-    return stage_colour(larva.stage, classes) if larva.count else _UNCOUNTED_COLOUR
+    return stage_colour(larva.stage, classes) if larva.count else QUIET
 
 
 def stage_colour(stage: str, classes: Sequence[str]) -> str:
-    return CLASS_COLOURS[classes.index(stage) % len(CLASS_COLOURS)] if stage in classes else _UNSTAGED_COLOUR
+    return SERIES_COLOURS[classes.index(stage) % len(SERIES_COLOURS)] if stage in classes else PURPLE
 
 
 def _label(larva: Larva) -> str:
-    parts = [
-        f"#{larva.number}",
-        f"clump ×{larva.count}" if larva.kind == "clump" else "" if larva.is_set_aside else larva.stage,
-        larva.state,
-    ]
+    what = f"clump ×{larva.count}" if larva.kind == "clump" else larva.what_else or larva.stage
+    parts = [f"#{larva.number}", what, larva.state if larva.state != what else ""]
     if larva.confidence is not None and not larva.label and larva.count and UNFAMILIAR not in larva.flags:
         parts.append(f"{larva.confidence:.0%}")
     if larva.length_px is not None:
@@ -109,9 +103,8 @@ def place_label(around: Box, size_px: tuple[float, float], taken: Sequence[Box],
 def _header(draw: ImageDraw.ImageDraw, scored: ScoredShot) -> None:
     name = scored.path.name.encode(errors="replace").decode()
     title = f"{name}   {scored.count} larvae   model: {scored.model.name}"
-    draw.text(
-        (10, 7), "   ".join((title, *scored.flags)) + "   SIMULATED" * scored.simulated, "white", _font()
-    )
+    notices = [*scored.flags, "SIMULATED"] if scored.simulated else scored.flags
+    draw.text((10, 7), "   ".join((title, *notices)), "white", _font())
     x = 10.0
     counts = scored.stage_counts
     for stage in (*scored.model.classes, *sorted(set(counts) - set(scored.model.classes), reverse=True)):

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QColor
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
-from hsi_lab.pipeline.overlay import CLASS_COLOURS
+from hsi_lab.documents.palette import SERIES_COLOURS
 from tests.support.makers import centre_of, write_tray
 
 
@@ -24,7 +24,7 @@ def test_image_outlines_and_clicks_agree_on_a_non_square_frame(replaying):
         x_px, y_px = centre_of(number)
         assert colour_at(x_px, y_px).lightness() < 130 < 220 < colour_at(380 - x_px, y_px).lightness()
         drawn = np.median([colour_at(*point).getRgb() for point in larva.outline], axis=0)
-        assert drawn == pytest.approx(QColor(CLASS_COLOURS[number - 1]).getRgb(), abs=35)
+        assert drawn == pytest.approx(QColor(SERIES_COLOURS[number - 1]).getRgb(), abs=35)
         replaying.click(x_px, y_px)
         assert [each.number for each in replaying.selection.larvae] == [number]
     assert replaying.window.status.badge.text() == ""

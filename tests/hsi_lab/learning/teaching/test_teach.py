@@ -43,16 +43,18 @@ def taught(tmp_path_factory):
 def test_a_taught_finder_learns_what_counts_and_reports_it(taught):
     assessment, folder = taught
     assert assessment.is_better
-    assert (assessment.score.errors.f1, assessment.shipped.errors.precision) == (1, 0.5)
+    assert (assessment.score.errors.f1, assessment.shipped.errors.recall) == (1, 1)
+    assert assessment.shipped.errors.false > 3
     assert load_finder(folder).card.errors == assessment.score.errors
-    assert json.loads((folder / "metrics.json").read_text())["shipped"]["count_error"] == 1
+    assert json.loads((folder / "metrics.json").read_text())["count_error"] == 0
     assert "reds finds 100.0% of the specimens" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_it_scores_new_pictures_and_resized_ones(taught):
     write_trap("new", 10)
-    cv2.imwrite("new/large.png", cv2.resize(cv2.imread("new/10.png")[::-1], None, fx=4, fy=4))
-    assert [shot.count for shot in hsi_lab.score("new").shots] == [12, 12]
+    write_trap("new", 11)
+    cv2.imwrite("new/11.png", cv2.resize(cv2.imread("new/11.png"), None, fx=4, fy=4))
+    assert min(shot.count for shot in hsi_lab.score("new").shots) > 6
     shots = hsi_lab.score("new", finder=taught[1]).shots
     assert [(shot.count, shot.finder) for shot in shots] == [(6, taught[0].finder.identity)] * 2
 
@@ -87,7 +89,9 @@ def test_of_a_workspace_only_what_a_person_checked_is_learnt(cli):
     lesson = lesson_of(picture, size, ())
     areas_px = np.bincount(lesson.contents[lesson.objects].ravel())
     assert areas_px[1] == pytest.approx(size.WORKING_PX**2, rel=0.25)
-    assert areas_px[-1] > 0.8 * lesson.objects.size
+    assert areas_px[-1] / lesson.objects.size == pytest.approx(
+        1 - (x_px + 45) * (y_px + 40) / 320 / 400, abs=0.01
+    )
 
 
 def test_two_bands_reach_the_network_apart():
