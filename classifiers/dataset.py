@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from acquisition.cube import Floats
 from classifiers.card import Window
+from classifiers.splits import hold_out_shots
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,5 @@ class CropSet:
 
         A shot may hold several classes. It is held out only if each of them keeps `leave` shots.
         """
-        shots_of = [self.shots_of(label) for label in range(len(self.classes))]
-        rest = [set(shots) for shots in shots_of]
-        held = []
-        for label in np.argsort([len(shots) for shots in shots_of], kind="stable"):
-            kept = len(shots_of[label]) - max(round(held_share * len(shots_of[label])), 1)
-            for shot in rng.permutation(shots_of[label]).tolist():
-                holders = [shots for shots in rest if shot in shots]
-                if len(rest[label]) > kept and holders and all(len(shots) > leave for shots in holders):
-                    held.append(shot)
-                    for shots in holders:
-                        shots.remove(shot)
-        is_held = np.isin(self.shots, held)
+        is_held = hold_out_shots(self.labels, self.shots, held_share, rng, leave=leave)
         return self.subset(~is_held), self.subset(is_held)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from acquisition.scan import natural_order
 from classifiers.card import PHOTO_BANDS_NM, ModelCard, Window
 from classifiers.dataset import CropSet
 from classifiers.recipe import Recipe
-from hsi_lab.base.parallel import Progress, in_parallel, no_progress
+from hsi_lab.base.parallel import Progress, no_progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.wording import counted
+from hsi_lab.learning.labelled_shots import read_labelled_shots
 from hsi_lab.learning.sources import LabelledShot, LabelledSource
 from hsi_lab.pipeline.classify import check_takes, crop
 from hsi_lab.pipeline.detect import NO_SCALE_REMEDY
@@ -136,29 +137,26 @@ def _read(
     progress: Progress,
     card: ModelCard | None = None,
 ) -> Labelled:
-    failures: list[Failure] = []
-    shots: dict[str, _Cropped] = {}
     crop_bytes = 0
-    with closing(
-        in_parallel(lambda shot: _crop_shot(shot, bands_nm, window, card), source.shots)
-    ) as outcomes:
-        for done, outcome in enumerate(outcomes, start=1):
-            progress("Cropping", done, len(source.shots))
-            if isinstance(outcome, Failure):
-                failures.append(outcome)
-            # A copy of a shot could land on the other side of a split.
-            elif (first := shots.setdefault(outcome.fingerprint, outcome)).labels != outcome.labels:
-                raise HsiLabError(f"{first.path} and {outcome.path} are one shot in two classes. Remove one.")
-            elif (crop_bytes := crop_bytes + outcome.crops.nbytes) > MAX_CROP_GB * 10**9:
-                raise HsiLabError(
-                    f"The crops of {source.root} pass the limit of {MAX_CROP_GB} GB. "
-                    "Give a smaller --window, or fewer shots."
-                )
-    used = [shot for shot in shots.values() if shot.labels]
-    if not used:
-        raise HsiLabError(
-            failures[0].message if failures else f"{source.root} shows no whole larvae. Add trays."
-        )
+
+    def check(path: Path, shot: _Cropped) -> None:
+        nonlocal crop_bytes
+        if np.isnan(shot.lengths_mm).any() and not (window and window.whole):
+            raise HsiLabError(
+                f"{path} has no scale, and a stage depends on size. {NO_SCALE_REMEDY} "
+                "If each file shows one specimen, train with --whole."
+            )
+        crop_bytes += shot.crops.nbytes
+        if crop_bytes > MAX_CROP_GB * 10**9:
+            raise HsiLabError(
+                f"The crops of {source.root} pass the limit of {MAX_CROP_GB} GB. "
+                "Give a smaller --window, or fewer shots."
+            )
+
+    extracted = read_labelled_shots(
+        source, lambda shot: _crop_shot(shot, bands_nm, window, card), progress, "Cropping", check
+    )
+    used = list(extracted.used.values())
     by_kind = {shot.photo: shot.path for shot in used}
     if window is not None and len(by_kind) > 1:
         raise HsiLabError(
@@ -184,25 +182,19 @@ def _read(
         fingerprints,
         simulated,
         len(used) - simulated,
-        sum(shot.left_out for shot in shots.values()),
-        failures,
+        sum(shot.left_out for shot in extracted.distinct.values()),
+        extracted.failures,
     )
 
 
 def _crop_shot(
     shot: LabelledShot, bands_nm: Sequence[float], window: Window | None, card: ModelCard | None
-) -> _Cropped | Failure:
-    try:
-        seen = shot.open(bands_nm)
-        if card is not None:
-            check_takes(card, seen.frame.cube)
-    except HsiLabError as error:
-        return Failure(shot.path, str(error))
+) -> _Cropped:
+    seen = shot.open(bands_nm)
+    if card is not None:
+        check_takes(card, seen.frame.cube)
     if seen.scale is None and not (window and window.whole):
-        raise HsiLabError(
-            f"{shot.path} has no scale, and a stage depends on size. {NO_SCALE_REMEDY} "
-            "If each file shows one specimen, train with --whole."
-        )
+        window = None  # nothing can be cut, and the reader's check says why
     return _Cropped(
         shot.path,
         seen.frame.fingerprint,
