@@ -18,9 +18,9 @@ MM_PER_PX, SIDE_PX, CELL_PX, FINER = 0.14, 640, 128, 4
 LENGTHS_MM = {"S2": 4.6, "S3": 5.9, "S4": 9.5, "S5": 11.3}
 # The least and most pieces, their length in mm, the share of them that are round, and how far back they sit.
 PIECES = {
-    "S2": (2, 3, 0.85, 1.0, 0.15),
-    "S3": (4, 6, 1.25, 0.0, 0.5),
-    "S4": (8, 14, 1.9, 0.5, 0.85),
+    "S2": (2, 3, 0.8, 1.0, 0.25),
+    "S3": (4, 6, 1.0, 0.0, 0.5),
+    "S4": (8, 14, 1.5, 0.5, 0.85),
     "S5": (0, 2, 1.2, 0.5, 0.5),
 }
 
@@ -46,7 +46,7 @@ OTHER_DAYS = (
 
 def draw_larva(stage, rng):
     """A cell's cover and tone, each from 0 to 1, and the length of the bag."""
-    length_mm = LENGTHS_MM[stage] * rng.normal(1, 0.09)
+    length_mm = LENGTHS_MM[stage] * rng.normal(1, 0.1)
     radius_mm, bow_mm = length_mm * rng.uniform(0.11, 0.15), length_mm * rng.normal(0, 0.03)
     turn = np.exp(1j * rng.uniform(0, 2 * np.pi))
     canvas = Image.new("F", (FINER * CELL_PX,) * 2)
@@ -70,9 +70,9 @@ def draw_larva(stage, rng):
             shape = 0.5 * np.exp(1j * np.linspace(0, 2 * np.pi, 20))
         else:
             shape = np.array([0.5 + 0.26j, -0.5 + 0.26j, -0.5 - 0.26j, 0.5 - 0.26j])
-        across = rng.choice((-1, 1)) * (rng.uniform(0, 0.6) if stage == "S5" else rng.uniform(0.5, 1.25))
+        across = rng.choice((-1, 1)) * (rng.uniform(0, 0.6) if stage == "S5" else rng.uniform(0.2, 1.0))
         size = piece_mm * rng.uniform(0.8, 1.2) * np.exp(1j * rng.normal(0, 0.6))
-        paint(on_the_bag(rng.uniform(0.07, reach), across) + size * shape, tone * rng.uniform(0.7, 1.9))
+        paint(on_the_bag(rng.uniform(0.07, reach), across) + size * shape, tone * rng.uniform(0.75, 1.5))
     fine = np.asarray(canvas).reshape(CELL_PX, FINER, CELL_PX, FINER)
     return (fine > 0).mean(axis=(1, 3)), fine.mean(axis=(1, 3)), length_mm
 

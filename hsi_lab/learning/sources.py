@@ -1,10 +1,12 @@
 """Shots with labels: a folder per class, or people's labels in a workspace."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -13,6 +15,9 @@ from acquisition.scan import EXPORT_MARKER, OUTPUT_MARKERS, ShotFiles, natural_o
 from calibration.scale import Scale
 from calibration.stored import Calibration
 from classifiers.model import UNKNOWN
+from classifiers.species import Species, class_name, identify, load_species, shipped_species
+from hsi_lab.base.defaults import WORKSPACE_FOLDER
+from hsi_lab.base.paths import AnyPath
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.pipeline.detect import entire, examine, take_whole
 from hsi_lab.pipeline.frame import Frame, read_frame
@@ -21,9 +26,9 @@ from hsi_lab.pipeline.reading import CubeProcessor, Reader, shots_under
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.pipeline.shot_columns import RESERVED_CLASS_NAMES
-from hsi_lab.workspace.workspace import Workspace, is_workspace
+from hsi_lab.workspace.locate import find_workspace, is_workspace
+from hsi_lab.workspace.workspace import Workspace
 
-_OUTER_STAGES = ("S1", "S6", "S7")
 _TRAYS_FOR_AN_OUTER_STAGE = 3
 
 
@@ -36,7 +41,7 @@ class Seen:
     scale: Scale | None
     labels: dict[Specimen, str]
     left_out: int
-    """Larvae that are cut by the frame's edge, lie in a clump, or are a stray S1, S6 or S7."""
+    """Larvae that are cut by the frame's edge, lie in a clump, or are of a stage with too few trays."""
     tray: str
     """The group for splits: retakes and bursts share one."""
 
@@ -51,49 +56,110 @@ class LabelledShot:
 
 
 class LabelledSource:
-    """The classes and shots under a folder, not yet read. With `whole`, each file is one specimen.
+    """The classes and shots under a folder, not yet read.
 
-    A workspace's simulated shots are practice once it has real labels, and stay out unless `mix_simulated`.
+    Parameters
+    ----------
+    root
+        A folder per class, which may lie in a folder per species, or a workspace.
+    whole
+        Whether each file is one specimen.
+    mix_simulated
+        A workspace's simulated shots are practice once it has real labels, and stay out without this.
+    species
+        By default the workspace's, else *Metisa plana*.
+    workspace
+        The one whose stored calibrations and species serve a folder per class. It need not exist.
     """
 
     def __init__(
-        self, root: Path, settings: Settings, *, whole: bool = False, mix_simulated: bool = False
+        self,
+        root: Path,
+        settings: Settings,
+        *,
+        whole: bool = False,
+        mix_simulated: bool = False,
+        species: str | PathLike[str] | Species | None = None,
+        workspace: AnyPath = WORKSPACE_FOLDER,
     ) -> None:
         self.root, self.whole, self.mix_simulated = root, whole, mix_simulated
         self.shots: list[LabelledShot] = []
         with reading(root):
-            classes = self._from_workspace(settings) if is_workspace(root) else self._from_folders(settings)
-        self.classes = sorted(classes, key=natural_order)
+            if is_workspace(root):
+                classes = self._from_workspace(settings, species)
+            else:
+                classes = self._from_folders(settings, species, find_workspace(workspace, near=[root]))
+        self.classes = sorted(classes, key=self.class_order)
 
-    def _from_folders(self, settings: Settings) -> set[str]:
-        """A folder named s2 is stage S2."""
-        reader, classes = Reader(settings), set()
-        for folder in sorted(self.root.absolute().iterdir(), key=lambda folder: natural_order(folder.name)):
-            if (
-                not folder.is_dir()
-                or folder.name[0] == "."
-                or any((folder / name).exists() for name in (*OUTPUT_MARKERS, EXPORT_MARKER))
-            ):
-                continue
-            name = class_name(folder.name)
+    @property
+    def candidates(self) -> tuple[Species, ...]:
+        """The species that a class may name, the main one first."""
+        return self.species, *(each for each in shipped_species() if not each.is_same(self.species))
+
+    @property
+    def other_species(self) -> tuple[Species, ...]:
+        """Those of the classes besides the main one."""
+        identities = filter(None, (identify(name, self.candidates) for name in self.classes))
+        return tuple(dict.fromkeys(species for species, _ in identities if species is not self.species))
+
+    def class_order(self, name: str) -> tuple[int, Any]:
+        """A sort key: the main species' stages from the youngest, then the rest by name."""
+        index = self.species.stage_index(name)
+        return len(self.species.stages) if index is None else index, natural_order(name)
+
+    def _from_folders(
+        self, settings: Settings, species: str | PathLike[str] | Species | None, workspace: Path
+    ) -> set[str]:
+        calibrations: Sequence[Calibration] = ()
+        if is_workspace(workspace):
+            with Workspace(workspace) as opened:
+                calibrations, species = opened.calibrations.all(), species or opened.species
+        self.species = load_species(species)
+        reader, classes = Reader(settings, calibrations), set()
+        for folder, name in self._class_folders().items():
             for files in shots_under([folder], settings):
                 if name in RESERVED_CLASS_NAMES:
                     raise HsiLabError(
                         f"{folder} cannot be a class: '{name}' is a column of shots.csv. Rename it."
                     )
                 classes.add(name)
-                signature = self._digest(files.signature(), name, settings, reader.reference_signatures)
+                signature = self._digest(
+                    files.signature(), name, settings, reader.reference_signatures, calibrations
+                )
                 opener = partial(self._of_one_class, reader, files, name)
                 self.shots.append(LabelledShot(Path(files.path), signature, opener))
         if not classes:
             raise HsiLabError(
                 f"{self.root} has no folder of shots. Put each stage's trays in a folder named after it: "
-                "S2, S3, S4, S5."
+                f"{', '.join(self.species.stage_names or ('L1', 'L2'))}."
             )
         return classes
 
-    def _from_workspace(self, settings: Settings) -> set[str]:
+    def _class_folders(self) -> dict[Path, str]:
+        """Each folder's class. If all are of one other species, that becomes the main one."""
+        labels = {}
+        for folder in _subfolders(self.root.absolute()):
+            inner = {}
+            if any(species.is_named(folder.name) for species in self.candidates):
+                inner = {each: f"{folder.name} {each.name}" for each in _subfolders(folder)}
+            by_stage = any(identify(label, self.candidates) for label in inner.values())
+            labels |= inner if by_stage else {folder: folder.name}
+        identities = [identify(label, self.candidates) for label in labels.values()]
+        present = {identity[0] for identity in identities if identity}
+        if present and self.species not in present:
+            self.species = min(present, key=lambda species: species.name)
+        # Folders such as L1 and L2, or 1 and 2, may hold anything. Only a species' own names are a sign.
+        own_names = {name.casefold() for name in self.species.stage_names}
+        if not any(
+            label.strip().casefold() in own_names or (identity and not self.species.stage_name(label))
+            for label, identity in zip(labels.values(), identities, strict=True)
+        ):
+            return {folder: label.strip() for folder, label in labels.items()}
+        return {folder: class_name(label, self.candidates) for folder, label in labels.items()}
+
+    def _from_workspace(self, settings: Settings, species: str | PathLike[str] | Species | None) -> set[str]:
         with Workspace(self.root) as workspace:
+            self.species = load_species(species or workspace.species)
             calibrations = workspace.calibrations.all(withdrawn=True)
             shots = [shot for shot in workspace.shots.corrected() if self._classes_in(shot)]
         if not self.mix_simulated:
@@ -104,7 +170,8 @@ class LabelledSource:
                 trays.setdefault(name, set()).add(shot.tray)
         classes = set(trays)
         # One S1 among a day's labels must not stop a training. Scoring knows these stages by their length.
-        strays = {name for name in _OUTER_STAGES if len(trays.get(name, ())) < _TRAYS_FOR_AN_OUTER_STAGE}
+        outer_stages = chain(*self.species.stages_beyond(self.species.lengths_mm))
+        strays = {name for name in outer_stages if len(trays.get(name, ())) < _TRAYS_FOR_AN_OUTER_STAGE}
         if len(classes - strays) > 1:
             classes -= strays
         for shot in shots:
@@ -153,10 +220,15 @@ class LabelledSource:
         return Seen(processor, frame, scale, labels, left_out, shot.tray)
 
 
-def class_name(text: str) -> str:
-    """s2 is stage S2."""
-    name = text.strip()
-    return name.upper() if re.fullmatch(r"s\d", name) else name
+def _subfolders(folder: Path) -> list[Path]:
+    """In natural order, without hidden ones and hsi-lab's own outputs."""
+    return [
+        each
+        for each in sorted(folder.iterdir(), key=lambda each: natural_order(each.name))
+        if each.is_dir()
+        and not each.name.startswith(".")
+        and not any((each / name).exists() for name in (*OUTPUT_MARKERS, EXPORT_MARKER))
+    ]
 
 
 def _peoples_labels(shot: ScoredShot) -> dict[Specimen, str]:
