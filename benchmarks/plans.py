@@ -17,8 +17,9 @@ from PIL import Image
 
 import hsi_lab
 from benchmarks.harness import HSI_LAB, heading, machine, row, run
-from classifiers.recipe import PRESETS
+from classifiers.presets import PRESETS
 from hsi_lab.learning.dataset import read_training_set
+from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
 
 PHOTOS_PER_SPECIES = 20
@@ -72,7 +73,9 @@ def make_data(photos, folder):
     (folder / "taxonomy.csv").write_text("\n".join(taxonomy))
     moths = shutil.copytree(folder / "beetles", folder / "two orders") / "simulated bagworm"
     moths.mkdir()
-    crops = read_training_set(folder / "trays", PRESETS["paper"], Settings())[0].larvae.centres(224, 224)
+    crops = read_training_set(LabelledSource(folder / "trays", Settings()), PRESETS["paper"])[
+        0
+    ].larvae.centres(224, 224)
     for number, crop in enumerate(crops[-PHOTOS_PER_SPECIES:]):
         Image.fromarray((200 * crop[0]).clip(0, 255).astype("u1")).convert("RGB").save(
             moths / f"{number}.png"

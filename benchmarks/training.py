@@ -17,10 +17,11 @@ import torch
 
 import hsi_lab
 from benchmarks.harness import heading, machine, row
-from classifiers.recipe import PRESETS
+from classifiers.presets import PRESETS
 from classifiers.training.loop import fit, predict
 from classifiers.training.network import pretrained_network
 from hsi_lab.learning.dataset import read_training_set
+from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
 
 LOOKS_PER_PAPER_EPOCH = 9
@@ -28,7 +29,9 @@ LOOKS_PER_PAPER_EPOCH = 9
 
 def curve(recipe, epochs, known, unseen):
     """Seconds and held-out accuracy after each epoch, and the final accuracy in float32."""
-    (data, window), (test, _) = (read_training_set(each, recipe, Settings()) for each in (known, unseen))
+    (data, window), (test, _) = (
+        read_training_set(LabelledSource(each, Settings()), recipe) for each in (known, unseen)
+    )
     data, test = data.larvae, test.larvae
     per_epoch, stamps_s, last_s = recipe.steps_per_epoch(len(data)), [], time.process_time()
 

@@ -10,7 +10,7 @@ from acquisition.errors import HsiLabError, reading
 from classifiers.species import Species, default_species
 
 CARD_FILE = "model.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PUBLISHED_BANDS_NM = (506.0, 538.0)
 PHOTO_BANDS_NM = (610.0, 540.0, 465.0)
 """Nominal: a photo's red, green and blue."""
@@ -20,27 +20,25 @@ _MAX_SIDE_PX, _MAX_SIDE_MM = 4096, 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Window:
-    """A crop centred on a larva, with values relative to the paper.
+    """A crop centred on a larva, at a fixed scale and with values relative to the paper.
 
-    It has a fixed scale, or is zoomed to each larva. With neither, it is the entire picture, resized.
+    Without a scale, it is the entire picture, resized.
     """
 
     width_px: int
     height_px: int
     mm_per_px: float | None = None
-    larva_px: tuple[int, int] | None = None
-    """The width and height that each larva is zoomed to fit. Its size then reaches the model as a length."""
     aligned: bool = False
     """Whether the larva's long axis is turned to the crop's width."""
 
     @property
     def whole(self) -> bool:
-        return self.mm_per_px is None and self.larva_px is None
+        return self.mm_per_px is None
 
     @property
     def is_possible(self) -> bool:
         """Whether cutting it would take a sane amount of memory."""
-        sides_px = (self.width_px, self.height_px, *(self.larva_px or ()))
+        sides_px = (self.width_px, self.height_px)
         return all(isinstance(side, int) and 0 < side <= _MAX_SIDE_PX for side in sides_px) and (
             self.mm_per_px is None or 0 < self.mm_per_px * max(sides_px) <= _MAX_SIDE_MM
         )
@@ -48,10 +46,9 @@ class Window:
 
 @dataclass(frozen=True)
 class Rejection:
-    """The feature distances beyond which an object gets no class, and is no specimen at all."""
+    """The feature distance beyond which an object is unlike the training specimens."""
 
     unfamiliar: float
-    foreign: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +63,8 @@ class ModelCard:
     classes: tuple[str, ...]
     mean_lengths_mm: tuple[float, ...]
     """Empty for a model of whole pictures, which measures nothing."""
+    length_spread: float = 0.0
+    """The standard deviation of log length within a class. With 0, the network alone decides."""
     bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
     photos: bool = False
     """Whether its crops come from photos rather than cubes."""
@@ -94,6 +93,11 @@ class ModelCard:
         return (self.species, *self.other_species)
 
     @property
+    def has_only_stages(self) -> bool:
+        """Whether every class is a stage of its main species."""
+        return set(self.classes) <= set(self.species.stage_names)
+
+    @property
     def crop_bands_nm(self) -> tuple[float, ...]:
         """The bands to crop; none for a model that goes by length alone."""
         return self.bands_nm if self.window else ()
@@ -104,6 +108,7 @@ class ModelCard:
         return self.window is not None and self.window.whole
 
     def takes(self, *, photo: bool) -> bool:
+        """Tell whether the model can score a photo, or else a cube."""
         return self.window is None or self.photos == photo
 
     @property
@@ -122,7 +127,7 @@ class ModelCard:
         del stored["format_version"]
         values = _with_tuples(stored)
         values["window"] = stored["window"] and Window(**_with_tuples(stored["window"]))
-        values["rejection"] = stored.get("rejection") and Rejection(**stored["rejection"])
+        values["rejection"] = stored.get("rejection") and Rejection(stored["rejection"]["unfamiliar"])
         if "species" in stored:
             values["species"] = Species.from_dict(stored["species"])
         values["other_species"] = tuple(map(Species.from_dict, stored.get("other_species", ())))
@@ -130,7 +135,7 @@ class ModelCard:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """A network's card, checked."""
+        """Read and check a network's card."""
         with reading(path):
             text = path.read_text(encoding="utf-8-sig", errors="replace")
         try:
@@ -163,8 +168,10 @@ class ModelCard:
             raise ValueError("a length or wavelength is out of range")
         if not self.window.is_possible:
             raise ValueError("its window is out of range")
-        if self.rejection and not 0 < self.rejection.unfamiliar <= self.rejection.foreign:
-            raise ValueError("its rejection distances are out of order")
+        if self.rejection and not self.rejection.unfamiliar > 0:
+            raise ValueError("its rejection distance must be above 0")
+        if not 0 <= self.length_spread < math.inf or (self.whole and self.length_spread):
+            raise ValueError("its length_spread is out of range")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
             raise ValueError("its classes and their lengths differ in number")
 

@@ -10,6 +10,8 @@ from acquisition.cube import Floats
 from classifiers.card import Window
 from classifiers.splits import hold_out_shots
 
+_LEAST_LENGTH_SPREAD = 0.08  # one batch of larvae is more even than the next will be like it
+
 
 @dataclass(frozen=True)
 class CropSet:
@@ -22,9 +24,21 @@ class CropSet:
     lengths_mm: NDArray[np.float64]
     """NaN for whole pictures."""
     files: NDArray[np.str_] | None = None
+    centres_px: NDArray[np.float64] | None = None
+    """`(larvae, 2)`: the column and row of each in its file."""
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def source_files(self) -> NDArray[np.str_]:
+        """Each larva's file, or its shot in a set that was not read from files."""
+        return self.shots if self.files is None else self.files
+
+    @property
+    def are_measured(self) -> bool:
+        """Whether the specimens have lengths, which whole pictures do not."""
+        return not np.isnan(self.lengths_mm).any()
 
     def subset(self, keep: NDArray[np.bool_]) -> Self:
         return replace(
@@ -34,10 +48,11 @@ class CropSet:
             shots=self.shots[keep],
             lengths_mm=self.lengths_mm[keep],
             files=None if self.files is None else self.files[keep],
+            centres_px=None if self.centres_px is None else self.centres_px[keep],
         )
 
     def centres(self, height_px: int, width_px: int) -> Floats:
-        """The crops without their margin."""
+        """Return the crops without their margin."""
         top, left = (self.crops.shape[2] - height_px) // 2, (self.crops.shape[3] - width_px) // 2
         return np.ascontiguousarray(self.crops[:, :, top : top + height_px, left : left + width_px])
 
@@ -48,16 +63,24 @@ class CropSet:
         return sorted(set(self.shots[self.labels == label].tolist()))
 
     def mean_lengths_mm(self) -> dict[str, float]:
-        """Empty for whole pictures."""
-        if np.isnan(self.lengths_mm).any():
+        """Return each class's mean length, or nothing for whole pictures."""
+        if not self.are_measured:
             return {}
         return {
             name: round(float(self.lengths_mm[self.labels == label].mean()), 3)
             for label, name in enumerate(self.classes)
         }
 
+    def length_spread(self) -> float:
+        """Return the standard deviation of log length within a class, or 0 for whole pictures."""
+        if not self.are_measured:
+            return 0.0
+        means_mm = np.array(list(self.mean_lengths_mm().values()))
+        deviations = np.log(self.lengths_mm / means_mm[self.labels])
+        return round(max(float(deviations.std()), _LEAST_LENGTH_SPREAD), 3)
+
     def split(self, held_share: float, rng: np.random.Generator, *, leave: int = 1) -> tuple[Self, Self]:
-        """The rest, and about `held_share` of each class's shots.
+        """Return the rest, and about `held_share` of each class's shots.
 
         A shot may hold several classes. It is held out only if each of them keeps `leave` shots.
         """

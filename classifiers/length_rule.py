@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from acquisition.cube import Floats
 from classifiers.card import ANY_LENGTH_MM, ModelCard
-from classifiers.model import Answers, Model
+from classifiers.model import Model, ModelOutput
 from classifiers.species import Range, Species, default_species
 
 LENGTH_RULE = "length"
@@ -60,9 +60,9 @@ class LengthRule(Model):
             )
         )
 
-    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> ModelOutput:
         probabilities = length_probabilities(lengths_mm, self.card.mean_lengths_mm, self._spreads_mm)
-        return Answers(probabilities, np.zeros(len(probabilities), np.float32))
+        return ModelOutput(probabilities, np.zeros(len(probabilities), np.float32))
 
 
 def length_probabilities(lengths_mm: ArrayLike, means_mm: ArrayLike, spreads_mm: ArrayLike) -> Floats:

@@ -1,23 +1,38 @@
-"""What every model does: crops and lengths in, a stage and its probabilities out."""
+"""The model interface, and the one decision that turns a model's output into stages."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from acquisition.cube import Floats
 from classifiers.card import ModelCard
+from classifiers.confidence import combined, length_likelihoods
 
 UNKNOWN = "unknown"
-UNFAMILIAR, FOREIGN = "unfamiliar", "foreign"
+UNFAMILIAR = "unfamiliar"
+"""The flag of an object that gets no class, since it is unlike the training specimens. It still counts."""
+BY_LENGTH = "by_length"
+"""The flag of a larva staged mainly by its length, since its whole tray looks new to the network."""
+FOREIGN = "foreign"
+"""The flag of an object that hsi-lab 0.1 took out of a count. Stored results may still have it."""
+
 _RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
+_TYPICAL_QUANTILE = 0.25  # low, so that it is a larva's even on a tray that is mostly litter
+_STRANGER_TO_TYPICAL = 3.0
+_TRUST_IN_UNFAMILIAR = 0.5  # the chance that the network's answer still means something
 
 
-class Answers(NamedTuple):
+class ModelOutput(NamedTuple):
+    """What a model computes for some specimens, before any is given a class."""
+
     probabilities: Floats
-    """`(larvae, classes)`."""
+    """`(specimens, classes)`."""
     distances: Floats
-    """Of each from the training specimens; 0 where the model cannot tell."""
+    """Each one's feature distance from the training specimens; 0 where the model has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,43 +56,92 @@ class Model(ABC):
         return f"<{self.card.architecture} model '{self.card.name}': {', '.join(self.card.classes)}>"
 
     @abstractmethod
-    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
-        """For `(larvae, bands, height, width)` crops cut to the card's window."""
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> ModelOutput:
+        """Run the model on `(larvae, bands, height, width)` crops cut to the card's window."""
 
-    def predict(self, crops: Floats, lengths_mm: Sequence[float]) -> list[Prediction]:
-        """One prediction per larva."""
-        return decide_all(self.card, self.answers(crops, lengths_mm), lengths_mm) if len(lengths_mm) else []
+    def predict(
+        self, crops: Floats, lengths_mm: Sequence[float], shots: ArrayLike | None = None
+    ) -> list[Prediction]:
+        """Stage larvae from their crops and lengths.
+
+        Parameters
+        ----------
+        crops
+            `(larvae, bands, height, width)`, cut to the card's window.
+        lengths_mm
+            One for each crop.
+        shots
+            A name or number for each larva's shot. By default all are from one.
+
+        Returns
+        -------
+        list of Prediction
+            One for each larva.
+        """
+        if not len(lengths_mm):
+            return []
+        return decide_all(self.card, self.answers(crops, lengths_mm), lengths_mm, shots)
 
 
-def decide_all(card: ModelCard, answers: Answers, lengths_mm: Sequence[float]) -> list[Prediction]:
-    rows = zip(answers.probabilities.tolist(), lengths_mm, answers.distances.tolist(), strict=True)
+def decide_all(
+    card: ModelCard, output: ModelOutput, lengths_mm: Sequence[float], shots: ArrayLike | None = None
+) -> list[Prediction]:
+    """Turn a model's output into predictions. `score`, `evaluate` and `train` all decide here.
+
+    The arguments are those of `Model.predict`.
+    """
+    probabilities, distances = output
+    flags = np.full(len(distances), "", object)
+    if card.rejection:
+        flags[distances > card.rejection.unfamiliar] = UNFAMILIAR
+    if card.length_spread:
+        if card.has_only_stages:
+            # A new rig, day or batch makes all of a shot's larvae unfamiliar, and a scrap only itself.
+            stands_out = distances > _STRANGER_TO_TYPICAL * _typical_in_shot(distances, shots)
+            flags[(flags == UNFAMILIAR) & ~stands_out] = BY_LENGTH
+        trust = np.where(flags == BY_LENGTH, _TRUST_IN_UNFAMILIAR, 1.0)[:, None]
+        probabilities = combined(
+            trust * probabilities + (1 - trust) / len(card.classes),
+            length_likelihoods(lengths_mm, card.mean_lengths_mm, card.length_spread),
+        )
+    rows = zip(probabilities.tolist(), lengths_mm, flags, distances.tolist(), strict=True)
     return [decide(card, *row) for row in rows]
 
 
 def decide(
-    card: ModelCard, probabilities: Sequence[float], length_mm: float, distance: float = 0.0
+    card: ModelCard, probabilities: Sequence[float], length_mm: float, flag: str = "", distance: float = 0.0
 ) -> Prediction:
-    """The likeliest class, unless it is in doubt, or the model knows nothing of this size or look."""
+    """Give one specimen its likeliest class, unless that is in doubt or its size is new to the model."""
     shortest_mm, longest_mm = card.length_range_mm
     if not card.whole and not shortest_mm <= length_mm <= longest_mm:
         return Prediction(UNKNOWN, None, {}, "too_short" if length_mm < shortest_mm else "too_long")
     by_class = dict(zip(card.classes, probabilities, strict=True))
     likeliest = max(by_class, key=by_class.__getitem__)
-    flag = "" if by_class[likeliest] >= card.min_confidence else "unsure"
-    if card.rejection and distance > card.rejection.unfamiliar:
-        flag = FOREIGN if distance > card.rejection.foreign else UNFAMILIAR
     if _fits_only_an_untrained_stage(card, length_mm):
         flag = UNFAMILIAR
-    return Prediction(UNKNOWN if flag else likeliest, by_class[likeliest], by_class, flag, distance)
+    if flag != UNFAMILIAR and by_class[likeliest] < card.min_confidence:
+        flag = "unsure"
+    stage = likeliest if flag in ("", BY_LENGTH) else UNKNOWN
+    return Prediction(stage, by_class[likeliest], by_class, flag, distance)
+
+
+def _typical_in_shot(distances: Floats, shots: ArrayLike | None) -> NDArray[np.float32]:
+    """Return, for each larva, the distance that is typical of the larvae in its shot."""
+    names = np.zeros(len(distances)) if shots is None else np.asarray(shots)
+    typical = np.empty_like(distances)
+    for name in np.unique(names):
+        in_shot = np.sort(distances[names == name])
+        typical[names == name] = in_shot[int(_TYPICAL_QUANTILE * len(in_shot))]
+    return typical
 
 
 def _fits_only_an_untrained_stage(card: ModelCard, length_mm: float) -> bool:
-    """Whether the length is that of a stage that the model lacks, and of none that it has.
+    """Tell whether the length is that of a stage that the model lacks, and of none that it has.
 
     An outbreak may offer only S2 and S3 to train on, and their model would call an S5 an S3.
     """
     means_mm = card.species.lengths_mm
-    if card.whole or not means_mm or not set(card.classes) <= set(card.species.stage_names):
+    if card.whole or not means_mm or not card.has_only_stages:
         return False
     nearest = min(means_mm, key=lambda stage: abs(means_mm[stage] - length_mm))
     return nearest not in card.classes and not any(

@@ -1,12 +1,17 @@
-"""Training settings, and the presets."""
+"""The settings of a training."""
 
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from acquisition.errors import UsageError
 from classifiers.card import PUBLISHED_BANDS_NM, Window
+from classifiers.dataset import CropSet
+from classifiers.splits import hold_out_shots
 
 RANDOM = "random"
 """In place of the name of pretrained weights, as in ``vgg16.random``, it asks for none."""
@@ -87,6 +92,8 @@ class Recipe:
     """Pretrained weights instead of the model hub's: a file, or a folder of files named by architecture."""
     whole: bool = False
     """Whether each picture is one specimen, taken entire."""
+    fine_tune: bool = True
+    """Without it, the network stays as it is, and one logistic regression takes all members' features."""
     bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
     window_px: tuple[int, int]
     """Width and height."""
@@ -148,15 +155,18 @@ class Recipe:
             raise UsageError("copies_per_epoch, patience, plateau_epochs and hidden_units must be 1 or more.")
         if min((self.warm_up_epochs, *self.unfreeze)) < 0:
             raise UsageError("warm_up_epochs and unfreeze must be 0 or more.")
+        if self.hidden_units and not self.fine_tune:
+            raise UsageError("hidden_units needs fine_tune.")
         if self.plateau_epochs and not self.patience:
             raise UsageError("plateau_epochs needs patience, which sets shots aside to watch.")
 
     @property
     def members(self) -> tuple[str, ...]:
+        """The architectures of an ensemble, or the only one."""
         return tuple(name.strip() for name in self.architecture.split("+"))
 
     def weights_file(self, member: str) -> Path | None:
-        """None leaves that member to the model hub."""
+        """Find a member's file of weights. None leaves it to the model hub."""
         if self.weights is None or not self.weights.is_dir():
             return self.weights
         return next(
@@ -168,17 +178,22 @@ class Recipe:
         """One to train on, one to hold out and, with early stopping, one to stop by."""
         return 2 if self.patience is None else 3
 
+    def held_out(self, data: CropSet) -> NDArray[np.bool_]:
+        """Tell which specimens are in the shots that training sets aside to measure its accuracy."""
+        rng, leave = np.random.default_rng(self.seed), self.shots_needed_per_class - 1
+        return hold_out_shots(data.labels, data.shots, self.held_out_share, rng, leave=leave)
+
     def epochs_for(self, larvae: int) -> int:
-        """By default about `crops_in_all`, and at least 8 passes: a small set needs more of them."""
+        """Count the epochs: by default enough for about `crops_in_all` crops, and from 8 to 60."""
         return self.epochs or min(max(round(self.crops_in_all / larvae), 8), 60)
 
     def steps_per_epoch(self, larvae: int) -> int:
-        """Batches are of equal size, and never of one crop, which has no statistics to normalise by."""
+        """Count an epoch's batches. None is of one crop, which has no statistics to normalise by."""
         crops = larvae * self.copies_per_epoch
         return max(min(math.ceil(crops / self.batch_size), crops // 2), 1)
 
     def trained_layers(self, layers: int, epoch: int, epochs: int) -> int:
-        """How many of a backbone's last `layers` learn in an epoch, counted from 1."""
+        """Count how many of a backbone's `layers`, from its last, learn in an epoch (the first is 1)."""
         if epoch <= self.warm_up_epochs:
             return 0
         phases = self.unfreeze or (layers,)
@@ -186,6 +201,7 @@ class Recipe:
         return min(phases[phase - 1], layers - round(self.frozen_share * layers))
 
     def window(self, longest_mm: float) -> Window:
+        """Return the crop's window, wide enough for a specimen of this length."""
         width_px, height_px = self.window_px
         if self.whole:
             return Window(width_px=width_px, height_px=height_px, mm_per_px=None, aligned=False)
@@ -195,7 +211,7 @@ class Recipe:
         )
 
     def with_margin(self, window: Window) -> Window:
-        """`window`, enlarged so that no augmentation moves its corners off the crop."""
+        """Enlarge `window`, so that no augmentation moves its corners off the crop."""
         if self.whole:
             return window
         turn_rad = math.radians(min(self.augmentation.rotation_deg, 45))
@@ -213,66 +229,3 @@ def _require_shares(values: dict[str, float]) -> None:
     for name, value in values.items():
         if not 0 <= value < 1:
             raise UsageError(f"{name} is {value}. It must be at least 0 and below 1.")
-
-
-PRESETS = {
-    "fast": Recipe(
-        preset="fast",
-        window_px=(96, 32),
-        aligned=True,
-        augmentation=Augmentation(
-            brightness=0.2, contrast=0.2, rotation_deg=8, shift=(0.04, 0.06), flip=(True, True)
-        ),
-        wear=0.15,
-        decoys=0.32,
-        copies_per_epoch=1,
-        epochs=None,
-        batch_size=25,
-        learning_rate=0.01,
-        one_cycle=True,
-        weight_decay=5e-4,
-        label_smoothing=0.02,
-        held_out_share=0.25,
-    ),
-    # Mohd Johari et al. 2023, sections 2.3 and 2.6.
-    "paper": Recipe(
-        preset="paper",
-        window_px=(224, 224),
-        aligned=False,
-        augmentation=Augmentation(
-            brightness=0.5,
-            contrast=0.5,
-            rotation_deg=180,
-            rotation_step_deg=45,
-            shift=(0.0, 0.1),
-            flip=(True, True),
-        ),
-        copies_per_epoch=45,
-        epochs=100,
-        batch_size=50,
-        learning_rate=0.001,
-        one_cycle=False,
-        patience=5,
-        held_out_share=0.3,
-    ),
-    "whole": Recipe(
-        preset="whole",
-        whole=True,
-        window_px=(320, 320),  # `train` gives this area the shape of the pictures
-        aligned=False,
-        augmentation=Augmentation(
-            brightness=0.2, contrast=0.2, colour=0.2, rotation_deg=10, flip=(True, True), crop=0.15
-        ),
-        copies_per_epoch=1,
-        epochs=None,
-        crops_in_all=2400,
-        batch_size=12,
-        optimiser="adamw",
-        learning_rate=3e-4,
-        one_cycle=True,
-        weight_decay=0.01,
-        label_smoothing=0.02,
-        frozen_share=0.33,
-        held_out_share=0.2,
-    ),
-}

@@ -16,7 +16,7 @@ import xxhash
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError, reading
 from classifiers.card import ModelCard
-from classifiers.model import Answers, Model
+from classifiers.model import Model, ModelOutput
 
 INPUT = "crops"
 PROBABILITIES, FEATURES, DISTANCES = OUTPUTS = ("probabilities", "features", "distances")
@@ -127,11 +127,11 @@ class Network(Model):
                 self._sessions[exact] = self._new_session(exact)
             return self._sessions[exact]
 
-    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> Answers:
+    def answers(self, crops: Floats, lengths_mm: Sequence[float]) -> ModelOutput:
         if self.card.rejection:
-            return Answers(*run_in_batches(self.start(), crops, (PROBABILITIES, DISTANCES)))
+            return ModelOutput(*run_in_batches(self.start(), crops, (PROBABILITIES, DISTANCES)))
         [probabilities] = run_in_batches(self.start(), crops, (PROBABILITIES,))
-        return Answers(probabilities, np.zeros(len(crops), np.float32))
+        return ModelOutput(probabilities, np.zeros(len(crops), np.float32))
 
     def _path(self, digest: str) -> Path:
         return self.folder / network_file(digest)

@@ -164,7 +164,11 @@ class Species:
         }
 
 
-def load_species(species: str | PathLike[str] | Species | None = None) -> Species:
+SpeciesChoice = str | PathLike[str] | Species | None
+"""A shipped species' name, a TOML file or a loaded species. None leaves it to the default."""
+
+
+def load_species(species: SpeciesChoice = None) -> Species:
     """Load a shipped species by name, or a TOML file. None gives *Metisa plana*.
 
     Raises

@@ -12,15 +12,13 @@ from classifiers.card import CARD_FILE, ModelCard
 from classifiers.length_rule import LENGTH_RULE, LengthRule
 from classifiers.model import Model
 from classifiers.runtime import Network, digest_of, network_file
-from classifiers.species import Species, load_species
+from classifiers.species import SpeciesChoice, load_species
 
 STARTER = "starter"
 STARTER_FOLDER = Path(__file__).with_name(STARTER)
 
 
-def load_model(
-    model: str | PathLike[str] | Model, species: str | PathLike[str] | Species | None = None
-) -> Model:
+def load_model(model: str | PathLike[str] | Model, species: SpeciesChoice = None) -> Model:
     """Load a model for staging.
 
     Parameters

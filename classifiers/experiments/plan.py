@@ -22,7 +22,8 @@ from pydantic import (
 
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.measures import MEASURES
-from classifiers.recipe import PRESETS, RANDOM, Augmentation, Recipe
+from classifiers.presets import PRESETS
+from classifiers.recipe import RANDOM, Augmentation, Recipe
 from classifiers.species import Species
 
 MAX_VARIANTS = 10_000

@@ -3,6 +3,7 @@
 import difflib
 import logging
 from collections import OrderedDict
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 import timm
 import torch
 import torchvision
+from timm.models.vision_transformer import VisionTransformer
 from torch import nn
+from torch.nn import functional
 
 from acquisition.errors import HsiLabError, UsageError, reading
 from classifiers.recipe import RANDOM, Recipe
@@ -50,8 +53,52 @@ class _Plain(nn.Module):
         return features.mean(dim=(2, 3))
 
 
+class _SeveralDepths(nn.Module):
+    """A timm network's last feature map, with the means of earlier ones as further channels.
+
+    Middle layers keep the fine texture that tells look-alike insects apart (Valan et al. 2019).
+    """
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+        self.pretrained_cfg = network.pretrained_cfg
+
+    def forward_features(self, pictures: torch.Tensor) -> torch.Tensor:
+        is_transformer = isinstance(self.network, VisionTransformer)
+        last, means = self._of_transformer(pictures) if is_transformer else self._of_convolutions(pictures)
+        spread_out = [each[:, :, None, None].expand(-1, -1, *last.shape[2:]).to(last.dtype) for each in means]
+        return torch.cat([last, *spread_out], dim=1)
+
+    def forward_head(self, features: torch.Tensor, pre_logits: bool) -> torch.Tensor:
+        return features.mean(dim=(2, 3))
+
+    def _of_convolutions(self, pictures: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        means: list[torch.Tensor] = []
+        with ExitStack() as hooks:
+            for stage in self.network.feature_info[-3:-1]:
+                layer = self.network.get_submodule(stage["module"])
+                hooks.enter_context(
+                    layer.register_forward_hook(lambda _layer, _in, out: means.append(out.mean(dim=(2, 3))))
+                )
+            return self.network.forward_features(pictures), means
+
+    def _of_transformer(self, pictures: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        patches = self.network.patch_embed
+        size_px = [count * side for count, side in zip(patches.grid_size, patches.patch_size, strict=True)]
+        depth = len(self.network.blocks)
+        (middle, middle_tokens), (last, last_tokens) = self.network.forward_intermediates(
+            functional.interpolate(pictures, size_px, mode="bilinear"),
+            [3 * depth // 4 - 1, depth - 1],
+            return_prefix_tokens=True,
+            norm=True,
+            intermediates_only=True,
+        )
+        return last, [middle.mean(dim=(2, 3)), middle_tokens[:, 0], last_tokens[:, 0]]
+
+
 def check_architecture(name: str) -> None:
-    """Name a mistyped architecture or weights, without loading any."""
+    """Raise `UsageError` for a mistyped architecture or name of weights, without loading any."""
     family, _, tag = name.partition(".")
     if family in ("small", "googlenet"):
         known = [family, f"{family}.{RANDOM}"]
@@ -66,7 +113,7 @@ def check_architecture(name: str) -> None:
 
 
 def load_backbone(name: str, recipe: Recipe, band_count: int) -> Any:
-    """Never a random start unasked: weights that cannot be had are an error."""
+    """Build a backbone with its pretrained weights. Weights that cannot be had are an error."""
     check_architecture(name)
     family, _, tag = name.partition(".")
     if family == "small":
@@ -117,7 +164,9 @@ def _from_timm(name: str, recipe: Recipe, band_count: int, *, pretrained: bool, 
     )
     backbone.reset_classifier(0)
     # The papers drop VGG's dense layers, which hold nine tenths of its weights.
-    return _Plain(backbone.features, backbone.pretrained_cfg) if name.startswith("vgg") else backbone
+    if name.startswith("vgg"):
+        return _Plain(backbone.features, backbone.pretrained_cfg)
+    return backbone if recipe.fine_tune else _SeveralDepths(backbone)
 
 
 def _googlenet(_name: str, _recipe: Recipe, band_count: int, *, pretrained: bool, file: Path | None) -> Any:

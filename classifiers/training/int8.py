@@ -11,7 +11,7 @@ import onnx
 from acquisition.cube import Floats
 from classifiers.card import ModelCard
 from classifiers.dataset import CropSet
-from classifiers.model import Answers, decide_all
+from classifiers.model import ModelOutput, decide_all
 from classifiers.runtime import (
     DISTANCES,
     INNER_MAPS,
@@ -56,11 +56,11 @@ def answers_alike(card: ModelCard, exact: bytes, int8: bytes, data: CropSet) -> 
         crops = worn(crops, _WORN_SHARE, np.random.default_rng(0))
     labels = np.array(data.classes)[data.labels]
     answers = [
-        Answers(*run_in_batches(open_session(each), crops, [PROBABILITIES, DISTANCES]))
+        ModelOutput(*run_in_batches(open_session(each), crops, [PROBABILITIES, DISTANCES]))
         for each in (exact, int8)
     ]
     before, after = (
-        np.mean([one.stage for one in decide_all(card, each, data.lengths_mm.tolist())] == labels)
+        np.mean([one.stage for one in decide_all(card, each, data.lengths_mm.tolist(), data.shots)] == labels)
         for each in answers
     )
     gap = np.abs(answers[0].probabilities - answers[1].probabilities).max(axis=1).mean()

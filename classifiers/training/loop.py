@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""Train a network, and run it on crops."""
 
 import copy
 import io
@@ -22,7 +22,9 @@ from classifiers.dataset import CropSet
 from classifiers.decoys import make_decoys
 from classifiers.history import Epoch, best_epoch, plateaus
 from classifiers.recipe import Recipe
+from classifiers.runtime import in_batches
 from classifiers.training.augment import augment
+from classifiers.training.frozen import LinearHead
 from classifiers.training.network import CropNetwork, averaged
 from classifiers.wear import worn
 
@@ -48,7 +50,7 @@ class Fit:
 
 
 def choose_device(name: str | None) -> torch.device:
-    """CUDA where there is one, unless `name` says otherwise."""
+    """Choose CUDA where there is one, unless `name` says otherwise."""
     if name not in (None, "cpu", "cuda"):
         raise UsageError(f"--device is {name}. Give cpu or cuda.")
     if name == "cuda" and not torch.cuda.is_available():
@@ -72,6 +74,10 @@ def fit(
 
     Training goes on from `checkpoint` if that file exists, and keeps it up to date.
     """
+    if not recipe.fine_tune:
+        started_s, network = time.monotonic(), copy.deepcopy(start)
+        LinearHead(frozen_features(network, data.within(window).crops, device), data.labels).install(network)
+        return Fit(network, [], 0, time.monotonic() - started_s)
     training = _Training(start, data, recipe, window, epochs, device)
     if checkpoint and checkpoint.exists():
         training.restore(checkpoint)
@@ -98,13 +104,13 @@ def fit(
 
 
 def predict(network: CropNetwork, crops: Floats) -> Floats:
-    """`(larvae, classes)` probabilities, in full precision."""
+    """Return `(larvae, classes)` probabilities, in full precision."""
     return predict_with_features(network, crops)[0]
 
 
 @torch.inference_mode()
 def predict_with_features(network: CropNetwork, crops: Floats) -> tuple[Floats, Floats]:
-    """Probabilities, and the `(larvae, channels)` means of the last feature map."""
+    """Return probabilities, and the `(larvae, channels)` means of the last feature map."""
     network.eval()
     device = next(network.parameters()).device
     at_once = max(1, _PIXELS_PER_PREDICTION // (crops.shape[2] * crops.shape[3]))
@@ -115,6 +121,23 @@ def predict_with_features(network: CropNetwork, crops: Floats) -> tuple[Floats, 
             probabilities.append(logits.float().softmax(1))
             pooled.append(features.float().mean(dim=(2, 3)))
     return torch.cat(probabilities).cpu().numpy(), torch.cat(pooled).cpu().numpy()
+
+
+def frozen_features(
+    network: CropNetwork,
+    crops: Floats,
+    device: torch.device,
+    on_step: Callable[[int, int], None] = lambda _done, _total: None,
+) -> Floats:
+    """Move a network to `device`, and return `(larvae, channels)` features in its fastest precision."""
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    half = _half_precision(device)
+    batches, features = in_batches(crops, _PIXELS_PER_PREDICTION), []
+    with torch.autocast(device.type, half, enabled=half is not None):
+        for batch in batches:
+            features.append(predict_with_features(network, batch)[1])
+            on_step(len(features), len(batches))
+    return np.concatenate(features)
 
 
 class _Training:
@@ -147,7 +170,7 @@ class _Training:
         return best_epoch(self.history, self.recipe.stop_by).number if self.history else 0
 
     def run_epoch(self, on_step: Callable[[int, int], None]) -> list[float]:
-        """The mean loss and accuracy."""
+        """Train for one epoch, and return its mean loss and accuracy."""
         recipe, epoch = self.recipe, len(self.history) + 1
         # Each epoch has its own seed, so that a resumed training draws what an unbroken one would.
         seed = int(np.random.SeedSequence([recipe.seed, epoch]).generate_state(1)[0])
@@ -202,7 +225,7 @@ class _Training:
         return torch.from_numpy(worn(np.concatenate([crops, decoys]), self.recipe.wear, rng))
 
     def _weigh_statistics(self, newest_share: float) -> None:
-        """A plain mean at first, or a short training would end with the statistics that it was given."""
+        """Set how fast batch norms forget. A short training must not end with the pretrained statistics."""
         for part in self.network.modules():
             if isinstance(part, torch.nn.BatchNorm2d):
                 part.momentum = newest_share
@@ -260,14 +283,14 @@ def _optimiser(network: CropNetwork, recipe: Recipe) -> torch.optim.Optimizer:
 
 
 def _one_cycle(progress: float, step: float) -> float:
-    """A linear warm-up over the first fifth, then a cosine down to 0."""
+    """Return the share of the peak rate: a linear rise over the first fifth, then a cosine down to 0."""
     if progress < 0.2:
         return min((progress + step) / 0.2, 1.0)
     return (1 + math.cos(math.pi * (progress - 0.2) / 0.8)) / 2
 
 
 def _half_precision(device: torch.device) -> torch.dtype | None:
-    """The type for mixed precision; None on a processor that would only emulate it."""
+    """Choose the type for mixed precision, or None on a processor that would only emulate it."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None

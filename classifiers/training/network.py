@@ -68,19 +68,23 @@ class Member(nn.Module):
 
 
 class CropNetwork(nn.Module):
-    """Crops in; logits and the last feature map out. Several members average their probabilities."""
+    """A network from crops to logits and the last feature map.
 
-    def __init__(self, members: Sequence[Member], enhance: bool) -> None:
+    Several members average their probabilities, or add their logits if one head was fitted to them all.
+    """
+
+    def __init__(self, members: Sequence[Member], enhance: bool, *, adds_logits: bool = False) -> None:
         super().__init__()
         self.members: Any = nn.ModuleList(members)
         self.enhance = enhance
+        self.adds_logits = adds_logits
 
     def forward(self, crops: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         features = self.features(crops)
         return self.head(features), features
 
     def features(self, crops: torch.Tensor) -> torch.Tensor:
-        """`(crops, channels, height, width)`. Members' maps are stacked at the size of the largest."""
+        """Return `(crops, channels, height, width)` maps. Members' are stacked at the largest's size."""
         crops = _enhanced(crops) if self.enhance else crops
         maps: list[torch.Tensor] = [member.features(crops) for member in self.members]
         if len(maps) == 1:
@@ -89,8 +93,9 @@ class CropNetwork(nn.Module):
         return torch.cat([functional.interpolate(each, size) for each in maps], dim=1)
 
     def head(self, features: torch.Tensor) -> torch.Tensor:
-        """Logits; an ensemble's are the log of its members' mean softmax."""
-        return averaged(self.member_logits(features))
+        """Return the `(crops, classes)` logits for a feature map."""
+        logits = self.member_logits(features)
+        return torch.stack(logits).sum(dim=0) if self.adds_logits else averaged(logits)
 
     def member_logits(self, features: torch.Tensor) -> list[torch.Tensor]:
         if len(self.members) == 1:
@@ -100,21 +105,21 @@ class CropNetwork(nn.Module):
 
 
 def averaged(logits: Sequence[torch.Tensor]) -> torch.Tensor:
-    """Logits whose softmax is the mean of the softmaxes of `logits`."""
+    """Return logits whose softmax is the mean of the softmaxes of `logits`."""
     if len(logits) == 1:
         return logits[0]
     return torch.stack([each.log_softmax(1) for each in logits]).logsumexp(0) - math.log(len(logits))
 
 
 def pretrained_network(recipe: Recipe, band_count: int, class_count: int) -> CropNetwork:
-    """The network that a recipe starts from."""
+    """Build the network that a recipe starts from."""
     torch.manual_seed(recipe.seed)
     members = [Member(name, recipe, band_count, class_count) for name in recipe.members]
-    return CropNetwork(members, recipe.enhance)
+    return CropNetwork(members, recipe.enhance, adds_logits=not recipe.fine_tune)
 
 
 def _statistics(backbone: Any, recipe: Recipe, band_count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The mean and spread to take out of the input: for whole pictures, those of the pretraining."""
+    """Return the mean and spread to take out of the input: for whole pictures, the pretraining's."""
     if recipe.enhance:
         return torch.zeros(1), torch.ones(1)
     if not recipe.whole:
@@ -126,7 +131,7 @@ def _statistics(backbone: Any, recipe: Recipe, band_count: int) -> tuple[torch.T
 
 
 def _enhanced(crops: torch.Tensor) -> torch.Tensor:
-    """Noise smoothed by a 3×3 binomial filter; then each picture at a mean of 0 and a spread of 1."""
+    """Smooth noise with a 3×3 binomial filter, and give each picture a mean of 0 and a spread of 1."""
     smooth = functional.pad(crops, [1, 1, 1, 1], mode="replicate")
     for _ in range(2):
         smooth = functional.avg_pool2d(smooth, 2, stride=1)

@@ -159,7 +159,14 @@ def select_bands(
         tables = chart_tables(study, samples, validation)
     write_report(folder, study, tables, None if is_table else spectra, overwrite=overwrite)
     if confirm:  # after the report, so that a failure in training loses nothing
-        training = {"whole": whole, "epochs": epochs, "weights": weights, "seed": seed, **options}
+        training = {
+            "whole": whole,
+            "species": species,
+            "epochs": epochs,
+            "weights": weights,
+            "seed": seed,
+            **options,
+        }
         study = confirm_sets(study, confirm, folder, training, progress)
         write_report(folder, study, tables, spectra, overwrite=overwrite)
     return study
@@ -216,11 +223,11 @@ def _read(
         raise HsiLabError(
             f"{source} is not a table. Give a .csv or .xlsx file, or a folder per class of shots."
         )
-    labelled = LabelledSource(source, settings, whole=whole)
+    labelled = LabelledSource(source, settings, whole=whole, species=species)
     is_among_classes = folder is not None and folder.is_relative_to(absolute(source))
     if is_among_classes and any(folder in shot.path.parents for shot in labelled.shots):
         raise UsageError(f"{folder} holds the shots themselves. Give a folder of its own with --out.")
-    return replace(read_shots(labelled, cache, progress), species=load_species(species))
+    return replace(read_shots(labelled, cache, progress), species=labelled.species)
 
 
 def _methods(given: str | Sequence[str] | None, *, is_signed: bool) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import counted
 from hsi_lab.finding.specimen import Specimen, measure
 from hsi_lab.learning.labelled_shots import read_labelled_shots
-from hsi_lab.learning.sources import LabelledShot, LabelledSource, Seen
+from hsi_lab.learning.sources import LabelledFrame, LabelledShot, LabelledSource
 from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.regions import mean_spectra
 from hsi_lab.pipeline.spectra import read_spectra
@@ -116,7 +116,7 @@ def _cached(shot: LabelledShot, whole: bool, cache: Path | None) -> _ShotSpectra
     return read
 
 
-def _read(seen: Seen, whole: bool) -> _ShotSpectra:
+def _read(seen: LabelledFrame, whole: bool) -> _ShotSpectra:
     """Measure the spectrum of each labelled specimen in one shot."""
     cube = seen.frame.cube
     specimens = list(seen.labels)

@@ -9,8 +9,19 @@ from typer import Argument, Option
 import hsi_lab
 from acquisition.errors import UsageError
 from hsi_lab.base.wording import counted
-from hsi_lab.cli.display import exit_if_failed, print_table, progress_display
-from hsi_lab.cli.options import Bands, Device, MixSimulated, Seed, reads_shots
+from hsi_lab.cli.display import exit_if_failed, print_json, print_table, progress_display
+from hsi_lab.cli.options import (
+    DEFAULT_WORKSPACE,
+    AsJson,
+    Bands,
+    Device,
+    MixSimulated,
+    Overwrite,
+    Seed,
+    SpeciesOption,
+    WorkspaceFolder,
+    reads_shots,
+)
 from hsi_lab.cli.summary import print_new_model
 
 if TYPE_CHECKING:
@@ -25,9 +36,12 @@ def train(
     data: Data,
     out: Annotated[Path, Option(metavar="MODEL", help="The folder for the model and its report.")],
     whole: Annotated[bool, Option("--whole", help="Each file is one specimen, not a tray.")] = False,
+    species: SpeciesOption = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     bands: Bands = None,
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="fast (the default for trays), whole, or the paper's recipe.")
+        str | None,
+        Option(metavar="NAME", help="fast (the default for trays), frozen (for --whole), whole or paper."),
     ] = None,
     architecture: Annotated[
         str | None, Option(metavar="NAME", help="A timm network. Join several with + for an ensemble.")
@@ -35,12 +49,18 @@ def train(
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="Pretrained weights, for a bench with no network.")
     ] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="Overrides the preset.")] = None,
-    batch_size: Annotated[int | None, Option(metavar="N", help="Overrides the preset.")] = None,
-    learning_rate: Annotated[float | None, Option(metavar="X", help="Overrides the preset.")] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="Passes over the data. By default the preset's.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="Crops in a step. By default the preset's.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="X", help="The peak rate. By default the preset's.")
+    ] = None,
     window: Annotated[
         str | None,
-        Option(metavar="WxH", help="The crop in pixels, such as 192x64. It always spans 16 mm or more."),
+        Option(metavar="WxH", help="The crop in pixels, such as 192x64. By default validation chooses it."),
     ] = None,
     refit: Annotated[bool, Option(help="After validating, train on with all shots.")] = True,
     seed: Seed = 0,
@@ -51,12 +71,14 @@ def train(
     ] = None,
     **options: Any,
 ) -> None:
-    """Train DenseNet121 on your own trays or photos."""
+    """Train a model on your own trays or photos."""
     with progress_display() as progress:
         assessment = hsi_lab.train(
             data,
             out=out,
             whole=whole,
+            species=species,
+            workspace=workspace,
             bands=bands,
             preset=preset,
             architecture=architecture,
@@ -84,10 +106,16 @@ def train(
 def evaluate(
     model: ModelName,
     data: Data,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for report.html and metrics.json.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the report, its figures and tables.")
+    ] = None,
     include_training_shots: Annotated[
         bool, Option("--include-training-shots", help="Also score shots that the model was trained on.")
     ] = False,
+    species: SpeciesOption = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Measure a model's accuracy on labelled trays."""
@@ -97,10 +125,16 @@ def evaluate(
             data,
             out=out,
             include_training_shots=include_training_shots,
+            species=species,
+            workspace=workspace,
+            overwrite=overwrite,
             progress=progress,
             **options,
         )
-    _print_assessment(assessment, "shot", out)
+    if as_json:
+        print_json(assessment.to_dict())
+    else:
+        _print_assessment(assessment, "shot", out)
     exit_if_failed([failure.message for failure in assessment.failures])
 
 
@@ -111,7 +145,7 @@ def _window_px(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path) -> None:
+def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path | None) -> None:
     metrics = assessment.metrics
     results = [(assessment.model.name, metrics)]
     if assessment.rival:
@@ -123,7 +157,14 @@ def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path)
         for name, result in results
     ]
     print_table([("Method", "Accuracy", "95% interval"), *rows])
-    print(f"\nOn {counted(metrics.larvae, 'larva', 'larvae')} in {counted(metrics.shots, kind_of_shot)}.")
+    noun = ("specimen", "specimens") if assessment.model.whole else ("larva", "larvae")
+    print(f"\nOn {counted(metrics.larvae, *noun)} in {counted(metrics.shots, kind_of_shot)}.")
+    if assessment.repeats_cross_split:
+        print("Most of a class's shots show the same specimens, which flatters the model. Add others.")
+    elif assessment.repeated_shots:
+        print(f"Shots that repeat another's specimens ({assessment.repeated_shots}) count with it as one.")
+    if assessment.staged_by_length:
+        print(f"Staged mainly by length, on trays new to the network: {assessment.staged_by_length}.")
     if assessment.training_shots:
         fate = "included, and flatter it" if assessment.includes_training_shots else "left out"
         print(f"Shots that the model was trained on ({assessment.training_shots}) are {fate}.")
@@ -133,4 +174,5 @@ def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path)
         print(f"The report shows {counted(len(assessment.suspects), 'likely wrong label')}.")
     if assessment.simulated:
         print("The larvae are simulated, so this says nothing about accuracy on real ones.")
-    print(f"Report: {folder / 'report.html'}")
+    if folder is not None:
+        print(f"Report: {folder / 'report.html'}")

@@ -15,7 +15,7 @@ from classifiers.experiments.folds import folds_of
 from classifiers.experiments.plan import ExperimentPlan
 from classifiers.experiments.trials import TrialInputs
 from classifiers.experiments.variants import VariantResult
-from classifiers.species import Species, load_species
+from classifiers.species import Species
 from hsi_lab.base.parallel import Progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.documents.report_files import is_unlisted_report
@@ -55,9 +55,7 @@ class ExperimentSession:
         self.source = plan.data
         self.studies = select_studies(plan, studies)
         self.device = device
-        self.mix_simulated = mix_simulated
         self.progress = progress
-        self.options = options
         self.folder = absolute(out)
         self.model_folder = out / "model"
         self.report = out / REPORT_FILE
@@ -68,16 +66,17 @@ class ExperimentSession:
             raise not_ours(self.model_folder)
         settings = Settings.of(**options)
         whole = plan.recipe_of({}).whole
-        source = LabelledSource(self.source, settings, whole=whole, mix_simulated=mix_simulated)
-        self.species = load_species(species)
+        source = LabelledSource(
+            self.source, settings, whole=whole, mix_simulated=mix_simulated, species=species
+        )
+        self.labelled_source = source
+        self.species = source.species
         self.plan = plan.for_species(self.species)
         recipe = reading_recipe(self.plan)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:
             self.taxonomy = read_taxonomy(plan.taxonomy, source.classes, plan.values_of("level"))
-        self.labelled, window = read_training_set(
-            self.source, recipe, settings, mix_simulated=mix_simulated, progress=progress
-        )
+        self.labelled, window = read_training_set(source, recipe, progress=progress)
         data = self.labelled.larvae
         copied_gb = (
             plan.split.leak_copies * data.crops[..., : window.height_px, : window.width_px].nbytes / 1e9
@@ -159,14 +158,12 @@ class ExperimentSession:
         if not self._is_deployed(winner):
             names = zip(self.inputs.data.classes, winner.variant.trials[0].names, strict=True)
             assessment = train_recipe(
-                self.source,
+                self.labelled_source,
                 winner.variant.recipe,
                 out=self.model_folder,
                 device=self.device,
-                mix_simulated=self.mix_simulated,
                 relabel=dict(names),
                 progress=self.progress,
-                **self.options,
             )
             write_record(self._deployment_record(winner), {"digest": assessment.model.digest})
         return replace(findings, model=self.model_folder)

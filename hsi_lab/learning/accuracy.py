@@ -1,31 +1,35 @@
-"""A model's accuracy on labelled larvae, with the length rule on the same larvae beside it."""
+"""Measure a model's accuracy on labelled larvae, and the length rule's on the same larvae."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from acquisition.cube import Floats
 from classifiers.card import ModelCard
-from classifiers.confidence import calibration_error
+from classifiers.confidence import calibration_error, confidence_bin
 from classifiers.dataset import CropSet
 from classifiers.history import Epoch
-from classifiers.length_rule import PUBLISHED_LENGTHS_MM, LengthRule
+from classifiers.length_rule import LengthRule
 from classifiers.metrics import Metrics, measure
-from classifiers.model import FOREIGN, UNFAMILIAR, UNKNOWN, Prediction
-from hsi_lab.learning.dataset import Labelled
+from classifiers.model import BY_LENGTH, UNFAMILIAR, Prediction
+from hsi_lab.learning.dataset import LabelledCrops
 from hsi_lab.pipeline.results import Failure
 
 _SUSPECT_BELOW = 0.2
 
 
 @dataclass(frozen=True)
-class Case:
+class JudgedSpecimen:
     """A labelled specimen, and what the model made of it."""
 
     file: Path
+    tray: str
+    """The group of shots that a split keeps together."""
+    centre_px: tuple[float, float]
+    """The column and the row."""
     label: str
     prediction: Prediction
     length_mm: float
@@ -40,34 +44,48 @@ class Case:
     def belief_in_label(self) -> float:
         return self.prediction.probabilities.get(self.label, 1.0)
 
-    @property
-    def is_turned_away(self) -> bool:
-        return self.prediction.flag in (UNFAMILIAR, FOREIGN)
+
+class ConfidenceBin(NamedTuple):
+    """The specimens whose confidences lie in one tenth of the range."""
+
+    specimens: int
+    confidence: float
+    """Their mean."""
+    accuracy: float
+    """The share of them whose likeliest class is their label."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Assessment:
-    """What `train` and `evaluate` return, and what their report shows."""
+    """A model's accuracy on labelled specimens, as `train` and `evaluate` return and report it."""
 
     model: ModelCard = field(repr=False)
     metrics: Metrics
     length_rule: Metrics | None
-    """By the published lengths; None for classes that have none."""
+    """By the species' lengths; None for classes that have none."""
     fitted_length_rule: Metrics | None
     """By the mean lengths of the model's training larvae; None for whole pictures."""
     calibration_error: float | None
     """The expected gap between confidence and accuracy."""
     turned_away: int
     """How many looked too unlike the training specimens to be given a class."""
-    mistakes: list[Case] = field(repr=False)
-    """The worst first."""
-    suspects: list[Case] = field(repr=False)
+    staged_by_length: int
+    """How many were staged mainly by length, since their whole tray looked new to the network."""
+    specimens: list[JudgedSpecimen] = field(repr=False)
+    """All that were judged."""
+    suspects: list[JudgedSpecimen] = field(repr=False)
     """Likely wrong labels."""
     rival: tuple[ModelCard, Metrics] | None = None
     """Another model, on the same larvae."""
     simulated: bool
     left_out: int
-    """As in `Seen`."""
+    """How many larvae are cut by the frame's edge, lie in a clump, or are of a stage with too few trays."""
+    repeated_shots: int
+    """How many shots show the specimens of another, and were counted with it as one tray."""
+    repeats_cross_split: bool
+    """Whether there were so few distinct specimens that training and held-out shots share some."""
+    is_held_out: bool = False
+    """Whether the specimens are those that a training held out."""
     training_shots: int = 0
     """Shots in the data that the model was trained on."""
     includes_training_shots: bool = False
@@ -79,11 +97,18 @@ class Assessment:
         """Plain accuracy from 0 to 1; `unknown` counts as wrong."""
         return self.metrics.accuracy
 
+    @property
+    def mistakes(self) -> list[JudgedSpecimen]:
+        """The specimens that did not get their label, the worst first."""
+        wrong = [each for each in self.specimens if each.prediction.stage != each.label]
+        return sorted(wrong, key=lambda each: (each.likeliest == each.label, each.belief_in_label))
+
     def to_dict(self) -> dict[str, Any]:
-        """The content of `metrics.json`."""
+        """Return the content of `metrics.json`."""
         return {
             "format_version": 1,
             "model": self.model.name,
+            "species": self.model.species.name,
             "simulated": self.simulated,
             "classes": self.model.classes,
             **asdict(self.metrics),
@@ -92,9 +117,12 @@ class Assessment:
             "rival_accuracy": self.rival and self.rival[1].accuracy,
             "calibration_error": self.calibration_error,
             "turned_away": self.turned_away,
+            "staged_by_length": self.staged_by_length,
+            "repeated_shots": self.repeated_shots,
+            "repeats_cross_split": self.repeats_cross_split,
             "likely_wrong_labels": [
-                {"file": str(case.file), "label": case.label, "predicted": case.likeliest}
-                for case in self.suspects
+                {"file": str(each.file), "label": each.label, "predicted": each.likeliest}
+                for each in self.suspects
             ],
             "larvae_left_out": self.left_out,
             "training_shots": self.training_shots,
@@ -106,57 +134,97 @@ class Assessment:
 
 def assess(
     card: ModelCard,
-    labelled: Labelled,
+    labelled: LabelledCrops,
     larvae: CropSet,
     predictions: Sequence[Prediction],
     fitted_lengths_mm: Mapping[str, float],
 ) -> Assessment:
-    """Judge the predictions for `larvae`, which are some of the `labelled`."""
+    """Judge the predictions for `larvae`, which are some of the `labelled`.
+
+    Parameters
+    ----------
+    fitted_lengths_mm
+        Each class's mean length among the model's training larvae.
+    """
 
     def measured(given: Sequence[Prediction]) -> Metrics:
         return measure(larvae, [prediction.stage for prediction in given])
 
-    def by_length(mean_lengths_mm: Mapping[str, float]) -> Metrics | None:
-        if card.whole or not set(card.classes) <= set(mean_lengths_mm):
-            return None
-        rule = LengthRule({name: mean_lengths_mm[name] for name in card.classes}, card.length_range_mm)
+    def by_length(rule: LengthRule) -> Metrics:
         return measured(rule.predict(larvae.crops, larvae.lengths_mm.tolist()))
 
-    cases = _cases(larvae, predictions)
-    staged = [case for case in cases if case.prediction.confidence is not None]
-    confidences = np.array([case.prediction.confidence for case in staged])
-    correct = np.array([case.likeliest == case.label for case in staged])
-    wrong = [case for case in cases if case.prediction.stage != case.label]
+    def rule_among(mean_lengths_mm: Mapping[str, float]) -> Metrics | None:
+        if card.whole or not set(card.classes) <= set(mean_lengths_mm):
+            return None
+        return by_length(
+            LengthRule({name: mean_lengths_mm[name] for name in card.classes}, card.length_range_mm)
+        )
+
+    lengths_mm = card.species.lengths_mm
+    is_the_species_rule = not card.whole and card.classes == tuple(lengths_mm)
+    specimens = _judged(larvae, predictions)
+    confidences, correct = _confidences(specimens)
     return Assessment(
         model=card,
         metrics=measured(predictions),
-        length_rule=by_length(PUBLISHED_LENGTHS_MM),
-        fitted_length_rule=by_length(fitted_lengths_mm),
-        calibration_error=calibration_error(confidences, correct) if staged else None,
-        turned_away=sum(case.is_turned_away for case in cases),
-        mistakes=sorted(wrong, key=lambda case: (case.likeliest == case.label, case.belief_in_label)),
+        length_rule=by_length(LengthRule(species=card.species))
+        if is_the_species_rule
+        else rule_among(lengths_mm),
+        fitted_length_rule=rule_among(fitted_lengths_mm),
+        calibration_error=calibration_error(confidences, correct) if len(correct) else None,
+        turned_away=sum(each.flag == UNFAMILIAR for each in predictions),
+        staged_by_length=sum(each.flag == BY_LENGTH for each in predictions),
+        specimens=specimens,
         suspects=likely_wrong_labels(larvae, predictions),
         simulated=labelled.simulated_shots > 0,
         left_out=labelled.left_out,
+        repeated_shots=labelled.repeated_shots,
+        repeats_cross_split=labelled.repeats_cross_split,
         failures=labelled.failures,
     )
 
 
-def likely_wrong_labels(larvae: CropSet, predictions: Sequence[Prediction]) -> list[Case]:
-    """Those that look familiar, but clearly like another class; the clearest first."""
-    cases = [
-        case for case in _cases(larvae, predictions) if case.prediction.stage not in (case.label, UNKNOWN)
+def likely_wrong_labels(larvae: CropSet, predictions: Sequence[Prediction]) -> list[JudgedSpecimen]:
+    """List the specimens that look familiar, but clearly like another class; the clearest first."""
+    suspects = [
+        each
+        for each in _judged(larvae, predictions)
+        if not each.prediction.flag and each.likeliest != each.label and each.belief_in_label < _SUSPECT_BELOW
     ]
-    suspects = [case for case in cases if case.belief_in_label < _SUSPECT_BELOW]
-    return sorted(suspects, key=lambda case: case.belief_in_label)
+    return sorted(suspects, key=lambda each: each.belief_in_label)
 
 
-def _cases(larvae: CropSet, predictions: Sequence[Prediction]) -> list[Case]:
-    files = larvae.shots if larvae.files is None else larvae.files
-    rows = zip(
-        files.tolist(), larvae.labels, predictions, larvae.lengths_mm.tolist(), larvae.crops, strict=True
-    )
+def confidence_bins(specimens: Sequence[JudgedSpecimen]) -> list[ConfidenceBin]:
+    """Group specimens by confidence, leaving out the empty bins."""
+    confidences, correct = _confidences(specimens)
+    numbers = confidence_bin(confidences)
+    members = (numbers == number for number in np.unique(numbers))
     return [
-        Case(Path(file), larvae.classes[label], given, length_mm, crop)
-        for file, label, given, length_mm, crop in rows
+        ConfidenceBin(int(rows.sum()), float(confidences[rows].mean()), float(correct[rows].mean()))
+        for rows in members
+    ]
+
+
+def _confidences(specimens: Sequence[JudgedSpecimen]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the confidence of each specimen that has one, and whether its likeliest class is right."""
+    staged = [each for each in specimens if each.prediction.confidence is not None]
+    return (
+        np.array([each.prediction.confidence for each in staged]),
+        np.array([each.likeliest == each.label for each in staged]),
+    )
+
+
+def _judged(larvae: CropSet, predictions: Sequence[Prediction]) -> list[JudgedSpecimen]:
+    assert larvae.centres_px is not None
+    return [
+        JudgedSpecimen(
+            file=Path(larvae.source_files[row]),
+            tray=str(larvae.shots[row]),
+            centre_px=tuple(larvae.centres_px[row].tolist()),
+            label=larvae.classes[larvae.labels[row]],
+            prediction=prediction,
+            length_mm=float(larvae.lengths_mm[row]),
+            crop=larvae.crops[row],
+        )
+        for row, prediction in enumerate(predictions)
     ]

@@ -1,12 +1,12 @@
-"""Shots with labels: a folder per class, or people's labels in a workspace."""
+"""List labelled shots: a folder per class, or people's labels in a workspace."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import xxhash
 
@@ -14,8 +14,9 @@ from acquisition.errors import HsiLabError, reading
 from acquisition.scan import EXPORT_MARKER, OUTPUT_MARKERS, ShotFiles, natural_order
 from calibration.scale import Scale
 from calibration.stored import Calibration
+from classifiers.card import ModelCard
 from classifiers.model import UNKNOWN
-from classifiers.species import Species, class_name, identify, load_species, shipped_species
+from classifiers.species import Species, SpeciesChoice, class_name, identify, load_species, shipped_species
 from hsi_lab.base.defaults import WORKSPACE_FOLDER
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.finding.specimen import Specimen
@@ -33,7 +34,7 @@ _TRAYS_FOR_AN_OUTER_STAGE = 3
 
 
 @dataclass(frozen=True)
-class Seen:
+class LabelledFrame:
     """A labelled shot, read."""
 
     processor: CubeProcessor
@@ -51,7 +52,7 @@ class LabelledShot:
     path: Path
     signature: str
     """Changes with its files, its labels and the way that it is read."""
-    open: Callable[[Sequence[float]], Seen]
+    open: Callable[[Sequence[float]], LabelledFrame]
     """Reads it with these wavelengths as the frame's `model_planes`, or raises `HsiLabError`."""
 
 
@@ -70,6 +71,8 @@ class LabelledSource:
         By default the workspace's, else *Metisa plana*.
     workspace
         The one whose stored calibrations and species serve a folder per class. It need not exist.
+    known_classes
+        Folders with these names are those classes, even if the names could mean stages.
     """
 
     def __init__(
@@ -79,10 +82,14 @@ class LabelledSource:
         *,
         whole: bool = False,
         mix_simulated: bool = False,
-        species: str | PathLike[str] | Species | None = None,
+        species: SpeciesChoice = None,
         workspace: AnyPath = WORKSPACE_FOLDER,
+        known_classes: Sequence[str] = (),
     ) -> None:
-        self.root, self.whole, self.mix_simulated = root, whole, mix_simulated
+        self.root = root
+        self.whole = whole
+        self.mix_simulated = mix_simulated
+        self._known_classes = known_classes
         self.shots: list[LabelledShot] = []
         with reading(root):
             if is_workspace(root):
@@ -90,6 +97,25 @@ class LabelledSource:
             else:
                 classes = self._from_folders(settings, species, find_workspace(workspace, near=[root]))
         self.classes = sorted(classes, key=self.class_order)
+
+    @classmethod
+    def for_model(
+        cls,
+        root: Path,
+        settings: Settings,
+        card: ModelCard,
+        *,
+        workspace: AnyPath = WORKSPACE_FOLDER,
+    ) -> Self:
+        """List the shots with their classes named as a model names them."""
+        return cls(
+            root,
+            settings,
+            whole=card.whole,
+            species=card.species,
+            workspace=workspace,
+            known_classes=card.classes,
+        )
 
     @property
     def candidates(self) -> tuple[Species, ...]:
@@ -102,21 +128,26 @@ class LabelledSource:
         identities = filter(None, (identify(name, self.candidates) for name in self.classes))
         return tuple(dict.fromkeys(species for species, _ in identities if species is not self.species))
 
+    def only(self, files: Container[str]) -> Self:
+        """Return a source with just the shots at these paths."""
+        part = copy.copy(self)
+        part.shots = [shot for shot in self.shots if str(shot.path) in files]
+        return part
+
     def class_order(self, name: str) -> tuple[int, Any]:
-        """A sort key: the main species' stages from the youngest, then the rest by name."""
+        """Return a sort key: the main species' stages from the youngest, then the rest by name."""
         index = self.species.stage_index(name)
         return len(self.species.stages) if index is None else index, natural_order(name)
 
-    def _from_folders(
-        self, settings: Settings, species: str | PathLike[str] | Species | None, workspace: Path
-    ) -> set[str]:
+    def _from_folders(self, settings: Settings, species: SpeciesChoice, workspace: Path) -> set[str]:
         calibrations: Sequence[Calibration] = ()
+        self.species = load_species(species)
         if is_workspace(workspace):
             with Workspace(workspace) as opened:
-                calibrations, species = opened.calibrations.all(), species or opened.species
-        self.species = load_species(species)
+                calibrations = opened.calibrations.all()
+                self.species = load_species(species or opened.species)
         reader, classes = Reader(settings, calibrations), set()
-        for folder, name in self._class_folders().items():
+        for folder, name in self._class_folders(is_species_given=species is not None).items():
             for files in shots_under([folder], settings):
                 if name in RESERVED_CLASS_NAMES:
                     raise HsiLabError(
@@ -135,8 +166,8 @@ class LabelledSource:
             )
         return classes
 
-    def _class_folders(self) -> dict[Path, str]:
-        """Each folder's class. If all are of one other species, that becomes the main one."""
+    def _class_folders(self, *, is_species_given: bool) -> dict[Path, str]:
+        """Name each folder's class. If all are of another species, that one becomes the default."""
         labels = {}
         for folder in _subfolders(self.root.absolute()):
             inner = {}
@@ -146,18 +177,21 @@ class LabelledSource:
             labels |= inner if by_stage else {folder: folder.name}
         identities = [identify(label, self.candidates) for label in labels.values()]
         present = {identity[0] for identity in identities if identity}
-        if present and self.species not in present:
+        if present and self.species not in present and not is_species_given:
             self.species = min(present, key=lambda species: species.name)
         # Folders such as L1 and L2, or 1 and 2, may hold anything. Only a species' own names are a sign.
         own_names = {name.casefold() for name in self.species.stage_names}
-        if not any(
+        if not is_species_given and not any(
             label.strip().casefold() in own_names or (identity and not self.species.stage_name(label))
             for label, identity in zip(labels.values(), identities, strict=True)
         ):
             return {folder: label.strip() for folder, label in labels.items()}
-        return {folder: class_name(label, self.candidates) for folder, label in labels.items()}
+        return {
+            folder: label if label in self._known_classes else class_name(label, self.candidates)
+            for folder, label in labels.items()
+        }
 
-    def _from_workspace(self, settings: Settings, species: str | PathLike[str] | Species | None) -> set[str]:
+    def _from_workspace(self, settings: Settings, species: SpeciesChoice) -> set[str]:
         with Workspace(self.root) as workspace:
             self.species = load_species(species or workspace.species)
             calibrations = workspace.calibrations.all(withdrawn=True)
@@ -191,7 +225,9 @@ class LabelledSource:
     def _digest(self, *parts: object) -> str:
         return xxhash.xxh3_64_hexdigest(ascii((self.whole, parts)).encode())
 
-    def _of_one_class(self, reader: Reader, files: ShotFiles, label: str, bands_nm: Sequence[float]) -> Seen:
+    def _of_one_class(
+        self, reader: Reader, files: ShotFiles, label: str, bands_nm: Sequence[float]
+    ) -> LabelledFrame:
         if files.problem:
             raise HsiLabError(files.problem)
         processor = reader.open(files.path)
@@ -201,7 +237,7 @@ class LabelledSource:
             raise HsiLabError(f"{files.path} is too poor to use ({poor[0].flag}). Retake it.")
         labels = {specimen: label for specimen in shot.specimens if specimen.can_be_staged}
         left_out = sum(specimen.count for specimen in shot.specimens) - len(labels)
-        return Seen(processor, shot.frame, shot.scale, labels, left_out, shot.frame.fingerprint)
+        return LabelledFrame(processor, shot.frame, shot.scale, labels, left_out, shot.frame.fingerprint)
 
     def _corrected(
         self,
@@ -210,18 +246,20 @@ class LabelledSource:
         calibrations: Sequence[Calibration],
         mm_per_px: float | None,
         bands_nm: Sequence[float],
-    ) -> Seen:
+    ) -> LabelledFrame:
         processor, frame = reopen(shot, calibrations, bands_nm)
         if self.whole:
-            return Seen(processor, frame, None, {entire(frame): _picture_label(shot)[0]}, 0, shot.tray)
+            return LabelledFrame(
+                processor, frame, None, {entire(frame): _picture_label(shot)[0]}, 0, shot.tray
+            )
         labels = {specimen: label for specimen, label in _peoples_labels(shot).items() if label in classes}
         left_out = sum(larva.count for larva in shot.larvae if larva.label not in ("", UNKNOWN)) - len(labels)
         scale = Scale(mm_per_px, "option") if mm_per_px else shot.scale
-        return Seen(processor, frame, scale, labels, left_out, shot.tray)
+        return LabelledFrame(processor, frame, scale, labels, left_out, shot.tray)
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    """In natural order, without hidden ones and hsi-lab's own outputs."""
+    """List the folders inside in natural order, without hidden ones and hsi-lab's own outputs."""
     return [
         each
         for each in sorted(folder.iterdir(), key=lambda each: natural_order(each.name))
@@ -243,6 +281,6 @@ def _peoples_labels(shot: ScoredShot) -> dict[Specimen, str]:
 
 
 def _picture_label(shot: ScoredShot) -> list[str]:
-    """The label of a shot's only specimen, if it has one."""
+    """Return the label of a shot's only specimen, if it has one."""
     specimens = [larva for larva in shot.larvae if larva.count]
     return [larva.label for larva in specimens if len(specimens) == 1 and larva.label not in ("", UNKNOWN)]

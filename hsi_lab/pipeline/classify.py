@@ -1,4 +1,4 @@
-"""The second half of the one path: choose a model, and stage the larvae that were found."""
+"""Choose a model, crop the larvae that were found, and stage them."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from calibration.stored import Setup
 from classifiers.card import ModelCard, Window
 from classifiers.finder.network import Finder, load_finder
 from classifiers.length_rule import LengthRule
-from classifiers.model import FOREIGN, UNFAMILIAR, Model, Prediction
+from classifiers.model import Model, Prediction
 from classifiers.species import Species, default_species
 from classifiers.store import STARTER, load_model
 from hsi_lab.base.parallel import core_count
@@ -28,7 +28,6 @@ from hsi_lab.pipeline.frame import Frame, read_frame
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot, now
 
-_LEAST_FAMILIAR_SHARE = 0.2
 # Measuring is thousands of short calls, and threads that all do it spend their time passing the GIL.
 # So one core is kept for reading and the network, which need no GIL.
 _TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
@@ -85,7 +84,7 @@ class Measured:
 def measure_shot(
     reader: Reader, processor: CubeProcessor, models: ModelChoice, earlier_scale: Scale | None = None
 ) -> tuple[Frame, Measured]:
-    """All of a shot's work but the network, which runs best on the crops of several shots at once."""
+    """Find, measure and crop a shot's larvae. `stage` follows, best for several shots at once."""
     stored = processor.stored
     model = models.choose_for(stored)
     check_takes(model.card, stored)
@@ -138,6 +137,7 @@ def has_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> bool:
 
 
 def check_takes(card: ModelCard, cube: Cube) -> None:
+    """Raise `HsiLabError` if a model of photos is given a cube, or the reverse."""
     if card.takes(photo=cube.is_photo):
         return
     if card.photos:
@@ -151,7 +151,7 @@ def check_takes(card: ModelCard, cube: Cube) -> None:
 
 
 def crop(frame: Frame, specimens: list[Specimen], window: Window | None, scale: Scale | None) -> Floats:
-    """A model's input; without a window, an empty crop for each specimen."""
+    """Cut a model's `(specimens, bands, height, width)` input. Without a window, the crops are empty."""
     if window is None:
         return np.empty((len(specimens), 0, 0, 0), np.float32)
     if window.whole:
@@ -169,27 +169,20 @@ def stage(shots: Iterable[Measured]) -> None:
         larvae = [larva for shot in its_shots for larva in shot.larvae]
         crops = np.concatenate([shot.crops for shot in its_shots])
         lengths_mm = [larva.length_mm or 0 for larva in larvae]
-        predictions = iter(model.predict(crops, lengths_mm))
+        numbers = [number for number, shot in enumerate(its_shots) for _ in shot.larvae]
+        predictions = iter(model.predict(crops, lengths_mm, numbers))
         for shot in its_shots:
-            _apply(shot.larvae, list(islice(predictions, len(shot.larvae))))
+            _apply(shot, list(islice(predictions, len(shot.larvae))))
 
 
-def _apply(larvae: Sequence[Larva], predictions: Sequence[Prediction]) -> None:
-    """A foreign object is not counted. But a wrong 0 is the costly mistake, so one in doubt stays a larva:
-    if it was cut from a neighbour, or the model knows so little on this tray that the fault may be its own.
-    """
-    familiar = sum(prediction.flag in ("", "unsure") for prediction in predictions)
-    fits_the_tray = familiar >= _LEAST_FAMILIAR_SHARE * len(predictions)
-    for larva, prediction in zip(larvae, predictions, strict=True):
-        flag = prediction.flag
+def _apply(shot: Measured, predictions: Sequence[Prediction]) -> None:
+    """Record the predictions. A model gives stages only: it never changes what is counted."""
+    for larva, prediction in zip(shot.larvae, predictions, strict=True):
         larva.predicted = prediction.stage
         larva.confidence = prediction.confidence and round(prediction.confidence, 4)
         larva.probabilities = {name: round(value, 4) for name, value in prediction.probabilities.items()}
-        if flag == FOREIGN and fits_the_tray and "touching" not in larva.flags:
-            larva.kind, larva.count, larva.predicted = "other", 0, ""
-        elif flag == FOREIGN:
-            flag = UNFAMILIAR
-        larva.flags += (flag,) if flag else ()
+        if prediction.flag:
+            larva.flags += (prediction.flag,)
 
 
 def _references(processor: CubeProcessor) -> str:

@@ -9,7 +9,8 @@ import torch
 from classifiers.dataset import CropSet
 from classifiers.experiments.baselines import BASELINES
 from classifiers.experiments.plan_files import SHIPPED, read_plan
-from classifiers.recipe import PRESETS, Augmentation
+from classifiers.presets import PRESETS
+from classifiers.recipe import Augmentation
 from classifiers.runtime import open_session, run_in_batches
 from classifiers.training.backbones import check_architecture
 from classifiers.training.export import Deployed, to_onnx

@@ -94,7 +94,7 @@ def test_the_starter_is_small_and_says_that_it_is_simulated():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 99}, "newer"),
         ({"window": None}, "not a valid"),
         ({"classes": ["S2"]}, "not a valid"),
         ({"bands_nm": [506]}, "does not match"),

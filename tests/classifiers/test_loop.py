@@ -10,7 +10,8 @@ import torch
 from acquisition.errors import HsiLabError, UsageError
 from classifiers.dataset import CropSet
 from classifiers.history import Epoch, plateaus
-from classifiers.recipe import PRESETS, Augmentation
+from classifiers.presets import PRESETS
+from classifiers.recipe import Augmentation
 from classifiers.training import loop
 from classifiers.training.augment import augment
 from classifiers.training.network import pretrained_network

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from classifiers.recipe import PRESETS
+from classifiers.presets import PRESETS
 from classifiers.runtime import open_session
 from classifiers.training.export import Deployed, to_onnx
 from classifiers.training.network import pretrained_network

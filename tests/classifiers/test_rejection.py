@@ -15,7 +15,7 @@ from classifiers.card import ModelCard, Window
 from classifiers.confidence import calibration_error, fit_temperature, tempered
 from classifiers.decoys import make_decoys
 from classifiers.novelty import FeatureDistance, limit_for, paper_unknown
-from classifiers.recipe import PRESETS
+from classifiers.presets import PRESETS
 from classifiers.store import saving_model
 from classifiers.training.export import Deployed, to_onnx
 from classifiers.training.int8 import answers_alike
@@ -40,17 +40,15 @@ def found_at(shot, kind):
     return [one for one in shot.larvae if any(contains(one, true["x_px"], true["y_px"]) for true in truth)]
 
 
-def test_scraps_and_other_insects_are_not_counted_until_a_person_says_so(littered, cli, table):
-    assert "flagged 'foreign'" in cli("score", *littered).stdout
-    with hsi_lab.Workspace() as workspace:
-        shots = list(workspace.shots)
-        larvae, strangers = (
-            [one for shot in shots for one in found_at(shot, kind)] for kind in ("larvae", "intruders")
-        )
-        assert [(one.kind, one.flags) for one in larvae] == [("larva", ())] * 40
-        assert sum(one.kind == "other" and one.count == 0 for one in strangers) >= 0.7 * len(strangers) > 9
-        other = next(one for one in shots[0].larvae if one.kind == "other")
-        assert workspace.corrections.relabel(shots[0], "S3", [other.number]).count == shots[0].count + 1
+def test_scraps_and_other_insects_get_no_stage_and_no_model_changes_a_count(littered):
+    shots = hsi_lab.score(littered).shots
+    larvae, strangers = (
+        [one for shot in shots for one in found_at(shot, kind)] for kind in ("larvae", "intruders")
+    )
+    assert [(one.kind, one.flags) for one in larvae] == [("larva", ())] * 40
+    assert sum(one.stage in ("unknown", "") for one in strangers) >= 0.7 * len(strangers) > 9
+    by_length = hsi_lab.score(littered, model="length", workspace=None).shots
+    assert [shot.count for shot in shots] == [shot.count for shot in by_length]
 
 
 def test_a_tray_that_the_model_does_not_know_is_never_a_zero():

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import hsi_lab
-from classifiers.recipe import PRESETS
+from classifiers.presets import PRESETS
 from classifiers.training import export, loop, procedure
 from classifiers.training.augment import augment
 from hsi_lab import HsiLabError
@@ -87,7 +87,7 @@ def test_a_seed_gives_the_same_model_and_a_failed_run_keeps_it(weights, monkeypa
     trays("data", 2)
     assert train(0) != train(1) == train(1)
     before = {path: path.read_bytes() for path in Path("model").iterdir()}
-    assert len(before) == 3 + len(hsi_lab.load_model("model").card.network_digests)
+    assert len(before) == 10 + len(hsi_lab.load_model("model").card.network_digests)
     monkeypatch.setattr(
         export,
         "_halve_weights",
@@ -198,7 +198,6 @@ def mixed(folder):
         (in_two_classes, "one shot in two classes"),
         (mixed, "--mix-simulated"),
         (lambda folder: trays(folder, mm_per_pixel=None), "--mm-per-px"),
-        (lambda folder: trays(folder, wavelength=[800, 804, 808]), "no band at 506"),
     ],
 )
 def test_unusable_data_gets_one_message(make, cause, cli):
