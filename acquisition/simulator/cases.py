@@ -1,249 +1,217 @@
-"""One bagworm case, drawn lying along the x axis with its mouth to the left.
+"""The shapes of *Metisa plana*'s cases, stage by stage, as polygons.
 
-Mean lengths and the kind and place of the leaf pieces follow Mohd Johari et al. 2023. The spreads, the
-widths and the pieces' sizes are assumptions, set so that neighbouring stages overlap.
+The mean lengths of S2–S5, and the kind and place of their leaf pieces, follow Mohd Johari et al. 2023. The
+proportions were judged by eye from one picture of seven real cases. All else is assumed.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.cube import Floats
-from acquisition.simulator.materials import Material
-from acquisition.simulator.rig import Rig
+Polygon: TypeAlias = NDArray[np.complex128]
+"""Corners as x + iy. The mouth is to the left."""
+
+_MATURITY_SD = 0.17  # in stages: about 1 case in 300 is nearer a neighbouring stage's shape than its own
+_BAG_POINTS = 14
 
 
 @dataclass(frozen=True, kw_only=True)
 class Morphology:
-    """A stage's case. Pairs are inclusive ranges."""
+    """A stage's case. Sizes without a unit are shares of the bag's length.
+
+    A pair runs from a slender case with its pieces pressed flat to a stubby one that bristles with them.
+    """
 
     length_mm: float
     length_sd_mm: float
-    width_mm: float
-    loose_pieces: tuple[int, int]
-    piece_length_mm: tuple[float, float]
-    piece_slenderness: tuple[float, float]
-    piece_squareness: tuple[float, float]
-    """A superellipse's exponent: 2 is round and 8 nearly rectangular."""
+    width: tuple[float, float]
+    taper: float
+    """Below 1 the bag is a funnel, at 1 a cone, and above that more and more a cylinder."""
+    loose_pieces: float
+    piece_length: tuple[float, float]
+    piece_slenderness: float
+    piece_squareness: float
+    """A superellipse's exponent: 2 is round and 6 nearly rectangular."""
     piece_reach: float
-    """The share of the case, from its mouth, to which loose pieces are attached."""
-    glued_pieces: int
+    """The share of the bag, from its mouth, to which loose pieces are attached."""
+    splay_rad: tuple[float, float]
+    glued_pieces: float
+    stalk_chance: float
 
 
-STAGES = {
+ALL_STAGES = {
+    "S1": Morphology(
+        length_mm=2.4, length_sd_mm=0.25, width=(0.35, 0.7), taper=0.4, glued_pieces=0, stalk_chance=0,
+        loose_pieces=0, piece_length=(0.2, 0.3), piece_slenderness=1.1, piece_squareness=2, piece_reach=0.1,
+        splay_rad=(0.6, 1.6),
+    ),
     "S2": Morphology(
-        length_mm=4.6, length_sd_mm=0.55, width_mm=1.3, glued_pieces=4,
-        loose_pieces=(2, 4), piece_length_mm=(0.6, 0.95), piece_reach=0.2,
-        piece_slenderness=(1.0, 1.2), piece_squareness=(2.0, 2.3),
+        length_mm=4.6, length_sd_mm=0.5, width=(0.27, 0.5), taper=2.3, glued_pieces=2, stalk_chance=0.03,
+        loose_pieces=2.9, piece_length=(0.18, 0.36), piece_slenderness=1.15, piece_squareness=2,
+        piece_reach=0.17, splay_rad=(0.7, 2.0),
     ),
     "S3": Morphology(
-        length_mm=5.9, length_sd_mm=0.65, width_mm=1.6, glued_pieces=7,
-        loose_pieces=(4, 6), piece_length_mm=(1.2, 1.8), piece_reach=0.5,
-        piece_slenderness=(1.5, 2.1), piece_squareness=(5.0, 9.0),
+        length_mm=5.9, length_sd_mm=0.6, width=(0.26, 0.48), taper=2.3, glued_pieces=4, stalk_chance=0.03,
+        loose_pieces=5, piece_length=(0.26, 0.55), piece_slenderness=2.0, piece_squareness=6, piece_reach=0.5,
+        splay_rad=(0.45, 1.9),
     ),
     "S4": Morphology(
-        length_mm=9.5, length_sd_mm=0.85, width_mm=2.3, glued_pieces=12,
-        loose_pieces=(9, 15), piece_length_mm=(1.5, 2.5), piece_reach=0.72,
-        piece_slenderness=(1.1, 1.7), piece_squareness=(2.0, 6.0),
+        length_mm=9.5, length_sd_mm=0.85, width=(0.24, 0.42), taper=1.3, glued_pieces=8, stalk_chance=0.05,
+        loose_pieces=13, piece_length=(0.21, 0.34), piece_slenderness=1.4, piece_squareness=3.2,
+        piece_reach=0.68, splay_rad=(0.45, 1.7),
     ),
     "S5": Morphology(
-        length_mm=11.3, length_sd_mm=0.95, width_mm=2.8, glued_pieces=30,
-        loose_pieces=(0, 2), piece_length_mm=(1.5, 2.3), piece_reach=0.4,
-        piece_slenderness=(1.1, 1.7), piece_squareness=(2.0, 6.0),
+        length_mm=11.3, length_sd_mm=0.95, width=(0.22, 0.42), taper=3.2, glued_pieces=18, stalk_chance=0.3,
+        loose_pieces=0.6, piece_length=(0.13, 0.2), piece_slenderness=1.4, piece_squareness=3.2,
+        piece_reach=0.6, splay_rad=(0.15, 0.35),
+    ),
+    "S6": Morphology(
+        length_mm=13.5, length_sd_mm=1.0, width=(0.27, 0.4), taper=2.6, glued_pieces=12, stalk_chance=0.1,
+        loose_pieces=1.5, piece_length=(0.1, 0.15), piece_slenderness=1.3, piece_squareness=3,
+        piece_reach=0.15, splay_rad=(0.4, 1.6),
+    ),
+    "S7": Morphology(
+        length_mm=16.0, length_sd_mm=1.0, width=(0.28, 0.42), taper=2.6, glued_pieces=12, stalk_chance=0.1,
+        loose_pieces=4, piece_length=(0.11, 0.17), piece_slenderness=1.3, piece_squareness=3,
+        piece_reach=0.3, splay_rad=(0.3, 1.1),
     ),
 }  # fmt: skip
-
-# The paper does not measure these two: they are extrapolated, to try the finder outside S2–S5.
-OUTLYING_STAGES = {
-    "S1": replace(
-        STAGES["S2"], length_mm=2.4, length_sd_mm=0.2, width_mm=0.8, loose_pieces=(0, 0), glued_pieces=0
-    ),
-    "S6": replace(STAGES["S5"], length_mm=16.5, length_sd_mm=0.6, width_mm=3.6),
-}
-
-DRAWING_MM_PER_PX = 0.035
-_MARGIN_MM = 2.0
-_HEAD_SHOWS_SHARE = 0.3
+STAGES = {name: ALL_STAGES[name] for name in ("S2", "S3", "S4", "S5")}
+"""Those whose lengths are published, which trays hold by default."""
 
 
 @dataclass(frozen=True)
-class Case:
-    """A drawn case, centred in its arrays at `DRAWING_MM_PER_PX`."""
+class CaseParts:
+    """One case's parts in millimetres, centred on 0. Its greatest span is `length_mm`."""
 
-    stage: str
     length_mm: float
-    materials: Floats
-    """`(rows, columns, materials)`, shaded."""
-    height_mm: Floats
-    """`(rows, columns)`; 0 outside the case."""
+    bag: Polygon
+    bare: list[Polygon]
+    """The larva's head, and a silk stalk with its foot, where these show."""
+    glued: list[Polygon]
+    loose: list[Polygon]
+    """From the tail forwards, so that they overlap like roof tiles."""
 
 
-def draw_case(
-    stage: str, rig: Rig, heading_rad: float, rng: np.random.Generator, *, pale_band: bool = False
-) -> Case:
-    """Draw a larva of `stage`, lit as it will be once turned to `heading_rad`."""
-    form = (STAGES | OUTLYING_STAGES)[stage]
-    length_mm = form.length_mm + form.length_sd_mm * float(np.clip(rng.normal(), -2.5, 2.5))
-    radius_mm = form.width_mm / 2 * (length_mm / form.length_mm) ** 0.6 * rng.uniform(0.9, 1.1)
-    drawing = _Drawing(length_mm, radius_mm, rig, rig.light_direction_rad - heading_rad, rng)
-    if rng.random() < _HEAD_SHOWS_SHARE:
-        drawing.add_head()
-    drawing.add_bag()
-    for _ in range(form.glued_pieces):
-        drawing.add_glued_piece(form)
-    # From the tail forwards, so that the pieces overlap like roof tiles; flanks take turns.
-    count = rng.integers(*form.loose_pieces, endpoint=True)
-    first_side = rng.choice((-1, 1))
-    for index in range(count):
-        place = form.piece_reach * (1 - (index + rng.random()) / count)
-        drawing.add_loose_piece(form, place, first_side * (-1) ** index * rng.random() ** 0.45)
-    if pale_band:
-        drawing.add_pale_band()
-    return Case(stage, length_mm, drawing.finish(), drawing.height_mm)
+def shape_case(stage: str, rng: np.random.Generator) -> CaseParts:
+    """Choose one larva's case. Both its length and its shape may be more like a neighbouring stage's."""
+    usual = ALL_STAGES[stage]
+    length_mm = usual.length_mm + usual.length_sd_mm * float(np.clip(rng.normal(), -2.5, 2.5))
+    shaper = _Shaper(_at_maturity(list(ALL_STAGES).index(stage) + rng.normal(0, _MATURITY_SD)), rng)
+    groups = [[shaper.bag()], shaper.bare_parts(), shaper.loose_pieces()]
+    corners = np.concatenate([polygon for group in groups for polygon in group])
+    points = np.column_stack([corners.real, corners.imag]).astype(np.float32)
+    hull = corners[cv2.convexHull(points, returnPoints=False).ravel()]
+    centre, span = complex(*cv2.minEnclosingCircle(points)[0]), np.abs(hull[:, None] - hull).max()
+    [bag], bare, loose, glued = (
+        [(polygon - centre) * length_mm / span for polygon in group]
+        for group in (*groups, shaper.glued_pieces())
+    )
+    return CaseParts(length_mm, bag, bare, glued, loose)
 
 
-class _Drawing:
-    """Paints the parts of a case over each other. `x_mm` runs from the mouth to the tail."""
+def _at_maturity(maturity: float) -> Morphology:
+    """Between two stages' shapes, where S1 is at 0 and S7 at 6."""
+    forms = list(ALL_STAGES.values())
+    younger = int(np.clip(maturity, 0, len(forms) - 2))
+    share = float(np.clip(maturity - younger, 0, 1))
+    blended = {}
+    for each in fields(Morphology):
+        before, after = (np.array(getattr(form, each.name)) for form in forms[younger : younger + 2])
+        blended[each.name] = (before + share * (after - before)).tolist()
+    return Morphology(**blended)
 
-    def __init__(
-        self, length_mm: float, radius_mm: float, rig: Rig, light_rad: float, rng: np.random.Generator
-    ) -> None:
-        self.length_mm, self.radius_mm, self.rig, self.rng = length_mm, radius_mm, rig, rng
-        self.light = np.array([0.6 * np.cos(light_rad), 0.6 * np.sin(light_rad), 0.8])
-        self.x_mm = _axis_mm(length_mm / 2 + _MARGIN_MM / 2)[None, :] + np.float32(length_mm / 2)
-        self.y_mm = _axis_mm(radius_mm + _MARGIN_MM)[:, None]
-        self.height_mm: Floats = np.zeros((self.y_mm.size, self.x_mm.size), np.float32)
-        self.mixture = np.zeros((*self.height_mm.shape, len(Material)), np.float32)
-        self.shade = np.zeros_like(self.height_mm)
-        self.bag = np.zeros(self.height_mm.shape, bool)
-        self.bend_mm = rng.normal(0, 0.014) * length_mm
-        self.tail_share = rng.uniform(0.2, 0.32)
-        self.taper_power = rng.uniform(1.3, 1.9)
-        self.bag_mixture = dead_leaf(rig.case_greenness / 3, rng)
 
-    def add_head(self) -> None:
-        radius_mm = 0.42 * self.radius_mm
-        centre_mm = radius_mm - self.rng.uniform(0.1, 0.25)
-        inside = (self.x_mm - centre_mm) ** 2 + (self.y_mm - self._midline_mm(0.0)) ** 2 < radius_mm**2
-        self.mixture[inside, Material.BROWN] = 0.45
-        self.shade[inside] = 1.0
-        self.height_mm[inside] = radius_mm
+class _Shaper:
+    """Makes the polygons of one case, whose bag runs from 0 at the mouth to 1 at the tail."""
 
-    def add_bag(self) -> None:
-        place = self.x_mm / self.length_mm
-        ripple = 1 + 0.05 * self._noise(0.25, 0.8)
-        half_width_mm = self._half_width_mm(place) * ripple
-        across = (self.y_mm - self._midline_mm(place)) / np.maximum(half_width_mm, 1e-6)
-        self.bag = (np.abs(across) < 1) & (place > 0) & (place < 1)
-        across = across.clip(-1, 1)
-        upward = np.sqrt(1 - across**2)
-        lit = (across * self.light[1] + upward * self.light[2]).clip(0)
-        silk = (0.12 * (place - 0.6).clip(0) / 0.4)[..., None] * np.eye(len(Material))[Material.PAPER] / 2
-        self.mixture[self.bag] = np.broadcast_to(self.bag_mixture + silk, self.mixture.shape)[self.bag]
-        self.shade[self.bag] = ((0.4 + 0.8 * lit) * (1 + 0.13 * self._noise(0.35, 0.05)))[self.bag]
-        self.height_mm[self.bag] = (half_width_mm * (1 + upward))[self.bag]
+    def __init__(self, form: Morphology, rng: np.random.Generator) -> None:
+        self.form, self.rng = form, rng
+        self.bushiness = rng.beta(1.3, 1.0)
+        self.radius = self._within(form.width) / 2
+        self.taper = form.taper * np.exp(rng.normal(0, 0.3))
+        self.tail_width = rng.uniform(0.15, 0.3 + 0.35 * self.bushiness) if form.taper > 1 else 0.2
+        self.mouth_width = 1.0 if form.taper < 1 else rng.uniform(0.4, 0.95)
+        self.bend = rng.normal(0, 0.03)
 
-    def add_glued_piece(self, form: Morphology) -> None:
-        place = self.rng.uniform(0.03, 0.85)
-        y_mm = float(self._midline_mm(place) + self.rng.uniform(-1, 1) * self._half_width_mm(place))
-        size_mm = 0.7 * self.rng.uniform(*form.piece_length_mm)
-        window, edge, _ = self._piece(form, place * self.length_mm, y_mm, size_mm, self.rng.normal(0, 0.25))
-        inside = (edge < 1) & self.bag[window]
-        tone = dead_leaf(self.rig.case_greenness / 2, self.rng)
-        self.mixture[window][inside] = 0.55 * self.mixture[window][inside] + 0.45 * tone
-        self.shade[window][inside & (edge > 0.86)] *= 0.9
-
-    def add_loose_piece(self, form: Morphology, place: float, side: float) -> None:
-        """Attach a piece by its front end; `side` runs from -1 to 1 across the case."""
-        size_mm = self.rng.uniform(*form.piece_length_mm)
-        splay_rad = side * self.rng.uniform(0.1, 0.55) + self.rng.normal(0, 0.12)
-        x_mm = max(place * self.length_mm, 0.1 + 0.2 * size_mm) + 0.38 * size_mm * np.cos(splay_rad)
-        across_mm = 0.85 * side * self._half_width_mm(max(place, 0.1)) + 0.35 * size_mm * np.sin(splay_rad)
-        window, edge, along = self._piece(form, x_mm, self._midline_mm(place) + across_mm, size_mm, splay_rad)
-        inside = edge < 1
-        self.shade[window] *= 1 - 0.5 * np.exp(-(((edge - 1).clip(0) / 0.22) ** 2))
-        tilt = np.array([self.rng.normal(-0.15, 0.25), 0.55 * side + self.rng.normal(0, 0.2), 1])
-        lit = max(float(tilt @ self.light / np.linalg.norm(tilt)), 0)
-        # Palm leaflets have parallel veins, and a cut edge dries darker.
-        veins = 1 + 0.09 * np.sin(along * self.rng.uniform(18, 30) + self.rng.uniform(0, 6))
-        shade = (0.5 + 0.85 * lit) * veins * (1 - 0.3 * edge**8)
-        self.mixture[window][inside] = dead_leaf(self.rig.case_greenness, self.rng) * self.rng.uniform(
-            0.9, 1.45
+    def bag(self) -> Polygon:
+        """Rough at its flanks, and cut aslant at both ends."""
+        places = np.linspace(0, 1, _BAG_POINTS)
+        slant = np.interp(
+            places, (0, 0.2, 0.75, 1), (self.rng.normal(0, 0.25), 0, 0, self.rng.normal(0, 0.8))
         )
-        self.shade[window][inside] = shade[inside]
-        self.height_mm[window][inside] = np.maximum(self.height_mm[window][inside], self.radius_mm)
+        flanks = []
+        for side in (1, -1):
+            half_widths = self._half_width(places) * self.rng.normal(1, 0.055, _BAG_POINTS)
+            flanks.append((self._midline(places) + side * half_widths * (1j + slant))[::side])
+        return np.concatenate(flanks)
 
-    def add_pale_band(self) -> None:
-        """A ring of bare silk or bleached leaf, which may be nearly as pale as the paper."""
-        centre_mm = self.rng.uniform(0.3, 0.65) * self.length_mm + self.rng.normal(0, 0.15) * self.y_mm
-        half_mm = self.rng.uniform(0.03, 0.06) * self.length_mm
-        band = (np.abs(self.x_mm - centre_mm) < half_mm) & (self.height_mm > 0)
-        self.mixture[band] = 0
-        self.mixture[band, Material.PAPER] = self.rng.uniform(0.5, 0.9) / self.rig.case_brightness
-        self.shade[band] = 1.0
+    def bare_parts(self) -> list[Polygon]:
+        parts = []
+        if self.rng.random() < 0.25 and self.form.taper > 1:
+            size = self.radius * self.rng.uniform(0.6, 0.9)
+            parts.append(self._midline(0.0) + size * (self._superellipse(1.1, 2) - 0.1))
+        if self.rng.random() < self.form.stalk_chance:
+            along = np.linspace(0, 1, 7)
+            turns = np.exp(1j * self.rng.normal(0, 0.7) * along)
+            spine = self._midline(0.93) + np.cumsum(turns) * self.rng.uniform(0.03, 0.08)
+            half_widths = np.interp(along, (0, 0.4, 1), (self._half_width(0.95), 0.035, 0.025)) * 1j * turns
+            parts.append(np.concatenate([spine + half_widths, (spine - half_widths)[::-1]]))
+            for side in (1, -1)[: self.rng.integers(3)]:
+                toe = turns[-1] * np.exp(1j * side * self.rng.uniform(0.4, 1.3))
+                parts.append(spine[-1] + 0.13 * toe * (self._superellipse(2.6, 2) + 0.35))
+        return parts
 
-    def finish(self) -> Floats:
-        mottling = 1 + 0.1 * self._noise(0.06, 0.06) + 0.1 * self._noise(0.4, 0.3)
-        brightness = self.rig.case_brightness * self.rng.uniform(0.85, 1.2)
-        return np.asarray(
-            self.mixture * (self.shade * mottling.clip(0.3) * brightness)[..., None], np.float32
+    def loose_pieces(self) -> list[Polygon]:
+        """Each is held by one end, and the flanks take turns. Those at the mouth may point forwards."""
+        form, rng = self.form, self.rng
+        count = max(round(form.loose_pieces * rng.uniform(0.76, 1.24) + rng.uniform(-0.4, 0.4)), 0)
+        first_side, pieces = rng.choice((-1, 1)), []
+        for index in range(count):
+            forwardness = (index + rng.random()) / count
+            place = form.piece_reach * (1 - forwardness)
+            side = first_side * (-1) ** index * rng.random() ** 0.25
+            splay_rad = self._within(form.splay_rad) * (0.45 + 0.95 * forwardness) * rng.uniform(0.75, 1.2)
+            size = self._within(form.piece_length) * rng.uniform(0.8, 1.15)
+            root = self._midline(place) + 0.8j * side * self._half_width(place)
+            pieces.append(root + size * np.exp(1j * np.sign(side) * splay_rad) * (self._piece() + 0.33))
+        return pieces
+
+    def glued_pieces(self) -> list[Polygon]:
+        places = self.rng.uniform(0.05, 0.85, round(self.form.glued_pieces))
+        centres = self._midline(places) + 1j * self.rng.uniform(-1, 1, len(places)) * self._half_width(places)
+        return [
+            centre + self.rng.uniform(0.1, 0.25) * np.exp(1j * self.rng.normal(0, 0.3)) * self._piece()
+            for centre in centres
+        ]
+
+    def _piece(self) -> Polygon:
+        """Of length 1, with a nibbled edge and a free end that may narrow to a point."""
+        slenderness = max(self.form.piece_slenderness * self.rng.uniform(0.8, 1.1), 1)
+        slenderness *= 1 + 0.4 * self.bushiness * self.rng.random()
+        outline = self._superellipse(slenderness, self.form.piece_squareness * self.rng.uniform(0.8, 1.25))
+        narrowing = 1 - self.bushiness * self.rng.uniform(0, 0.9) * outline.real
+        return (outline.real + 1j * outline.imag * narrowing) * self.rng.normal(1, 0.05, len(outline))
+
+    def _superellipse(self, slenderness: float, exponent: float) -> Polygon:
+        circle = np.exp(2j * np.pi * (np.arange(16) + self.rng.random()) / 16)
+        outline = circle / (np.abs(circle.real) ** exponent + np.abs(circle.imag) ** exponent) ** (
+            1 / exponent
         )
+        return np.asarray((outline.real + 1j * outline.imag / slenderness) / 2)
 
-    def _piece(
-        self, form: Morphology, x_mm: float, y_mm: float, size_mm: float, angle_rad: float
-    ) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
-        """A window around a piece; in it, a distance that is 1 on the piece's edge, and mm across it."""
-        window = (
-            slice(*np.searchsorted(self.y_mm[:, 0], (y_mm - size_mm, y_mm + size_mm))),
-            slice(*np.searchsorted(self.x_mm[0], (x_mm - size_mm, x_mm + size_mm))),
-        )
-        dx_mm, dy_mm = self.x_mm[:, window[1]] - float(x_mm), self.y_mm[window[0]] - float(y_mm)
-        cosine, sine = float(np.cos(angle_rad)), float(np.sin(angle_rad))
-        along_mm, across_mm = dx_mm * cosine + dy_mm * sine, dy_mm * cosine - dx_mm * sine
-        power = self.rng.uniform(*form.piece_squareness)
-        width_mm = size_mm / self.rng.uniform(*form.piece_slenderness)
-        edge = (np.abs(2 * along_mm / size_mm) ** power + np.abs(2 * across_mm / width_mm) ** power) ** (
-            1 / power
-        )
-        nibbled = 1 + 0.05 * np.sin(5 * np.arctan2(across_mm, along_mm) + self.rng.uniform(0, 6))
-        return window, edge * nibbled, across_mm
+    def _within(self, pair: tuple[float, float]) -> float:
+        return pair[0] + (pair[1] - pair[0]) * float(np.clip(self.rng.normal(self.bushiness, 0.12), 0, 1))
 
-    def _half_width_mm(self, place: Floats | float) -> NDArray[np.float32]:
-        """A cone with a rounded mouth and tip; `place` runs from 0 at the mouth to 1 at the tail."""
-        place = np.clip(place, 0, 1)
-        cone = 1 - (1 - self.tail_share) * (np.maximum(place - 0.2, 0) / 0.8) ** self.taper_power
-        mouth = np.sqrt(1 - 0.8 * (1 - np.minimum(place / 0.2, 1)) ** 2)
-        tip = np.sqrt(np.minimum((1 - place) / 0.012, 1))
-        return np.asarray(self.radius_mm * cone * mouth * tip, np.float32)
+    def _half_width(self, place: NDArray[np.float64] | float) -> NDArray[np.float64]:
+        widest_at = 0.18 if self.mouth_width < 1 else 0.0
+        behind = np.clip((place - widest_at) / (1 - widest_at), 0, 1)
+        narrowed = behind**self.taper if self.taper > 1 else 1 - (1 - behind) ** (1.6 / self.taper)
+        mouth = np.interp(place, (0, 0.07, 0.18), (self.mouth_width, (1 + 0.4 * self.mouth_width) / 1.4, 1))
+        return np.asarray(self.radius * mouth * (1 - (1 - self.tail_width) * narrowed))
 
-    def _midline_mm(self, place: Floats | float) -> NDArray[np.float32]:
-        return np.asarray(self.bend_mm * ((2 * place - 1) ** 2 - 0.5), np.float32)
-
-    def _noise(self, along_mm: float, across_mm: float) -> Floats:
-        return smooth_noise(
-            self.height_mm.shape, (along_mm / DRAWING_MM_PER_PX, across_mm / DRAWING_MM_PER_PX), self.rng
-        )
-
-
-def dead_leaf(greenness: float, rng: np.random.Generator) -> Floats:
-    """A random mixture of the materials."""
-    mixture = np.zeros(len(Material), np.float32)
-    green = min(rng.exponential(1) * greenness, 0.9)
-    dead = [Material.BROWN, Material.WEATHERED, Material.STRAW]
-    mixture[dead] = (1 - green) * rng.dirichlet((1.6, 1.2, 1.4))
-    mixture[Material.DRIED_LEAF] = green
-    return mixture
-
-
-def smooth_noise(shape: tuple[int, ...], grain_px: tuple[float, float], rng: np.random.Generator) -> Floats:
-    """`(rows, columns)` noise of about unit spread, whose grain is `(wide, high)`."""
-    rows, columns = shape
-    coarse = rng.standard_normal((int(rows / grain_px[1]) + 2, int(columns / grain_px[0]) + 2), np.float32)
-    return np.asarray(cv2.resize(coarse, (columns, rows), interpolation=cv2.INTER_CUBIC), np.float32)
-
-
-def _axis_mm(half_mm: float) -> Floats:
-    half_px = round(half_mm / DRAWING_MM_PER_PX)
-    return np.arange(-half_px, half_px + 1, dtype=np.float32) * np.float32(DRAWING_MM_PER_PX)
+    def _midline(self, place: NDArray[np.float64] | float) -> Polygon:
+        return np.asarray(place + 1j * self.bend * (2 * place - 1) ** 2)

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from acquisition.cube import Floats
-from acquisition.simulator.cases import smooth_noise
 from acquisition.simulator.materials import Material
+from acquisition.simulator.painting import smooth_noise
 from acquisition.simulator.placing import Mask
 
 _INK = 25

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from acquisition.simulator.cases import DRAWING_MM_PER_PX, Case, dead_leaf, smooth_noise
+from acquisition.simulator.painting import DRAWING_MM_PER_PX, Case, dead_leaf, smooth_noise
 from acquisition.simulator.rig import Rig
 
 _LENGTH_RANGE_MM = (3.5, 12.0)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
-from acquisition.simulator.cases import DRAWING_MM_PER_PX, Case
 from acquisition.simulator.materials import Material
+from acquisition.simulator.painting import DRAWING_MM_PER_PX, Case
 from acquisition.simulator.rig import Rig
 
 GAP_MM = 1.2

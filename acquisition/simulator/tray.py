@@ -8,10 +8,10 @@ import numpy as np
 
 from acquisition.cube import Floats
 from acquisition.errors import UsageError
-from acquisition.simulator.cases import Case, draw_case, smooth_noise
 from acquisition.simulator.clutter import add_furniture, uneven_light
 from acquisition.simulator.intruders import INTRUDERS, choose_intruders, draw_intruder
 from acquisition.simulator.materials import Material
+from acquisition.simulator.painting import Case, draw_case, smooth_noise
 from acquisition.simulator.placing import Floor, Place, Window, plan_approach
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.sprites import GAP_MM, draw_pellet, turn_case

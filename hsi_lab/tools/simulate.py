@@ -1,6 +1,7 @@
 """`simulate`: trays of simulated larvae as files, each with its truth beside it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from acquisition.files import replacing
 from acquisition.formats.cubert import PAN_ENDINGS
 from acquisition.formats.writing import as_counts, write_cube, write_with_pan
 from acquisition.simulator.camera import Exposure, expose
-from acquisition.simulator.cases import STAGES
+from acquisition.simulator.cases import ALL_STAGES, STAGES
 from acquisition.simulator.rig import Rig, numbered_rig
 from acquisition.simulator.tray import Tray, lay_tray
+from classifiers.species import default_species
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.pipeline.reading import CubeProcessor
@@ -28,6 +30,7 @@ def simulate(
     *,
     trays: int = 20,
     larvae: int = 10,
+    stages: Sequence[str] = tuple(STAGES),
     mixed: bool = False,
     touching: float = 0.0,
     hard: bool = False,
@@ -42,6 +45,8 @@ def simulate(
 
     Parameters
     ----------
+    stages
+        Any of S1 to S7. By default S2 to S5, whose lengths are published.
     mixed
         Mix the stages on each tray. By default a tray holds one stage and goes in that stage's folder.
     touching
@@ -69,7 +74,9 @@ def simulate(
         if not _MM_PER_PX_RANGE[0] <= mm_per_px <= _MM_PER_PX_RANGE[1]:
             raise UsageError("The simulator's --mm-per-px must be {} to {}.".format(*_MM_PER_PX_RANGE))
         bench = replace(bench, mm_per_px=mm_per_px)
-    names = list(STAGES)
+    names = [default_species().stage_name(stage) or stage for stage in stages]
+    if not names or not set(names) <= set(ALL_STAGES):
+        raise UsageError(f"--stages is {','.join(stages)}. Give some of {','.join(ALL_STAGES)}.")
     paths = [
         Path(folder, "" if mixed else names[index % len(names)], f"tray{index + 1:03}{LAYOUTS[layout]}")
         for index in range(trays)
@@ -79,8 +86,8 @@ def simulate(
 
     def write(index: int) -> None:
         rng = np.random.default_rng([seed, rig, index, mixed])
-        stages = rng.choice(names, larvae).tolist() if mixed else [paths[index].parent.name] * larvae
-        tray = lay_tray(stages, bench, rng, touching=touching, hard=hard, intruders=intruders)
+        laid = rng.choice(names, larvae).tolist() if mixed else [paths[index].parent.name] * larvae
+        tray = lay_tray(laid, bench, rng, touching=touching, hard=hard, intruders=intruders)
         write_shot(paths[index], tray, bench, expose(tray, bench, rng))
 
     for done, _ in enumerate(in_parallel(write, range(trays)), start=1):

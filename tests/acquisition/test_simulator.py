@@ -7,7 +7,7 @@ import pytest
 
 import hsi_lab
 from acquisition.simulator.camera import expose
-from acquisition.simulator.cases import draw_case
+from acquisition.simulator.painting import draw_case
 from acquisition.simulator.rig import Rig
 from acquisition.simulator.tray import lay_tray
 from calibration.pansharpening import register
