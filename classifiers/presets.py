@@ -16,8 +16,9 @@ PRESETS = {
         augmentation=Augmentation(
             rotation_deg=4, shift=(0.02, 0.04), flip=(True, True), tone=0.3, blur_px=1.0, grain=0.02
         ),
+        decoys=0.24,
         frozen_share=0.12,  # of DenseNet121, the stem and the first dense block
-        crops_in_all=2800,
+        crops_in_all=2600,
         copies_per_epoch=1,
         epochs=None,
         batch_size=25,

@@ -9,6 +9,7 @@ from pathlib import Path
 from acquisition.errors import HsiLabError, UsageError
 from acquisition.files import flush_to_disk, replacing
 from classifiers.card import CARD_FILE, ModelCard
+from classifiers.finder.network import FINDER_FILE
 from classifiers.length_rule import LENGTH_RULE, LengthRule
 from classifiers.model import Model
 from classifiers.runtime import Network, digest_of, network_file
@@ -36,6 +37,11 @@ def load_model(model: str | PathLike[str] | Model, species: SpeciesChoice = None
         return LengthRule(species=load_species(species))
     path = STARTER_FOLDER if model == STARTER else Path(model).absolute()
     folder = path.parent if path.is_file() and (path.name == CARD_FILE or path.suffix == ".onnx") else path
+    if (folder / FINDER_FILE).is_file():
+        raise HsiLabError(
+            f"{model} is a finder, which counts specimens but gives no classes. "
+            "Give it with --finder, or in Python to hsi_lab.evaluate_finder."
+        )
     if not (folder / CARD_FILE).is_file():
         raise HsiLabError(
             f"{model} is not a model: it has no {CARD_FILE}. "

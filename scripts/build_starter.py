@@ -1,27 +1,36 @@
-"""Rebuild the shipped `starter` model from simulated trays of 60 rigs.
+"""Rebuild the shipped `starter` model from simulated trays of 160 rigs.
 
     python scripts/build_starter.py [PRETRAINED_WEIGHTS]
 
-It takes about 8 minutes on 2 cores. Commit the result rarely: each version adds 18 MB to the history.
+It takes about 3 minutes. Commit the result rarely: each version adds 18 MB to the history.
 """
 
-import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 import hsi_lab
+from acquisition.simulator.camera import expose
+from acquisition.simulator.cases import STAGES
+from acquisition.simulator.rig import numbered_rig
+from acquisition.simulator.tray import lay_tray
+from classifiers.species import default_species
 from classifiers.store import STARTER, STARTER_FOLDER, saving_model
+from hsi_lab.base.parallel import Progress
 from hsi_lab.cli.display import progress_display
+from hsi_lab.tools.simulate import write_shot
 
-RIGS = range(1000, 1060)  # none that the samples, tests or benchmarks use
+RIGS = range(1000, 1160)  # none that the samples, tests or benchmarks use
+_LARVAE_PER_TRAY = 12
+_SHARE_UNUSUAL = 0.55
 
 
 def with_byte_kernels(network: bytes) -> bytes:
-    """The float network at half its size, so that both networks fit in 20 MB. It still runs in float."""
+    """Halve the float network's file, so that both networks fit in 20 MB. It still runs in float."""
     model = onnx.load_from_string(network)
     stored, nodes = {each.name: each for each in model.graph.initializer}, []
     for node in model.graph.node:
@@ -50,15 +59,32 @@ def ship(folder: Path) -> None:
         shipped.start(exact=True)
 
 
+def write_trays(folder: Path, progress: Progress) -> None:
+    """Write each tray from a rig of its own. Many have slenderer cases, or smaller pieces, than usual."""
+    stages = list(STAGES)
+    for done, number in enumerate(RIGS):
+        progress("Simulating", done, len(RIGS))
+        rng, stage = np.random.default_rng(number), stages[number % len(stages)]
+        rig = numbered_rig(number)
+        if rng.random() < _SHARE_UNUSUAL:
+            rig = replace(rig, case_width=rng.uniform(0.55, 1.1), piece_size=rng.uniform(0.35, 1.0))
+        tray = lay_tray([stage] * _LARVAE_PER_TRAY, rig, rng, touching=rng.choice((0, 0, 0.25)))
+        write_shot(folder / stage / f"{number}.cue", tray, rig, expose(tray, rig, rng))
+
+
 def main(weights: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch, progress_display() as progress:
         data, model = Path(scratch, "data"), Path(scratch, STARTER)
-        for done, rig in enumerate(RIGS):
-            progress("Simulating", done, len(RIGS))
-            hsi_lab.simulate(Path(scratch, "rig"), trays=4, larvae=16, rig=rig, touching=0.25 * (rig % 2))
-            for stage in Path(scratch, "rig").iterdir():
-                shutil.move(stage, data / stage.name / str(rig))
-        assessment = hsi_lab.train(data, out=model, weights=weights, epochs=8, progress=progress)
+        write_trays(data, progress)
+        assessment = hsi_lab.train(
+            data,
+            out=model,
+            species=default_species(),
+            weights=weights,
+            window=(96, 32),
+            epochs=4,
+            progress=progress,
+        )
         ship(model)
     print(f"Wrote {STARTER_FOLDER}: {assessment.accuracy:.1%} on held-out simulated trays.")
 

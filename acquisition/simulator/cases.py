@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.simulator.rig import Rig
+
 Polygon: TypeAlias = NDArray[np.complex128]
 """Corners as x + iy. The mouth is to the left."""
 
@@ -96,11 +98,12 @@ class CaseParts:
     """From the tail forwards, so that they overlap like roof tiles."""
 
 
-def shape_case(stage: str, rng: np.random.Generator) -> CaseParts:
+def shape_case(stage: str, rig: Rig, rng: np.random.Generator) -> CaseParts:
     """Choose one larva's case. Both its length and its shape may be more like a neighbouring stage's."""
     usual = ALL_STAGES[stage]
     length_mm = usual.length_mm + usual.length_sd_mm * float(np.clip(rng.normal(), -2.5, 2.5))
-    shaper = _Shaper(_at_maturity(list(ALL_STAGES).index(stage) + rng.normal(0, _MATURITY_SD)), rng)
+    form = _at_maturity(list(ALL_STAGES).index(stage) + rng.normal(0, _MATURITY_SD))
+    shaper = _Shaper(form, rig, rng)
     groups = [[shaper.bag()], shaper.bare_parts(), shaper.loose_pieces()]
     corners = np.concatenate([polygon for group in groups for polygon in group])
     points = np.column_stack([corners.real, corners.imag]).astype(np.float32)
@@ -114,7 +117,7 @@ def shape_case(stage: str, rng: np.random.Generator) -> CaseParts:
 
 
 def _at_maturity(maturity: float) -> Morphology:
-    """Between two stages' shapes, where S1 is at 0 and S7 at 6."""
+    """Blend two stages' shapes, where S1 is at 0 and S7 at 6."""
     forms = list(ALL_STAGES.values())
     younger = int(np.clip(maturity, 0, len(forms) - 2))
     share = float(np.clip(maturity - younger, 0, 1))
@@ -128,10 +131,12 @@ def _at_maturity(maturity: float) -> Morphology:
 class _Shaper:
     """Makes the polygons of one case, whose bag runs from 0 at the mouth to 1 at the tail."""
 
-    def __init__(self, form: Morphology, rng: np.random.Generator) -> None:
-        self.form, self.rng = form, rng
+    def __init__(self, form: Morphology, rig: Rig, rng: np.random.Generator) -> None:
+        self.form = form
+        self.rng = rng
+        self.piece_size = rig.piece_size
         self.bushiness = rng.beta(1.3, 1.0)
-        self.radius = self._within(form.width) / 2
+        self.radius = rig.case_width * self._within(form.width) / 2
         self.taper = form.taper * np.exp(rng.normal(0, 0.3))
         self.tail_width = rng.uniform(0.15, 0.3 + 0.35 * self.bushiness) if form.taper > 1 else 0.2
         self.mouth_width = 1.0 if form.taper < 1 else rng.uniform(0.4, 0.95)
@@ -175,7 +180,8 @@ class _Shaper:
             place = form.piece_reach * (1 - forwardness)
             side = first_side * (-1) ** index * rng.random() ** 0.25
             splay_rad = self._within(form.splay_rad) * (0.45 + 0.95 * forwardness) * rng.uniform(0.75, 1.2)
-            size = self._within(form.piece_length) * rng.uniform(0.8, 1.15)
+            splay_rad *= self.piece_size
+            size = self.piece_size * self._within(form.piece_length) * rng.uniform(0.8, 1.15)
             root = self._midline(place) + 0.8j * side * self._half_width(place)
             pieces.append(root + size * np.exp(1j * np.sign(side) * splay_rad) * (self._piece() + 0.33))
         return pieces

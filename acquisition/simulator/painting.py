@@ -33,7 +33,7 @@ def draw_case(
     stage: str, rig: Rig, heading_rad: float, rng: np.random.Generator, *, pale_band: bool = False
 ) -> Case:
     """Draw a larva of `stage`, lit as it will be once turned to `heading_rad`."""
-    parts = shape_case(stage, rng)
+    parts = shape_case(stage, rig, rng)
     painter = _Painter(parts, rig, rig.light_direction_rad - heading_rad, rng)
     for polygon in parts.bare:
         painter.add_bare_part(polygon)

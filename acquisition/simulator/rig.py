@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True, kw_only=True)
 class Rig:
-    """A camera, its lamp, and the colour of the local larvae. The defaults are the standard rig."""
+    """A camera, its lamp, and the look of the local larvae. The defaults are the standard rig."""
 
     mm_per_px: float = 0.14
     light_level: float = 1.0
@@ -26,10 +26,14 @@ class Rig:
     case_brightness: float = 1.0
     case_greenness: float = 0.2
     """The mean share of a leaf piece that is still green."""
+    case_width: float = 1.0
+    """How wide the local cases are, as a share of the usual."""
+    piece_size: float = 1.0
+    """How long their loose leaf pieces are, and how far these stand out, likewise."""
 
 
 def numbered_rig(number: int) -> Rig:
-    """Rig 0 is the standard one. Every other number gives another lab's, always the same."""
+    """Return the standard rig for 0, and for every other number another lab's, always the same."""
     if number == 0:
         return Rig()
     rng = np.random.default_rng([number, 185])

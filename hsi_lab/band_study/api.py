@@ -227,7 +227,7 @@ def _read(
     is_among_classes = folder is not None and folder.is_relative_to(absolute(source))
     if is_among_classes and any(folder in shot.path.parents for shot in labelled.shots):
         raise UsageError(f"{folder} holds the shots themselves. Give a folder of its own with --out.")
-    return replace(read_shots(labelled, cache, progress), species=labelled.species)
+    return read_shots(labelled, cache, progress)
 
 
 def _methods(given: str | Sequence[str] | None, *, is_signed: bool) -> tuple[str, ...]:

@@ -13,7 +13,6 @@ import xxhash
 from acquisition.errors import HsiLabError
 from acquisition.files import replacing
 from classifiers.bands.arrays import Values
-from classifiers.species import default_species
 from hsi_lab.band_study.spectra import LabelledSpectra
 from hsi_lab.base.parallel import Progress
 from hsi_lab.base.version import __version__
@@ -80,7 +79,7 @@ def read_shots(source: LabelledSource, cache: Path | None, progress: Progress) -
     trays = [names.setdefault(read.tray, str(path)) for path, read in shots.items() for _ in read.labels]
     return LabelledSpectra(
         source=source.root,
-        species=default_species(),
+        species=source.species,
         wavelengths_nm=wavelengths_nm,
         values=values,
         labels=np.concatenate([read.labels for read in reads]),

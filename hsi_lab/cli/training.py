@@ -23,12 +23,13 @@ from hsi_lab.cli.options import (
     reads_shots,
 )
 from hsi_lab.cli.summary import print_new_model
+from hsi_lab.cli.teaching import print_finder_assessment
 
 if TYPE_CHECKING:
     from hsi_lab.learning.accuracy import Assessment
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder per class, or a labelled workspace.")]
-ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's folder, length or starter.")]
+ModelName = Annotated[str, Argument(metavar="MODEL", help="A model's or finder's folder, length or starter.")]
 
 
 @reads_shots
@@ -106,9 +107,7 @@ def train(
 def evaluate(
     model: ModelName,
     data: Data,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder for the report, its figures and tables.")
-    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report, its figures and tables.")],
     include_training_shots: Annotated[
         bool, Option("--include-training-shots", help="Also score shots that the model was trained on.")
     ] = False,
@@ -118,7 +117,16 @@ def evaluate(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Measure a model's accuracy on labelled trays."""
+    """Measure a model's accuracy on labelled trays, or a finder's."""
+    from classifiers.finder.network import FINDER_FILE
+
+    if Path(model, FINDER_FILE).is_file():
+        with progress_display() as progress:
+            found = hsi_lab.evaluate_finder(
+                model, data, out=out, overwrite=overwrite, progress=progress, **options
+            )
+        print_finder_assessment(found, out, as_json=as_json)
+        return
     with progress_display() as progress:
         assessment = hsi_lab.evaluate(
             model,
@@ -145,7 +153,7 @@ def _window_px(text: str) -> tuple[int, int]:
     return int(sides[1]), int(sides[2])
 
 
-def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path | None) -> None:
+def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path) -> None:
     metrics = assessment.metrics
     results = [(assessment.model.name, metrics)]
     if assessment.rival:
@@ -174,5 +182,4 @@ def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path 
         print(f"The report shows {counted(len(assessment.suspects), 'likely wrong label')}.")
     if assessment.simulated:
         print("The larvae are simulated, so this says nothing about accuracy on real ones.")
-    if folder is not None:
-        print(f"Report: {folder / 'report.html'}")
+    print(f"Report: {folder / 'report.html'}")

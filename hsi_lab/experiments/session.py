@@ -24,6 +24,7 @@ from hsi_lab.experiments.journal import Journal, read_record, write_record
 from hsi_lab.experiments.report.page import REPORT_FILE, SUMMARY_FILE, write_report
 from hsi_lab.experiments.runner import ExperimentRunner
 from hsi_lab.experiments.taxonomy import Taxonomy, read_taxonomy
+from hsi_lab.learning.band_choice import default_bands_nm
 from hsi_lab.learning.dataset import MAX_CROP_GB, read_training_set
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.learning.train import train_recipe
@@ -71,7 +72,7 @@ class ExperimentSession:
         )
         self.labelled_source = source
         self.species = source.species
-        self.plan = plan.for_species(self.species)
+        self.plan = plan.for_species(replace(self.species, bands_nm=default_bands_nm(source)))
         recipe = reading_recipe(self.plan)
         self.taxonomy = Taxonomy()
         if plan.taxonomy:

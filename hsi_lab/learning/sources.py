@@ -232,7 +232,7 @@ class LabelledSource:
             raise HsiLabError(files.problem)
         processor = reader.open(files.path)
         frame = read_frame(processor, bands_nm, whole=self.whole)
-        shot = take_whole(frame) if self.whole else examine(reader, processor, frame)
+        shot = take_whole(frame) if self.whole else examine(reader, processor, frame, species=self.species)
         if poor := [fault for fault in shot.faults if fault.prevents_staging]:
             raise HsiLabError(f"{files.path} is too poor to use ({poor[0].flag}). Retake it.")
         labels = {specimen: label for specimen in shot.specimens if specimen.can_be_staged}
