@@ -64,6 +64,7 @@ def simulate(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to write the shots.")],
     trays: Annotated[int, Option(metavar="N", help="How many shots.")] = 20,
     larvae: Annotated[int, Option(metavar="N", help="Larvae on each tray.")] = 10,
+    stages: Annotated[str, Option(metavar="NAMES", help="Any of S1 to S7, with commas.")] = "S2,S3,S4,S5",
     mixed: Annotated[
         bool, Option("--mixed", help="Mix the stages on each tray, instead of a folder per stage.")
     ] = False,
@@ -85,7 +86,7 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Make simulated trays, each with a file of its true larvae."""
-    options = dict(locals())
+    options = dict(locals()) | {"stages": stages.split(",")}
     with progress_display() as progress:
         paths = hsi_lab.simulate(**options, progress=progress)
     print(

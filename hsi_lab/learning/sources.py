@@ -15,6 +15,7 @@ from acquisition.scan import EXPORT_MARKER, OUTPUT_MARKERS, ShotFiles, natural_o
 from calibration.scale import Scale
 from calibration.stored import Calibration
 from classifiers.card import ModelCard
+from classifiers.finder.network import Finder, load_finder
 from classifiers.model import UNKNOWN
 from classifiers.species import Species, SpeciesChoice, class_name, identify, load_species, shipped_species
 from hsi_lab.base.defaults import WORKSPACE_FOLDER
@@ -70,7 +71,7 @@ class LabelledSource:
     species
         By default the workspace's, else *Metisa plana*.
     workspace
-        The one whose stored calibrations and species serve a folder per class. It need not exist.
+        The one whose stored calibrations, finder and species serve a folder per class. It need not exist.
     known_classes
         Folders with these names are those classes, even if the names could mean stages.
     """
@@ -141,10 +142,12 @@ class LabelledSource:
 
     def _from_folders(self, settings: Settings, species: SpeciesChoice, workspace: Path) -> set[str]:
         calibrations: Sequence[Calibration] = ()
+        finder = load_finder()
         self.species = load_species(species)
         if is_workspace(workspace):
             with Workspace(workspace) as opened:
                 calibrations = opened.calibrations.all()
+                finder = opened.finders.load()
                 self.species = load_species(species or opened.species)
         reader, classes = Reader(settings, calibrations), set()
         for folder, name in self._class_folders(is_species_given=species is not None).items():
@@ -155,9 +158,14 @@ class LabelledSource:
                     )
                 classes.add(name)
                 signature = self._digest(
-                    files.signature(), name, settings, reader.reference_signatures, calibrations
+                    files.signature(),
+                    name,
+                    settings,
+                    reader.reference_signatures,
+                    calibrations,
+                    finder.identity,
                 )
-                opener = partial(self._of_one_class, reader, files, name)
+                opener = partial(self._of_one_class, reader, finder, files, name)
                 self.shots.append(LabelledShot(Path(files.path), signature, opener))
         if not classes:
             raise HsiLabError(
@@ -226,13 +234,17 @@ class LabelledSource:
         return xxhash.xxh3_64_hexdigest(ascii((self.whole, parts)).encode())
 
     def _of_one_class(
-        self, reader: Reader, files: ShotFiles, label: str, bands_nm: Sequence[float]
+        self, reader: Reader, finder: Finder, files: ShotFiles, label: str, bands_nm: Sequence[float]
     ) -> LabelledFrame:
         if files.problem:
             raise HsiLabError(files.problem)
         processor = reader.open(files.path)
         frame = read_frame(processor, bands_nm, whole=self.whole)
-        shot = take_whole(frame) if self.whole else examine(reader, processor, frame, species=self.species)
+        shot = (
+            take_whole(frame)
+            if self.whole
+            else examine(reader, processor, frame, species=self.species, finder=finder)
+        )
         if poor := [fault for fault in shot.faults if fault.prevents_staging]:
             raise HsiLabError(f"{files.path} is too poor to use ({poor[0].flag}). Retake it.")
         labels = {specimen: label for specimen in shot.specimens if specimen.can_be_staged}
