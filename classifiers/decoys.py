@@ -16,7 +16,18 @@ _SUBPIXEL_BITS = 4
 
 
 def make_decoys(crops: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """`count` decoys shaped like `(specimens, bands, height, width)` crops, in which paper is 1."""
+    """Draw things that are not specimens, in the specimens' sizes and tones.
+
+    Parameters
+    ----------
+    crops
+        `(specimens, bands, height, width)`, in which paper is 1.
+
+    Returns
+    -------
+    numpy.ndarray
+        `(count, bands, height, width)`, likewise.
+    """
     decoys = np.empty((count, *crops.shape[1:]), np.float32)
     for decoy in decoys:
         darkness = 1 - crops[rng.integers(len(crops))]
@@ -25,7 +36,7 @@ def make_decoys(crops: Floats, count: int, rng: np.random.Generator) -> Floats:
 
 
 def _distorted(darkness: Floats, rng: np.random.Generator) -> Floats:
-    """The specimen itself: far thinner or fatter, with two like ends, or pinched into beads."""
+    """Make the specimen far thinner or fatter, give it two like ends, or pinch it into beads."""
     _, height, width = darkness.shape
     y, x = offsets_from(darkness, np.array([height, width]) / 2)
     match rng.integers(3):
@@ -40,7 +51,7 @@ def _distorted(darkness: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _drawn(darkness: Floats, rng: np.random.Generator) -> Floats:
-    """A flat polygon or a row of lobes, of about the specimen's length and tone."""
+    """Draw a flat polygon or a row of lobes, of about the specimen's length and tone."""
     body, shape = body_of(darkness), darkness.shape[1:]
     length_px = max(np.ptp(body[:, 1]), 8) * rng.uniform(0.7, 1.2)
     y, x = offsets_from(darkness, np.array(shape) / 2)

@@ -22,12 +22,12 @@ class Epoch:
 
 
 def best_epoch(history: Sequence[Epoch], by: str) -> Epoch:
-    """The first of the best."""
+    """Return the first of the epochs with the best loss or accuracy."""
     return max(history, key=lambda epoch: epoch.merit(by))
 
 
 def plateaus(history: Sequence[Epoch], length: int) -> int:
-    """How often accuracy has gone `length` epochs without a new best."""
+    """Count how often accuracy has gone `length` epochs without a new best."""
     count, waited, best = 0, 0, -1.0
     for epoch in history:
         waited = 0 if epoch.merit("accuracy") > best else waited + 1

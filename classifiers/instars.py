@@ -45,7 +45,7 @@ class DyarTest:
 
 
 def means_and_spreads(sizes: Sizes, labels: Labels) -> tuple[list[float], list[float]]:
-    """Each label's mean and standard deviation, which is at least 1% of the mean. Labels count from 0."""
+    """Return each label's mean size, and its standard deviation of at least 1%. Labels count from 0."""
     members = [sizes[labels == label] for label in range(labels.max() + 1)]
     return [float(each.mean()) for each in members], [
         float(max(each.std(ddof=min(1, len(each) - 1)), 0.01 * each.mean())) for each in members
@@ -111,7 +111,7 @@ def dyar_test(sizes: Sizes, labels: Labels, larvae: NDArray[np.str_]) -> DyarTes
 
 
 def cross_validated_accuracy(sizes: Sizes, labels: Labels, groups: NDArray[np.str_]) -> float | None:
-    """The length rule's accuracy on groups that it was not fitted to; None if an instar is in too few."""
+    """Measure the length rule on groups that it was not fitted to; None if an instar is in too few."""
     if min(len(set(groups[labels == label])) for label in np.unique(labels)) < 2:
         return None
     correct = 0

@@ -66,7 +66,20 @@ class LengthRule(Model):
 
 
 def length_probabilities(lengths_mm: ArrayLike, means_mm: ArrayLike, spreads_mm: ArrayLike) -> Floats:
-    """`(larvae, classes)` probabilities, for classes that are equally common and normal in length."""
+    """Give each class's probability from length, for classes that are equally common and normal.
+
+    Parameters
+    ----------
+    lengths_mm
+        One for each larva.
+    means_mm, spreads_mm
+        Each class's mean and standard deviation.
+
+    Returns
+    -------
+    numpy.ndarray
+        `(larvae, classes)`.
+    """
     lengths, means, spreads = np.reshape(lengths_mm, (-1, 1)), np.asarray(means_mm), np.asarray(spreads_mm)
     # Past an outer mean, all take that class's spread: a wider neighbour's tail would overtake it.
     own_spreads = np.where(lengths < means.min(), spreads[means.argmin()], spreads)
@@ -77,7 +90,7 @@ def length_probabilities(lengths_mm: ArrayLike, means_mm: ArrayLike, spreads_mm:
 
 
 def _digest(species: Species) -> str:
-    """Changes with the figures that decide a stage, so that shots are scored again when they do."""
+    """Digest the figures that decide a stage, so that shots are scored again when they change."""
 
     def figures(of: Species) -> bytes:
         return repr(

@@ -38,7 +38,7 @@ def measure(data: CropSet, stages: Sequence[str]) -> Metrics:
 def measure_labels(
     classes: Sequence[str], labels: NDArray[np.int64], predicted: NDArray[np.int64], shots: NDArray[np.str_]
 ) -> Metrics:
-    """The same for classes given by number, where the one after the last is `unknown`."""
+    """Compare predicted class numbers with labels. The number after the last class is `unknown`."""
     confusion = np.zeros((len(classes), len(classes) + 1), np.int64)
     np.add.at(confusion, (labels, predicted), 1)
     per_class = {name: _one_versus_rest(confusion, label) for label, name in enumerate(classes)}
@@ -56,7 +56,18 @@ def measure_labels(
 
 
 def accuracy_interval(correct: NDArray[np.bool_], shots: NDArray[np.str_]) -> tuple[float, float]:
-    """A 95% Clopper–Pearson interval, widened where errors cluster in some shots (Korn–Graubard)."""
+    """Give a 95% Clopper–Pearson interval, widened where errors cluster in shots (Korn–Graubard).
+
+    Parameters
+    ----------
+    correct, shots
+        For each specimen, whether it was right, and its shot.
+
+    Returns
+    -------
+    tuple of float
+        The lower and upper limit, from 0 to 1.
+    """
     accuracy = float(correct.mean())
     _, shot_of = np.unique(shots, return_inverse=True)
     residuals = np.bincount(shot_of, correct - accuracy)

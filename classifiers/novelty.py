@@ -18,7 +18,10 @@ _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 
 def paper_unknown(probabilities: Floats) -> Floats:
-    """The bark-beetle paper's P(unknown): 1 less the Gini coefficient of the sharpened probabilities."""
+    """Compute the bark-beetle paper's P(unknown) from `(specimens, classes)` probabilities.
+
+    It is 1 less the Gini coefficient of the sharpened probabilities.
+    """
     exponents = 1 - np.abs(probabilities - _PAPERS_THRESHOLD)
     sharpened = probabilities ** np.where(probabilities < _PAPERS_THRESHOLD, exponents, 1 / exponents)
     classes = probabilities.shape[1]
@@ -38,7 +41,7 @@ class FeatureDistance:
 
     @classmethod
     def fit(cls, features: Floats, labels: NDArray[np.int64]) -> Self:
-        """Of a large set it keeps an even sample of each class, which bounds the time to score.
+        """Keep the `(specimens, channels)` features of up to 400 specimens, evenly from each class.
 
         The loneliest go: one scrap in a class's folder would make every other scrap look familiar.
         """
@@ -51,19 +54,30 @@ class FeatureDistance:
         return cls(known[kept], chosen[kept])
 
     def scores(self, features: Floats) -> Floats:
+        """Return the distance of each row of `(specimens, channels)` features, from 0 to 2."""
         return np.asarray(1 - (_unit(features) @ self.known.T).max(axis=1), np.float32)
 
     def spacing(self, shots: NDArray[np.str_]) -> float:
-        """The usual distance between training specimens of different shots, which is this network's unit."""
+        """Return the usual distance between training specimens of different shots."""
         own = shots[self.chosen]
         likeness = np.where(own[:, None] == own, -1, self.known @ self.known.T)
         return max(float(np.median(1 - likeness.max(axis=1))), _LEAST_DISTANCE)
 
 
 def limit_for(distances: Floats) -> float:
-    """A distance that next to no good specimen exceeds, given those of some held-out ones.
+    """Estimate a distance that next to no good specimen exceeds.
 
     A few dozen cannot show a rare tail, so this is a log-normal prediction limit, which widens for fewer.
+
+    Parameters
+    ----------
+    distances
+        Those of held-out specimens.
+
+    Returns
+    -------
+    float
+        A cosine distance, from 0 to 2.
     """
     from scipy.special import stdtrit
 

@@ -28,15 +28,17 @@ _AVX2, _NEON_DOT_PRODUCT = 11, 101  # OpenCV's numbers, which its Python module 
 
 
 def digest_of(network: bytes) -> str:
+    """Digest an ONNX file's content."""
     return xxhash.xxh3_64_hexdigest(network)
 
 
 def network_file(digest: str) -> str:
+    """Name the ONNX file with this digest."""
     return f"network-{digest}.onnx"
 
 
 def load_runtime() -> Any:
-    """The `onnxruntime` module, with its usage reporting off."""
+    """Import `onnxruntime`, with its usage reporting off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it is imported
     import onnxruntime
 
@@ -47,7 +49,7 @@ def load_runtime() -> Any:
 
 @cache
 def has_cuda() -> bool:
-    """Whether a session really runs on an NVIDIA card. The GPU build lists CUDA even where there is none."""
+    """Tell whether a session really runs on an NVIDIA card. The GPU build lists CUDA even without one."""
     onnxruntime = load_runtime()
     if _CUDA not in onnxruntime.get_available_providers():
         return False
@@ -63,12 +65,12 @@ def has_cuda() -> bool:
 
 
 def has_fast_int8() -> bool:
-    """Whether the processor multiplies bytes in vectors. Without that, int8 is the slower."""
+    """Tell whether the processor multiplies bytes in vectors. Without that, int8 is the slower."""
     return cv2.checkHardwareSupport(_AVX2) or cv2.checkHardwareSupport(_NEON_DOT_PRODUCT)
 
 
 def open_session(network: bytes | Path, providers: Sequence[str] = (_CPU,), *, lean: bool = False) -> Any:
-    """Each call uses one core, since shots side by side use the cores better.
+    """Open a network for running on one core, since shots side by side use the cores better.
 
     A `lean` network was optimised when it was exported.
     """
@@ -83,11 +85,12 @@ def open_session(network: bytes | Path, providers: Sequence[str] = (_CPU,), *, l
 
 
 def in_batches(crops: Floats, pixels: int) -> list[Floats]:
-    """Even batches of about so many pixels."""
+    """Split `(crops, bands, height, width)` crops into even batches of about so many pixels."""
     return np.array_split(crops, min(math.ceil(crops[:, 0].size / pixels), len(crops)))
 
 
 def run_in_batches(session: Any, crops: Floats, outputs: Sequence[str]) -> list[Floats]:
+    """Run a session on `(crops, bands, height, width)` crops, and return each named output."""
     pixels = _PIXELS_PER_BATCH * (_BATCHES_ON_CUDA if _CUDA in session.get_providers() else 1)
     results = [session.run(outputs, {INPUT: batch}) for batch in in_batches(crops, pixels)]
     return [np.concatenate(parts) for parts in zip(*results, strict=True)]
@@ -104,11 +107,11 @@ class Network(Model):
         self._starting = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy carries the network itself, since a cluster's worker may not see its folder."""
+        """Pickle the network itself, since a cluster's worker may not see its folder."""
         return Network, (self.card, self.folder, self.read_networks())
 
     def read_networks(self) -> list[bytes]:
-        """The ONNX files, checked against the card."""
+        """Read the ONNX files, and check them against the card."""
         self.check()
         return [
             self._contents.get(digest) or self._path(digest).read_bytes()
@@ -121,7 +124,7 @@ class Network(Model):
             self._checked(digest)
 
     def start(self, *, exact: bool = False) -> Any:
-        """The session, loaded now rather than with the first crops. An `exact` one is never int8."""
+        """Load the session now, rather than with the first crops. An `exact` one is never int8."""
         with self._starting:
             if exact not in self._sessions:
                 self._sessions[exact] = self._new_session(exact)
@@ -137,7 +140,7 @@ class Network(Model):
         return self.folder / network_file(digest)
 
     def _checked(self, digest: str) -> bytes | Path:
-        """By path where there is one: given bytes, a session would keep them for its whole life."""
+        """Check a network, and return its path if it has one: a session would keep bytes for life."""
         if digest in self._contents:
             return self._contents[digest]
         path = self._path(digest)

@@ -106,36 +106,36 @@ class Species:
         return [f"{self.name} has {gap}." for gap in gaps]
 
     def called(self, language: str = "en") -> str:
-        """The common name in that language, else in English, else the name."""
+        """Return the common name in that language, else in English, else the name."""
         return self.common_name.get(language) or self.common_name.get("en") or self.name
 
     def is_named(self, text: str) -> bool:
-        """Whether `text` is its name or an alias, whatever the case, spacing and punctuation."""
+        """Tell whether `text` is its name or an alias, whatever the case, spacing and punctuation."""
         return _key(text) in map(_key, (self.name, *self.aliases))
 
     def is_same(self, other: "Species") -> bool:
-        """Whether both describe one pest, though their figures may differ."""
+        """Tell whether both describe one pest, though their figures may differ."""
         return self.is_named(other.name) or other.is_named(self.name)
 
     def stage_index(self, text: str) -> int | None:
-        """The place in `stages` of a name, an alias, or a number as in ``L3``, ``instar 3`` and ``3``."""
+        """Find the place in `stages` of a name, an alias, or a number as in ``L3`` and ``instar 3``."""
         index = self._index_by_key.get(_key(text))
         return self._index_by_number.get(_number_in(text)) if index is None else index
 
     def stage_name(self, text: str) -> str | None:
-        """The file's own name for the stage that `text` means; None if it means none."""
+        """Return the file's own name for the stage that `text` means, or None if it means none."""
         index = self.stage_index(text)
         return None if index is None else self.stages[index].name
 
     def stages_beyond(self, classes: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The stages before and after all of a model's classes: those of a larva too short or too long."""
+        """List the stages before and after all of a model's classes: those too short or too long."""
         indices = [index for index in map(self.stage_index, classes) if index is not None]
         if not indices:
             return (), ()
         return self.stage_names[: min(indices)], self.stage_names[max(indices) + 1 :]
 
     def to_dict(self) -> dict[str, Any]:
-        """The content of its file, in values that JSON and TOML can hold."""
+        """Return the content of its file, in values that JSON and TOML can hold."""
         return _given(asdict(self) | {"stages": [_given(asdict(stage)) for stage in self.stages]})
 
     @classmethod
@@ -198,11 +198,12 @@ def default_species() -> Species:
 
 @cache
 def shipped_species() -> tuple[Species, ...]:
+    """Load the species that come with hsi-lab."""
     return tuple(map(_read, sorted(_SHIPPED_FOLDER.glob("*.toml"))))
 
 
 def identify(label: str, candidates: Sequence[Species]) -> tuple[Species, str | None] | None:
-    """The species and stage that a class or label means, or None if it means no larva of these.
+    """Find the species and stage that a class or label means; None if it means no larva of these.
 
     A bare stage belongs to the first candidate. A bare species has the stage None.
 
@@ -225,7 +226,7 @@ def identify(label: str, candidates: Sequence[Species]) -> tuple[Species, str | 
 
 
 def class_name(label: str, candidates: Sequence[Species]) -> str:
-    """The one spelling of a label: ``S2`` for the first candidate, ``Pteroma pendula S2`` for another."""
+    """Spell a label as ``S2`` for the first candidate, and as ``Pteroma pendula S2`` for another."""
     identity = identify(label, candidates)
     if identity is None:
         return label.strip()
@@ -236,7 +237,7 @@ def class_name(label: str, candidates: Sequence[Species]) -> str:
 
 
 def _key(text: str) -> str:
-    """Without case or separators, except between digits: S1-2 is not S12."""
+    """Drop case and separators, except between digits: S1-2 is not S12."""
     return re.sub(r"(?<![0-9])[\s_.-]+|[\s_.-]+(?![0-9])", "", text.casefold())
 
 

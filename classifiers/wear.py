@@ -1,4 +1,4 @@
-"""What befalls a good larva on a real tray. Unless a network has seen it, it turns such larvae away."""
+"""Add the blemishes that a larva gets on a real tray to its crop."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,20 @@ _BODY_SHARE_OF_DARKEST = 0.5
 
 
 def worn(crops: Floats, share: float, rng: np.random.Generator) -> Floats:
-    """Crops in which paper is 1, with each blemish on `share` of them. Their lengths hardly change."""
+    """Give crops the blemishes of real larvae, which hardly change their lengths.
+
+    Parameters
+    ----------
+    crops
+        `(specimens, bands, height, width)`, in which paper is 1.
+    share
+        Of the crops, that get each blemish.
+
+    Returns
+    -------
+    numpy.ndarray
+        New crops of the same shape.
+    """
     darkness = 1 - crops
     for crop in darkness:
         for change, relative_share in _CHANGES:
@@ -19,18 +32,18 @@ def worn(crops: Floats, share: float, rng: np.random.Generator) -> Floats:
 
 
 def body_of(darkness: Floats) -> np.ndarray:
-    """The `(row, column)` of each pixel of the specimen in a `(bands, height, width)` crop's darkness."""
+    """List the `(row, column)` of the specimen's pixels in a `(bands, height, width)` crop's darkness."""
     grey = darkness.mean(axis=0)
     return np.argwhere(grey >= min(_BODY_SHARE_OF_DARKEST * grey.max(), grey.max()))
 
 
 def tone_of(darkness: Floats, body: np.ndarray) -> np.ndarray:
-    """The specimen's usual darkness, as `(bands, 1, 1)`."""
+    """Return the specimen's usual darkness, as `(bands, 1, 1)`."""
     return np.median(darkness[:, body[:, 0], body[:, 1]], axis=1).reshape(-1, 1, 1).clip(0, 1)
 
 
 def _pale_band(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
-    """A ring of bare silk."""
+    """Add a ring of bare silk."""
     body = body_of(darkness)
     length_px = np.ptp(body[:, 1]) + 1
     down, along = offsets_from(darkness, body.mean(axis=0))
@@ -40,7 +53,7 @@ def _pale_band(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
 
 
 def _pellet(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
-    """Frass, or a scrap of a neighbour."""
+    """Add frass, or a scrap of a neighbour."""
     body = body_of(darkness)
     radius_px = darkness.shape[2] * rng.uniform(0.01, 0.035)
     disc = (0.5 + radius_px - np.hypot(*offsets_from(darkness, _on_the_rim(body, rng)))).clip(0, 1)
@@ -48,7 +61,7 @@ def _pellet(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
 
 
 def _bite(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
-    """Where a neighbour was cut away."""
+    """Take a bite out, as where a neighbour was cut away."""
     body = body_of(darkness)
     length_px = np.ptp(body[:, 1]) + 1
     centre, radius_px = _on_the_rim(body, rng), length_px * rng.uniform(0.1, 0.4)
@@ -61,7 +74,7 @@ def _tinted(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
 
 
 def _refocused(darkness: Floats, rng: np.random.Generator) -> np.ndarray:
-    """Softer or sharper."""
+    """Make it softer or sharper."""
     blurred = np.array([cv2.GaussianBlur(plane, (0, 0), 1) for plane in darkness])
     return np.asarray(darkness + rng.uniform(-1.5, 1) * (blurred - darkness) * (darkness > 0))
 
@@ -80,5 +93,5 @@ def _on_the_rim(body: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def offsets_from(darkness: Floats, place: np.ndarray) -> np.ndarray:
-    """Each pixel's rows and columns from a place."""
+    """Return each pixel's offset in rows and columns from a place, as `(2, height, width)`."""
     return np.asarray(np.indices(darkness.shape[1:]) - place.reshape(2, 1, 1))

@@ -143,7 +143,7 @@ class _Shaper:
         self.bend = rng.normal(0, 0.03)
 
     def bag(self) -> Polygon:
-        """Rough at its flanks, and cut aslant at both ends."""
+        """Outline the bag, which is rough at its flanks and cut aslant at both ends."""
         places = np.linspace(0, 1, _BAG_POINTS)
         slant = np.interp(
             places, (0, 0.2, 0.75, 1), (self.rng.normal(0, 0.25), 0, 0, self.rng.normal(0, 0.8))
@@ -171,7 +171,7 @@ class _Shaper:
         return parts
 
     def loose_pieces(self) -> list[Polygon]:
-        """Each is held by one end, and the flanks take turns. Those at the mouth may point forwards."""
+        """Outline the loose pieces, each held by one end. Those at the mouth may point forwards."""
         form, rng = self.form, self.rng
         count = max(round(form.loose_pieces * rng.uniform(0.76, 1.24) + rng.uniform(-0.4, 0.4)), 0)
         first_side, pieces = rng.choice((-1, 1)), []
@@ -195,7 +195,7 @@ class _Shaper:
         ]
 
     def _piece(self) -> Polygon:
-        """Of length 1, with a nibbled edge and a free end that may narrow to a point."""
+        """Outline a piece of length 1, with a nibbled edge and a free end that may be pointed."""
         slenderness = max(self.form.piece_slenderness * self.rng.uniform(0.8, 1.1), 1)
         slenderness *= 1 + 0.4 * self.bushiness * self.rng.random()
         outline = self._superellipse(slenderness, self.form.piece_squareness * self.rng.uniform(0.8, 1.25))

@@ -39,7 +39,7 @@ def add_furniture(materials: Floats, rng: np.random.Generator) -> Mask:
 
 
 def uneven_light(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-    """The light on creased paper under two cast shadows: a wide one, and a narrow one as of a cable."""
+    """Draw the light on creased paper under two cast shadows: a wide one, and one as of a cable."""
     y, x = np.ogrid[: shape[0], : shape[1]]
 
     def from_a_line_px() -> Floats:
@@ -70,14 +70,15 @@ def _ruler(rng: np.random.Generator) -> np.ndarray:
     ruler = np.full((70, 290), rng.integers(170, 256), np.uint8)
     for tick in range(35):
         x = 8 + 8 * tick
-        ruler[: 32 if tick % 10 == 0 else 24 if tick % 5 == 0 else 16, x : x + 2] = _INK
+        length_px = {0: 32, 5: 24}.get(tick % 10, 16)
+        ruler[:length_px, x : x + 2] = _INK
         if tick % 10 == 0:
             cv2.putText(ruler, str(tick // 10), (x - 5, 56), cv2.FONT_HERSHEY_SIMPLEX, 0.7, _INK, 2)
     return ruler
 
 
 def _card(rng: np.random.Generator) -> np.ndarray:
-    """Four rows of six chips, on black or on white."""
+    """Draw a colour card: four rows of six chips, on black or on white."""
     pitch_px = int(rng.integers(20, 34))
     card = np.full((4 * pitch_px + 5, 6 * pitch_px + 5), rng.choice((_INK, _PAPER)), np.uint8)
     for row, column in np.ndindex(4, 6):

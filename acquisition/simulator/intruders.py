@@ -30,7 +30,7 @@ class _Sketch:
         self.height_mm[inside] = 0.7 * width * self.length_mm * np.sqrt(rise[inside])
 
     def flat(self, points: Sequence[complex], *, stroke: float | None = None) -> None:
-        """A filled polygon, or with `stroke` a line that wide."""
+        """Paint a filled polygon, or with `stroke` a line that wide."""
         corners = (
             np.array([(point.real, point.imag) for point in points]) * self.length_px + len(self.tone) / 2
         )
@@ -110,6 +110,7 @@ def choose_intruders(count: int, rng: np.random.Generator) -> list[str]:
 
 
 def draw_intruder(kind: str, rig: Rig, rng: np.random.Generator) -> Case:
+    """Draw a leaf scrap or another insect, of a larva's size and colour."""
     sketch = _Sketch(rng.uniform(*_LENGTH_RANGE_MM), rng)
     INTRUDERS[kind](sketch)
     mottling = 1 + 0.1 * smooth_noise(sketch.tone.shape, (11, 9), rng)

@@ -33,6 +33,6 @@ _REFLECTANCE_PER_MILLE = (
 
 
 def reflectance(wavelengths_nm: NDArray[np.float64]) -> Floats:
-    """`(materials, bands)` reflectance from 0 to 1."""
+    """Return the `(materials, bands)` reflectances, from 0 to 1."""
     spectra = [np.interp(wavelengths_nm, _KNOTS_NM, row) for row in _REFLECTANCE_PER_MILLE]
     return np.array(spectra, np.float32) / np.float32(1000)

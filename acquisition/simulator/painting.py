@@ -99,7 +99,7 @@ class _Painter:
         self.height_mm[inside] = np.maximum(self.height_mm[inside], 0.1 * self.length_mm)
 
     def add_pale_band(self) -> None:
-        """A ring of bare silk or bleached leaf, which may be nearly as pale as the paper."""
+        """Add a ring of bare silk or bleached leaf, which may be nearly as pale as the paper."""
         centre_mm = self.rng.uniform(-0.2, 0.15) * self.length_mm + self.rng.normal(0, 0.15) * self.y_mm
         half_mm = self.rng.uniform(0.03, 0.06) * self.length_mm
         band = (np.abs(self.x_mm - centre_mm) < half_mm) & (self.height_mm > 0)
@@ -115,7 +115,7 @@ class _Painter:
         return np.asarray(mixtures * (self.shade * mottling.clip(0.3) * brightness)[..., None], np.float32)
 
     def _leaf(self, own_share: float) -> Floats:
-        """A piece's mixture, which differs from the bag's by this share."""
+        """Choose a piece's mixture, which differs from the bag's by this share."""
         own = dead_leaf(self.rig.case_greenness, self.rng) * self.rng.uniform(0.7, 1.6)
         return np.asarray(self.bag_mixture + own_share * (own - self.bag_mixture), np.float32)
 
@@ -137,7 +137,7 @@ class _Painter:
 
 
 def dead_leaf(greenness: float, rng: np.random.Generator) -> Floats:
-    """A random mixture of the materials."""
+    """Return a random mixture of the materials of a dead leaf."""
     mixture = np.zeros(len(Material), np.float32)
     green = min(rng.exponential(1) * greenness, 0.9)
     dead = [Material.BROWN, Material.WEATHERED, Material.STRAW]
@@ -147,7 +147,7 @@ def dead_leaf(greenness: float, rng: np.random.Generator) -> Floats:
 
 
 def smooth_noise(shape: tuple[int, ...], grain_px: tuple[float, float], rng: np.random.Generator) -> Floats:
-    """`(rows, columns)` noise of about unit spread, whose grain is `(wide, high)`."""
+    """Draw `(rows, columns)` noise of about unit spread, whose grain is `(wide, high)` pixels."""
     rows, columns = shape
     coarse = rng.standard_normal((int(rows / grain_px[1]) + 2, int(columns / grain_px[0]) + 2), np.float32)
     return np.asarray(cv2.resize(coarse, (columns, rows), interpolation=cv2.INTER_CUBIC), np.float32)

@@ -74,7 +74,7 @@ class Floor:
         self.taken[window] |= cv2.dilate(silhouette.astype(np.uint8), self.gap) > 0
 
     def overlap(self, corner: Corner, side_px: int) -> tuple[Window, Window]:
-        """The part of a sprite that is in view, as a window of the frame and one of the sprite."""
+        """Return the part of a sprite that is in view, as a window of the frame and one of the sprite."""
         rows, columns = (slice(*np.clip((at, at + side_px), 0, len(self.taken)).tolist()) for at in corner)
         top, left = corner
         in_sprite = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)

@@ -64,6 +64,7 @@ def turn_case(case: Case, heading_rad: float, rig: Rig) -> Sprite:
 
 
 def draw_pellet(longest_mm: float, rig: Rig, rng: np.random.Generator) -> Sprite:
+    """Draw a pellet of frass."""
     half_length_px = rng.uniform(_SHORTEST_FRASS_MM, longest_mm) / rig.mm_per_px / 2
     half_width_px = half_length_px * rng.uniform(0.55, 0.9)
     reach_px = int(half_length_px) + 3

@@ -101,7 +101,7 @@ def lay_tray(
 
 
 def _who_joins(count: int, touching: float, rng: np.random.Generator) -> list[bool]:
-    """For each larva, whether it touches the group before it. Groups come first, while there is room."""
+    """Choose which larvae touch the group before them. Groups come first, while there is room."""
     joins: list[bool] = []
     while (left := round(touching * count) - len(joins)) >= 2:
         three = left == 3 or (left > 4 and rng.random() < _THIRD_JOINS_SHARE)

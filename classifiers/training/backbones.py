@@ -187,7 +187,7 @@ def _googlenet(_name: str, _recipe: Recipe, band_count: int, *, pretrained: bool
 
 
 def _small(band_count: int) -> Any:
-    """Four blocks of two convolutions, to be trained from scratch."""
+    """Build four blocks of two convolutions, to be trained from scratch."""
     layers: list[nn.Module] = []
     for before, after in pairwise((band_count, *_SMALL_CHANNELS)):
         for convolution in (nn.Conv2d(before, after, 3, 2, 1), nn.Conv2d(after, after, 3, 1, 1)):

@@ -46,7 +46,7 @@ def to_int8(exact: bytes, crops: Floats) -> bytes:
 
 
 def answers_alike(card: ModelCard, exact: bytes, int8: bytes, data: CropSet) -> bool:
-    """Whether the copy loses at most a point of accuracy, and its probabilities hardly move.
+    """Tell whether the copy loses at most a point of accuracy, and its probabilities hardly move.
 
     The crops are mirrored and worn, since a network is too sure of those that it was trained on.
     """
@@ -135,7 +135,7 @@ def _peaks(model: onnx.ModelProto, names: list[str], batches: list[Floats]) -> d
 
 
 def _norms_to_convolutions(graph: onnx.GraphProto) -> None:
-    """The runtime has no int8 batch norm, but a convolution of each channel by itself is the same."""
+    """Turn batch norms, which have no int8 form, into convolutions of each channel by itself."""
     stored = {each.name: each for each in graph.initializer}
     for node in graph.node:
         if node.op_type == "BatchNormalization":

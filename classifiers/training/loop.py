@@ -217,7 +217,7 @@ class _Training:
         return torch.randperm(count, generator=generator) % len(self.labels)
 
     def _crops(self, batch: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-        """The batch's crops, then its decoys."""
+        """Return the batch's crops, then its decoys."""
         if self.window.whole or not (self.recipe.wear or self.recipe.decoys):
             return self.crops[batch]
         crops = self.crops[batch].numpy()
@@ -258,7 +258,7 @@ class _Training:
 
 
 def _decoy_loss(logits: torch.Tensor, specimens: int) -> torch.Tensor:
-    """As if decoys were one more class, whose logit is always 0; so the network needs no output for them."""
+    """Treat decoys as one more class whose logit is always 0, so that they need no output."""
     is_specimen = torch.arange(len(logits), device=logits.device) < specimens
     return functional.binary_cross_entropy_with_logits(logits.logsumexp(1), is_specimen.float())
 

@@ -96,7 +96,7 @@ def from_table(path: Path, size: str | None, stage: str | None, group: str | Non
 
 
 def _column(sheet: Sheet, named: str | None, usual: Sequence[str]) -> int | None:
-    """The named column, else the first of the usual ones that has anything in it."""
+    """Find the named column, else the first of the usual ones that has anything in it."""
     if named is None:
         columns = (column for column in map(sheet.column, usual) if column is not None)
         return next((column for column in columns if any(sheet.texts(column))), None)
@@ -106,7 +106,7 @@ def _column(sheet: Sheet, named: str | None, usual: Sequence[str]) -> int | None
 
 
 def _only_column_of_fractions(sheet: Sheet) -> int:
-    """Sizes under a heading in any language: numbers and codes beside them are whole."""
+    """Find the sizes under any heading, as the only column with fractions."""
     found = []
     for column, heading in enumerate(sheet.headings):
         with suppress(HsiLabError):

@@ -145,7 +145,7 @@ def fit_species(
 
 
 def _stages_given(measured: MeasuredLarvae, base: Species | None) -> np.ndarray:
-    """One spelling for each stage; empty for another species' larvae."""
+    """Give each stage one spelling, and another species' larvae an empty one."""
     spellings: dict[str, str] = {}
     stages = {}
     for label in dict.fromkeys(measured.labels.tolist()):
@@ -157,7 +157,7 @@ def _stages_given(measured: MeasuredLarvae, base: Species | None) -> np.ndarray:
 
 
 def _in_order(stage_of: np.ndarray, sizes_mm: np.ndarray, base: Species | None, data: AnyPath) -> list[str]:
-    """Numbered stages go by their numbers, so that a mix-up shows as sizes out of order."""
+    """Sort the stages. Numbered ones go by number, so that a mix-up shows as sizes out of order."""
     names, counts = (each.tolist() for each in np.unique(stage_of, return_counts=True))
     if len(names) > MAX_STAGES:
         raise HsiLabError(f"{data} has {len(names)} different stages. Name the right column with --stage.")
@@ -212,7 +212,7 @@ def _with_sizes(
 
 
 def _as_toml(species: Species) -> str:
-    """With a table for each stage, which is easier to add to than the one line that the library prefers."""
+    """Write a species as TOML, with a table for each stage, which is easy to add to."""
     content = species.to_dict()
     stages = [f"\n[[stages]]\n{tomli_w.dumps(each)}" for each in content.pop("stages")]
     return tomli_w.dumps(content) + "".join(stages)

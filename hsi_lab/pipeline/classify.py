@@ -48,8 +48,9 @@ class ModelChoice:
         return LengthRule(species=self.species)
 
     def choose(self, *, simulated: bool, photo: bool) -> Model:
-        """The model for such shots. Only a named one may be of another species, or of simulated larvae
-        when these are real.
+        """Choose the model for shots of this kind.
+
+        Only a named one may be of another species, or of simulated larvae when these are real.
         """
         if self.named is not None:
             return self.named
@@ -61,7 +62,7 @@ class ModelChoice:
         return self.length_rule
 
     def choose_for(self, cube: Cube) -> Model:
-        """The model for this cube: the length rule takes over from `starter` if the cube lacks its bands."""
+        """Choose the model for a cube. The length rule replaces `starter` if it lacks that one's bands."""
         model = self.choose(simulated=cube.simulated, photo=cube.is_photo)
         if model is self.starter and not has_bands(cube, model.card.bands_nm):
             return self.length_rule
@@ -129,7 +130,7 @@ def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model
 
 
 def has_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> bool:
-    """Whether the cube has a band of its own for each wavelength."""
+    """Tell whether the cube has a band of its own for each wavelength."""
     try:
         return len(set(cube.band_indices(wavelengths_nm))) == len(wavelengths_nm)
     except HsiLabError:
