@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,8 @@ from acquisition.numbers import parse_number
 from acquisition.text import read_text
 
 MAX_FILE_BYTES = 2_000_000
-_NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?)(?:%|nm|[uµ]m)?", re.IGNORECASE)
+_NUMBER = re.compile(r"([0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?)(?:%|nm|[u\u03bc]m)?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:mean|average|total|serial|s/n)\b.*", re.IGNORECASE)
 _REACH_NM = 25  # how far past its ends a curve is taken as flat
 
 
@@ -26,7 +28,7 @@ class Panel:
     wavelengths_nm: tuple[float, ...] = ()
 
     def reflectance_in(self, cube: Cube, indices: Sequence[int]) -> Floats:
-        """One value for each of the cube's bands at `indices`; NaN beyond the curve."""
+        """Give one value for each of the cube's bands at `indices`; NaN beyond the curve."""
         if not self.wavelengths_nm:
             return np.full(len(indices), self.reflectance[0], np.float32)
         if not cube.wavelengths_nm.size:
@@ -46,7 +48,7 @@ PERFECT_WHITE = Panel((1.0,))
 
 
 def read_panel(given: str) -> Panel:
-    """From a figure such as ``0.95`` or ``95%``, or the path of a table of wavelength and reflectance."""
+    """Read a figure such as ``0.95`` or ``95%``, or the file of a table of wavelength and reflectance."""
     if (value := _number(given)) is not None:
         if not 0 < value <= 105:
             raise UsageError(f"--panel is {given}. Give the panel's reflectance, such as 0.95, or a file.")
@@ -81,32 +83,39 @@ def read_panel(given: str) -> Panel:
 
 
 def _rows(path: Path, lines: list[str]) -> list[list[float]]:
-    """The first two numbers of each line that starts with one. Titles, headings and blanks do not."""
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        # A comma may be a decimal sign, so it separates only where nothing else does.
-        separator = next(
-            (mark for mark in ";\t|" if mark in line), " " if re.search(r"\d +\d", line) else ","
-        )
-        cells = [
-            cell
-            for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if cell.strip()
-        ]
-        values = [_number(cell) for cell in cells[:2]]
-        if len(values) == 2 and values[0] is not None and values[1] is not None:
-            if separator == "," and len(cells) > 2 and all(cell.strip().isdigit() for cell in cells):
-                raise HsiLabError(
-                    f"{path}, line {number}: commas are both decimals and separators. Use semicolons."
-                )
-            rows.append([values[0], values[1]])
-        elif rows and values and values[0] is not None:
+    """Read the first two numbers of each line of the table. Titles, headings and footnotes are passed over."""
+    cells_by_line = {number: cells for number, line in enumerate(lines, start=1) if (cells := _cells(line))}
+    values_by_line = [[_number(cell) for cell in cells[:2]] for cells in cells_by_line.values()]
+    numbers_by_line = [[value for value in values if value is not None] for values in values_by_line]
+    whole = [place for place, numbers in enumerate(numbers_by_line) if len(numbers) == 2]
+    for place, (number, cells) in enumerate(cells_by_line.items()):
+        line, found = lines[number - 1], len(numbers_by_line[place])
+        if found == 2 and _separator(line) == "," and len(cells) > 2 and all(map(str.isdigit, cells)):
+            raise HsiLabError(
+                f"{path}, line {number}: commas are both decimals and separators. Use semicolons."
+            )
+        # Half a row in the table, or next to it, is one of its rows gone wrong.
+        is_at_table = bool(whole) and whole[0] - 1 <= place <= whole[-1] + 1
+        if found == 1 and is_at_table and not _SUMMARY.fullmatch(cells[0]):
             raise HsiLabError(
                 f"{path}, line {number}: '{line[:40]}' is not two numbers. Correct or remove it."
             )
-    return rows
+    return [numbers_by_line[place] for place in whole]
+
+
+def _cells(line: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=_separator(line), skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _separator(line: str) -> str:
+    """A comma may be a decimal sign, so it separates only where nothing else does."""
+    for mark in ";\t|":
+        if mark in line:
+            return mark
+    return " " if re.search(r"\d +\d", line) else ","
 
 
 def _number(text: str) -> float | None:
-    match = _NUMBER.fullmatch("".join(text.split()))
+    match = _NUMBER.fullmatch("".join(unicodedata.normalize("NFKC", text).split()))
     return parse_number(match[1]) if match else None

@@ -57,6 +57,7 @@ def test_exposure_is_allowed_for_with_the_nearest_dark_for_each():
         '"500,0","0,9"\r\n"512,0","0,96"\r\n',
         "  500   90  0.5\n  512   96  0.5\n",
         "456;0,92\n1 006;1,03\n",
+        "Serial;1234\n\uff15\uff10\uff10;0.9\n512;0.96\nMean;0.93\n",
         "R,nm\n0.9, 500\n0.96, 512\n",
     ],
 )
@@ -72,6 +73,9 @@ def test_a_panels_curve_as_people_save_it(text):
     [
         ("500,0,9\n512,0,96", "decimals and separators"),
         ("500,0.9\n512,n/a", "line 2"),
+        ("nm,R\n488,#N/A\n500,0.9\n512,0.96", "line 2"),
+        ("nm,R\n,0.8\n500,0.9\n512,0.96", "line 2"),
+        ("500,0.9\n5O6,0.5\n512,0.96", "line 2"),
         ("hello", "no table"),
         ("1,500,0.9\n2,512,0.9", "not a panel"),
     ],
