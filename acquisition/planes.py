@@ -100,8 +100,8 @@ def resized(planes: Planes, size_px: tuple[int, int], interpolation: int) -> Pla
     return LazyPlanes(np.atleast_3d(pixels).transpose(np.argsort(axes))[forwards])
 
 
-def shrunk(planes: Planes, size_px: tuple[int, int]) -> Floats:
-    """Average `(bands, rows, columns)` planes down to a width and height, as an array."""
+def shrunk(planes: Planes, size_px: tuple[int, int]) -> Planes:
+    """Average `(bands, rows, columns)` planes down to a width and height."""
     while planes.shape[2] >= 2 * size_px[0] and planes.shape[1] >= 2 * size_px[1]:
         planes = halved(planes)  # OpenCV averages areas quickly only when it halves
-    return np.asarray(resized(planes, size_px, cv2.INTER_AREA))
+    return resized(planes, size_px, cv2.INTER_AREA)

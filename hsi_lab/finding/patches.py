@@ -14,6 +14,7 @@ _LEAST_STEP = 0.09  # between neighbouring pixels, as a share of the brighter
 _DARK_LEVEL = 0.08  # of white; keeps noise in dark places from counting as a step
 _SHORTEST_MARK_PX = 7.5  # a speck's steps reach a pixel beyond it
 _MARGIN_PX = 7
+_BORDER_PX = 9  # half of it is less than a specimen's half width and its steps
 _MOST_SHARE = 0.5
 
 
@@ -80,7 +81,8 @@ def _marked_blocks(picture: Floats, wanted: NDArray[np.uint8]) -> NDArray[np.uin
         levels = cv2.convertScaleAbs(channel, alpha=160, beta=160 * _DARK_LEVEL)
         least_even = cv2.convertScaleAbs(cv2.dilate(levels, square), alpha=1 - _LEAST_STEP, beta=-1)
         steps |= cv2.compare(cv2.erode(levels, square), least_even, cv2.CMP_LT)
-    steps &= wanted
+    # A page's edge runs along its region's border, and would make one patch of the whole page.
+    steps &= cv2.erode(wanted, np.ones((_BORDER_PX, _BORDER_PX), np.uint8))
     blocks = np.zeros([math.ceil(side / BLOCK_PX) for side in steps.shape], np.uint8)
     if cv2.countNonZero(steps) > _MOST_SHARE**2 * steps.size:
         return blocks + 1

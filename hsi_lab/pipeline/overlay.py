@@ -29,12 +29,12 @@ def backdrop_of(frame: Frame) -> np.ndarray:
     planes = frame.pixels if frame.cube.is_photo else frame.pixels[-1:]
     zoom = float(np.clip(max(planes.shape[1:]), *_SIDE_RANGE_PX)) / max(planes.shape[1:])
     size_px = (max(round(zoom * planes.shape[2]), 1), max(round(zoom * planes.shape[1]), 1))
-    fitted = shrunk(planes, size_px) if zoom < 1 else np.asarray(resized(planes, size_px, cv2.INTER_CUBIC))
-    picture = np.dstack(list(fitted[::-1]))
+    fitted = shrunk(planes, size_px) if zoom < 1 else resized(planes, size_px, cv2.INTER_CUBIC)
     # A photo is gamma-encoded already; linear reflectance would show the cases as black.
-    if not frame.cube.is_photo:
-        picture = np.sqrt((picture * np.float32(0.92 / np.percentile(sample(planes), 99))).clip(0))
-    return cv2.convertScaleAbs(picture, alpha=255)
+    if frame.cube.is_photo:
+        return cv2.merge([cv2.convertScaleAbs(np.asarray(plane), alpha=255) for plane in fitted[::-1]])
+    levels = np.asarray(fitted[0]) * np.float32(0.92 / np.percentile(sample(planes), 99))
+    return cv2.convertScaleAbs(np.sqrt(levels.clip(0)), alpha=255)
 
 
 def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
