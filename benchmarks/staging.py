@@ -120,7 +120,7 @@ def trained(scratch):
         model, started_s = scratch / f"{drawing} model", time.process_time()
         window = hsi_lab.train(scratch / drawing, out=model, device="cpu").model.window
         seconds = time.process_time() - started_s
-        folders = unseen_trays(scratch, drawing), test_trays(scratch, drawing, True)
+        folders = unseen_trays(scratch, drawing), unseen_trays(scratch, drawing, True)
         size = f"{window.width_px}×{window.height_px}"
         row(drawing, f"{seconds:.0f} s", size, *(accuracy(model, folder) for folder in folders))
     intruders_staged(model, scratch)
