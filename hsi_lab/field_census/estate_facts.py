@@ -71,7 +71,7 @@ class EstateFacts:
 
     def to_dict(self) -> dict[str, Any]:
         blocks = [vars(block) | {"outline": shapely.to_wkb(block.outline, hex=True)} for block in self.blocks]
-        return vars(self) | {"blocks": blocks}
+        return vars(self) | {"blocks": blocks, "weather": vars(self.weather)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:

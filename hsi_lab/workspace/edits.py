@@ -1,6 +1,7 @@
 """A person's edits, anchored to places in a shot so that they fit any later result. Geometry only."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self, TypeAlias
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from calibration.scale import Scale
 from classifiers.model import UNKNOWN
-from hsi_lab.finding.specimen import Kind, Outline, measure
+from hsi_lab.finding.specimen import Kind, Outline, Specimen, measure, measure_span
 from hsi_lab.pipeline.results import Box, Larva, State
 
 Point: TypeAlias = tuple[float, float]
@@ -46,10 +47,12 @@ class Piece:
         """Its outline, or a small ring around a click."""
         return self.points if len(self.outline) > 2 else _MARKER + self.points[0]
 
-    def larva(self, number: int, scale: Scale | None) -> Larva:
-        """Measure it as a larva, which is not staged."""
+    def larva(self, number: int, scale: Scale | None, *, is_cut: bool = False) -> Larva:
+        """Measure it as a larva, which is not staged. `is_cut` says that a split or a merge outlined it."""
         flags = ("edge",) if self.at_edge else ()
         if (measured := measure(self.points) if len(self.outline) > 2 else None) is not None:
+            if is_cut:
+                measured = _along_its_axis(measured)
             larva = Larva.of(number, replace(measured, kind=self.kind, count=self.count, flags=flags), scale)
         else:
             x_px, y_px = self.points.mean(axis=0).tolist()
@@ -245,6 +248,15 @@ def mask_of(
         if margin_px:
             cv2.polylines(mask, points, isClosed=True, color=1, thickness=2 * margin_px)
     return mask
+
+
+def _along_its_axis(specimen: Specimen) -> Specimen:
+    """Measure a straight piece again, since its greatest span would run to a corner of the cut."""
+    straight = measure_span(specimen.outline)
+    if straight is None or straight.length_px != specimen.length_px:  # it is curled
+        return specimen
+    along_px = specimen.outline @ (math.cos(specimen.angle_rad), math.sin(specimen.angle_rad))
+    return replace(specimen, length_px=float(np.ptp(along_px)) + 1)  # outlines run through pixel centres
 
 
 def _largest_outline(mask: np.ndarray) -> np.ndarray:

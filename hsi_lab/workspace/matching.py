@@ -67,7 +67,7 @@ class _Corrector:
             for place in edit.places:
                 _take_from_clump(near, place)
         if edit.becomes is not None:
-            there = self._replace(there, edit.becomes)
+            there = self._replace(there, edit.becomes, is_cut=True)
         elif not there or (len(there) > 1 and _confirms_one_larva(edit)):
             there = self._replace(there, edit.places)
         for larva in there:
@@ -134,14 +134,16 @@ class _Corrector:
             if x <= centre[0] <= x + width and y <= centre[1] <= y + height
         )
 
-    def _replace(self, larvae: Sequence[Larva], pieces: Sequence[Piece]) -> list[Larva]:
+    def _replace(
+        self, larvae: Sequence[Larva], pieces: Sequence[Piece], *, is_cut: bool = False
+    ) -> list[Larva]:
         free_numbers = [self.larvae.pop(larva.number).number for larva in larvae]
         added = []
         for piece in pieces:
             if not free_numbers:
                 self._last_number += 1
                 free_numbers.append(self._last_number)
-            larva = piece.larva(free_numbers.pop(0), self._scale)
+            larva = piece.larva(free_numbers.pop(0), self._scale, is_cut=is_cut)
             self.larvae[larva.number] = larva
             self._boxes[larva.number] = cv2.boundingRect(larva.outline)
             added.append(larva)

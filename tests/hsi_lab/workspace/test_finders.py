@@ -61,7 +61,7 @@ def test_a_workspace_keeps_a_finder_and_its_errors_without_its_folder(strict, cl
     [shot] = hsi_lab.score("a.hdr", workspace="moved").shots
     with hsi_lab.Workspace("moved") as workspace:
         assert (shot.count, workspace.finders.errors(shot.finder)) == (0, ERRORS)
-    assert cli("models", "list", "-w", "moved").stdout.split()[-4:] == ["current", "90.0%", "75.0%", "1"]
+    assert "current 90.0% 75.0% 1" in " ".join(cli("models", "list", "-w", "moved").stdout.split())
     cli("models", "use", "general", "-w", "moved")
     assert hsi_lab.score("a.hdr", workspace="moved").shots[0].count == 4
 

@@ -104,7 +104,5 @@ def test_two_models_are_compared_on_stored_predictions(simulated, cli):
     found = hsi_lab.compare_models("length", "starter").disagreements
     assert [(each.first.predicted, each.second.predicted) for each in found] == differing != []
     assert f"{len(differing)} of 30 larvae" in cli("models", "compare", "length", "starter").stdout
-    assert [line.split()[0] for line in cli("models", "list").stdout.splitlines()[1:]] == [
-        "length",
-        "starter",
-    ]
+    listed = [line.split()[0] for line in cli("models", "list").stdout.splitlines() if line]
+    assert listed == ["Model", "length", "starter", "Finder", "general"]
