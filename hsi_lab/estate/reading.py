@@ -11,6 +11,7 @@ import shapely
 
 from acquisition.errors import HsiLabError
 from acquisition.files import replacing
+from acquisition.numbers import parse_number
 from hsi_lab.base.defaults import ESTATE_FILE
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.documents.sheets import heading_key, read_sheet
@@ -195,7 +196,7 @@ def _number(where: str, field: str, value: object) -> float | None:
     if not (text := _text(value)):
         return None
     try:
-        number = float(text.replace(",", "."))
+        number = parse_number(text)
     except ValueError:
         number = math.nan
     if not 0 <= number <= _NUMBERS[field]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from classifiers.species import Range, Species
 from hsi_lab.field_census.forecast.development import DateRange, LifeCycle, ThermalClock
-from hsi_lab.field_census.forecast.pace import PaceFit, advance_between
+from hsi_lab.field_census.forecast.pace import BroodTrack, PaceFit, advance_between
 from hsi_lab.field_census.forecast.weather import Weather
 from hsi_lab.field_census.rules import stages_of, treatable_stages
 
@@ -18,7 +18,8 @@ Hindsight: TypeAlias = Literal["", "held", "sooner", "later"]
 
 _MAX_DAYS_BETWEEN_ROUNDS = 35
 _UNTIMED_HATCH_DAYS = 45  # how long a pupated block is watched where its species has no figures
-_FEW_PUPAE = 0.1  # of the threshold
+_FEW_PUPAE = 0.1  # of the threshold, or of the larvae
+_MAX_GROWTH = 2.0
 
 
 class Brood(NamedTuple):
@@ -107,15 +108,18 @@ class _Forecaster:
 
     def paces(self, histories: Sequence[Sequence[Brood]], days: Sequence[date]) -> dict[date, Range | None]:
         """Return the pace as it was known on each day."""
-        pairs: dict[date, list[tuple[float, float]]] = {day: [] for day in days}
+        pairs: dict[date, list[tuple[BroodTrack, float, float]]] = {day: [] for day in days}
         for history in histories:
+            track = BroodTrack()
             for before, after in pairwise(history):
-                if (advance := self._advance(before, after)) is not None:
-                    pairs[after.day].append((advance, self._clock.between(before.day, after.day)))
+                if (advance := self._advance(before, after)) is None:
+                    track = BroodTrack()
+                else:
+                    pairs[after.day].append((track, advance, self._clock.between(before.day, after.day)))
         fit, paces = PaceFit(), {}
         for day in days:
-            for advance, elapsed in pairs[day]:
-                fit.add(advance, elapsed)
+            for pair in pairs[day]:
+                fit.add(*pair)
             paces[day] = fit.interval
         return paces
 
@@ -134,17 +138,21 @@ class _Forecaster:
         cycle = self._cycles[pace]
         has_pupated = self._has_pupated(brood)
         until_hatch = self._until_hatch(brood, cycle, has_pupated=has_pupated)
-        treat_by = None
-        if until_hatch and cycle.stages and self._treatable:
-            growing_days = sum(shortest for shortest, _ in cycle.stages[: self._treatable])
-            treat_by = self._clock.after(brood.day, (until_hatch[0] + growing_days,) * 2)
         return Outlook(
             window=self._window(brood, cycle),
             hatch=self._clock.after(brood.day, until_hatch) if until_hatch else None,
-            treat_hatch_by=treat_by.earliest if treat_by else None,
+            treat_hatch_by=self._too_old_by(brood.day, until_hatch[0], cycle) if until_hatch else None,
             pupated_on=brood.day if has_pupated else None,
             pace=pace,
         )
+
+    def _too_old_by(self, day: date, until_hatch: float, cycle: LifeCycle) -> date | None:
+        """Return the first day on which a larva that hatches so many usual days from `day` may be too old."""
+        if not (cycle.stages and self._treatable):
+            return None
+        usual_days = until_hatch + sum(shortest for shortest, _ in cycle.stages[: self._treatable])
+        dates = self._clock.after(day, (usual_days, usual_days))
+        return dates.earliest if dates else None
 
     def _window(self, brood: Brood, cycle: LifeCycle) -> TreatmentWindow | None:
         """Over half have outgrown treatment once the middle larva has."""
@@ -196,10 +204,13 @@ class _Forecaster:
         end = earlier.hatch.latest if earlier.hatch else pupated_on + timedelta(_UNTIMED_HATCH_DAYS)
         if brood.day >= end:
             return outlook
+        treat_by = earlier.treat_hatch_by
+        if treat_by and brood.verdict == "below":  # so most of the hatch is still to come
+            treat_by = max(treat_by, self._too_old_by(brood.day, 0, self._cycles[outlook.pace]) or treat_by)
         return replace(
             outlook,
             hatch=earlier.hatch,
-            treat_hatch_by=earlier.treat_hatch_by,
+            treat_hatch_by=treat_by,
             pupated_on=pupated_on,
             is_presumed=is_presumed,
         )
@@ -225,8 +236,9 @@ class _Forecaster:
 
     def _advance(self, before: Brood, after: Brood) -> float | None:
         stage_days = self._cycles[None].typical_days
-        # Once the oldest have pupated, the larvae that are left look younger than the brood is.
-        if not (stage_days and self._is_same_brood(before, after)) or after.pupae > _FEW_PUPAE * after.larvae:
+        # While some are still hatching, or once the oldest have pupated, a brood looks younger than it is.
+        is_changing = after.larvae > _MAX_GROWTH * before.larvae or after.pupae > _FEW_PUPAE * after.larvae
+        if is_changing or not (stage_days and self._is_same_brood(before, after)):
             return None
         return advance_between(before.shares or (), after.shares or (), stage_days)
 

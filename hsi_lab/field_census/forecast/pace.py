@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
 from scipy.special import stdtrit
@@ -10,8 +11,9 @@ from classifiers.species import Range
 
 MIN_PAIRS = 3
 
-_PLAUSIBLE = (0.3, 3.0)
-_MAX_SPREAD = 2.0  # the fastest over the slowest; a vaguer fit is no better than the species' figures
+_PLAUSIBLE = (0.3, 4.0)
+# The fastest over the slowest. A vaguer fit is used only if it rules the typical rate out.
+_MAX_SPREAD = 2.0
 _LEAST_MARGIN = 0.1  # blocks and generations differ, however many rounds there are
 _MOST_IN_LAST_STAGE = 0.5
 
@@ -34,44 +36,61 @@ def advance_between(
     return None if is_new_generation or after[-1] > _MOST_IN_LAST_STAGE else advance
 
 
-class PaceFit:
-    """The ratio of the development seen to the time that passed, over the pairs of rounds added so far.
+@dataclass
+class BroodTrack:
+    """One brood through consecutive rounds, with its time and age counted from the first."""
 
-    >>> fit = PaceFit()
-    >>> for advance in (20, 21, 22, 21):
-    ...     fit.add(advance, elapsed=14)
-    >>> fit.pace, [round(each, 2) for each in fit.interval]
-    (1.5, [1.35, 1.65])
+    rounds: int = 1
+    time: float = 0.0
+    age: float = 0.0
+    mean_time: float = 0.0
+    mean_age: float = 0.0
+
+
+class PaceFit:
+    """A least-squares line of age on time, with one slope for all broods and an intercept for each.
+
+    >>> fit, brood = PaceFit(), BroodTrack()
+    >>> for advance in (21, 20, 22):
+    ...     fit.add(brood, advance, elapsed=14)
+    >>> [round(each, 1) for each in (fit.pace, *fit.interval)]
+    [1.5, 1.3, 1.6]
     """
 
     def __init__(self) -> None:
         self.pairs = 0
-        self._advance = self._elapsed = 0.0
-        self._advance_squared = self._product = self._elapsed_squared = 0.0
+        self._time_squares = self._products = self._age_squares = 0.0
 
-    def add(self, advance: float, elapsed: float) -> None:
-        """Add a pair of rounds, with both figures in the same unit."""
+    def add(self, brood: BroodTrack, advance: float, elapsed: float) -> None:
+        """Add a brood's next round. Both figures are in one unit. The sums are updated as by Welford."""
         self.pairs += 1
-        self._advance += advance
-        self._elapsed += elapsed
-        self._advance_squared += advance**2
-        self._product += advance * elapsed
-        self._elapsed_squared += elapsed**2
+        brood.rounds += 1
+        brood.time += elapsed
+        brood.age += advance
+        time_step = brood.time - brood.mean_time
+        age_step = brood.age - brood.mean_age
+        brood.mean_time += time_step / brood.rounds
+        brood.mean_age += age_step / brood.rounds
+        weight = 1 - 1 / brood.rounds
+        self._time_squares += weight * time_step**2
+        self._products += weight * time_step * age_step
+        self._age_squares += weight * age_step**2
 
     @property
     def pace(self) -> float:
         """1 where larvae develop at the species' typical rate, and 2 at twice that."""
-        return self._advance / self._elapsed
+        return self._products / self._time_squares
 
     @property
     def interval(self) -> Range | None:
         """The pace's 95% interval; None while it is too vague to use, or where generations overlap."""
-        if self.pairs < MIN_PAIRS or not self._elapsed:
+        if self.pairs < MIN_PAIRS or not self._time_squares:
             return None
         pace = self.pace
-        residuals = self._advance_squared - 2 * pace * self._product + pace**2 * self._elapsed_squared
-        error = math.sqrt(max(residuals, 0) * self.pairs / (self.pairs - 1)) / self._elapsed
+        residual_variance = max(self._age_squares - pace * self._products, 0) / (self.pairs - 1)
+        error = math.sqrt(residual_variance / self._time_squares)
         margin = max(float(stdtrit(self.pairs - 1, 0.975)) * error, _LEAST_MARGIN * pace)
         slowest, fastest = pace - margin, pace + margin
-        is_usable = _PLAUSIBLE[0] < slowest and fastest < min(_PLAUSIBLE[1], _MAX_SPREAD * slowest)
-        return (slowest, fastest) if is_usable else None
+        is_plausible = _PLAUSIBLE[0] < slowest and fastest < _PLAUSIBLE[1]
+        is_informative = fastest < _MAX_SPREAD * slowest or not slowest < 1 < fastest
+        return (slowest, fastest) if is_plausible and is_informative else None

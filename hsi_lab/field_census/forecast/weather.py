@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.errors import HsiLabError, UsageError
+from acquisition.numbers import parse_number
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.documents.sheets import Sheet, heading_key, read_sheet
 from hsi_lab.field_census.register.dates import DateOrder
@@ -62,7 +63,7 @@ class Weather:
 def weather_of(temperature: float | AnyPath, order: DateOrder | None = None) -> Weather:
     """Take a mean in °C, or read a table of dates with their mean, or their minimum and maximum."""
     try:
-        mean_c = float(str(temperature).replace(",", ".").rstrip("°Cc "))
+        mean_c = parse_number(str(temperature).rstrip("°Cc "))
     except ValueError:
         return _read(Path(str(temperature)), order)
     if not 0 < mean_c < _PLAUSIBLE_C[1]:

@@ -21,7 +21,7 @@ from hsi_lab.field_census.report.fonts import REGULAR, markup, register_fonts
 from hsi_lab.pipeline.codes import code_modules
 
 
-class _Place(NamedTuple):
+class _CodeSlot(NamedTuple):
     """Where a code and the text to its right go, in mm from the page's centre, with y down."""
 
     left: float
@@ -31,24 +31,24 @@ class _Place(NamedTuple):
     font_pt: float
 
 
-_PLACE_ON_MAT = {"a4": _Place(-56, -136, 34, 66, 11), "bench": _Place(-38, -63, 20, 45, 7)}
+_SLOT_ON_MAT = {"a4": _CodeSlot(-56, -136, 34, 66, 11), "bench": _CodeSlot(-38, -63, 20, 45, 7)}
 _LABEL_MM = (70, 37)  # 24 to a sheet: the commonest self-adhesive labels
 _LABELS_ACROSS, _LABELS_DOWN = 3, 8
 _LABEL_CODE_MM, _LABEL_MARGIN_MM = 24, 6.5
 _CHECK_BAR_MM = 100
 _MAX_NAME_LENGTH = 36
-_GREY = 0.3
+_GREY = 0.55
 
 
 def write_pages(path: Path, plans: Sequence[BlockPlan], mat_name: str, say: Phrases) -> None:
     """Write a scale target for each planned frond. `mat_name` is ``a4`` for phones, or ``bench``."""
     with _pdf(path, say("kit.pages")) as canvas:
         canvas.beginForm("mat")
-        _draw_mat(canvas, MATS[mat_name], say)
+        _draw_mat(canvas, MATS[mat_name])
         canvas.endForm()
         for plan, palm in _fronds(plans):
             canvas.doForm("mat")
-            _draw_code(canvas, _PLACE_ON_MAT[mat_name], plan, palm, say)
+            _draw_code(canvas, _SLOT_ON_MAT[mat_name], plan, palm, say)
             canvas.showPage()
 
 
@@ -62,10 +62,10 @@ def write_labels(path: Path, plans: Sequence[BlockPlan], say: Phrases) -> None:
                 canvas.showPage()
             left = (across - _LABELS_ACROSS / 2) * width_mm
             top = (down - _LABELS_DOWN / 2) * height_mm
-            place = _Place(
+            slot = _CodeSlot(
                 left + _LABEL_MARGIN_MM, top + _LABEL_MARGIN_MM, _LABEL_CODE_MM, left + width_mm - 3, 7
             )
-            _draw_code(canvas, place, plan, palm, say)
+            _draw_code(canvas, slot, plan, palm, say)
 
 
 def _fronds(plans: Sequence[BlockPlan]) -> Iterator[tuple[BlockPlan, PlannedPalm]]:
@@ -87,7 +87,7 @@ def _point(x_mm: float, y_mm: float) -> tuple[float, float]:
     return A4[0] / 2 + x_mm * mm, A4[1] / 2 - y_mm * mm
 
 
-def _draw_mat(canvas: Any, mat: Mat, say: Phrases) -> None:
+def _draw_mat(canvas: Any, mat: Mat) -> None:
     cells = marker_dictionary().markerSize + 2
     for marker in range(len(mat.centres_mm)):
         is_black = cv2.aruco.generateImageMarker(marker_dictionary(), mat.first_id + marker, cells) == 0
@@ -98,24 +98,24 @@ def _draw_mat(canvas: Any, mat: Mat, say: Phrases) -> None:
     canvas.setLineWidth(0.6)
     canvas.line(*_point(-_CHECK_BAR_MM / 2, top_mm), *_point(_CHECK_BAR_MM / 2, top_mm))
     canvas.setFillGray(_GREY)
-    canvas.setFont(REGULAR, 7)
-    for index, line in enumerate(say("kit.caption", length=_CHECK_BAR_MM).splitlines()):
-        canvas.drawCentredString(*_point(0, top_mm + 5 + 4 * index), line)
+    # No sentences here: a small word, blurred in a photo, looks like a larva.
+    canvas.setFont(REGULAR, 16)
+    canvas.drawCentredString(*_point(0, top_mm + 8), f"{_CHECK_BAR_MM} mm")
 
 
-def _draw_code(canvas: Any, place: _Place, plan: BlockPlan, palm: PlannedPalm, say: Phrases) -> None:
-    _draw_squares(canvas, code_modules(plan.code(palm)), place.left, place.top, place.side)
+def _draw_code(canvas: Any, slot: _CodeSlot, plan: BlockPlan, palm: PlannedPalm, say: Phrases) -> None:
+    _draw_squares(canvas, code_modules(plan.code(palm)), slot.left, slot.top, slot.side)
     lines = [
         plan.block.estate[:_MAX_NAME_LENGTH],
         say("kit.block", name=plan.block.name[:_MAX_NAME_LENGTH]),
         say("kit.palm", row=palm.row, palm=palm.number),
         say("kit.frond", frond=plan.frond),
     ]
-    style = ParagraphStyle("code", fontName=REGULAR, fontSize=place.font_pt, leading=1.35 * place.font_pt)
+    style = ParagraphStyle("code", fontName=REGULAR, fontSize=slot.font_pt, leading=1.35 * slot.font_pt)
     text = Paragraph("<br/>".join(map(markup, filter(None, lines))), style)
-    left = place.left + 1.16 * place.side  # a code needs a white border
-    _, height_pt = text.wrap((place.right - left) * mm, A4[1])
-    text.drawOn(canvas, *_point(left, place.top + height_pt / mm))
+    left = slot.left + 1.16 * slot.side  # a code needs a white border
+    _, height_pt = text.wrap((slot.right - left) * mm, A4[1])
+    text.drawOn(canvas, *_point(left, slot.top + height_pt / mm))
 
 
 def _draw_squares(canvas: Any, is_black: NDArray[np.bool_], left: float, top: float, side_mm: float) -> None:

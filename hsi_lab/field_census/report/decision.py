@@ -118,6 +118,8 @@ def land_to_treat(jobs: Sequence[TreatmentJob], issued: date, say: Phrases) -> s
             say("order.afterwards", hectares=say.number(sum(by_day[day] for day in later)), day=later[0])
         )
     text = say("order.land", hectares=say.number(sum(by_day.values())), parts="; ".join(parts))
+    if len(parts) == 1:
+        text = say("order.land_at_once", part=parts[0])
     unknown = sum(not job.hectares for job in jobs)
     return f"{text} {say('order.unknown', count=unknown)}" if unknown else text
 

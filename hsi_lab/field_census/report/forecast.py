@@ -29,7 +29,7 @@ def forecast_parts(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> lis
         for each in species_in(blocks)
         if not each.base_temperature_c
     ]
-    names = ("outgrow", "hatch", "count", "treat_hatch_by", "earlier")
+    names = ("outgrow", "hatch", "treat_hatch_by", "count", "earlier")
     headings = [say("column.block"), *(say(f"forecast.{name}") for name in names)]
     return [
         Text(" ".join(intro), "quiet"),
@@ -50,8 +50,8 @@ def _forecast_cells(block: Block, say: Phrases) -> list[Cell]:
     return [
         Cell(outgrow),
         Cell(hatching, is_bold=has_pupated, tone="pupated" if has_pupated else ""),
-        Cell(say.day(block.latest.next_census)),
         Cell(say.day(outlook.treat_hatch_by) if outlook.treat_hatch_by else "–"),
+        Cell(say.day(block.latest.next_census)),
         _last_checked(block, say),
     ]
 
