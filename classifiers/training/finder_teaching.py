@@ -19,10 +19,10 @@ from classifiers.training.finder_network import DeployedFinder, FinderNetwork
 
 _LEARNING_RATE = 0.005
 _ZOOM_SPREAD, _STRETCH_SPREAD = 0.22, 0.06  # as logarithms
-_SHARES_OF_WINDOWS = (0.5, 0.3, 0.2)  # at a specimen, at a false find, and anywhere
-_HUNTS_AT = (0.15, 0.5)  # shares of the training, after which false finds are sought
+_SHARES_OF_WINDOWS = (0.45, 0.35, 0.2)  # at a specimen, at a false find, and anywhere
+_HUNTS_AT = (0.08, 0.3, 0.6)  # shares of the training, after which false finds are sought
 _MOST_HUNTED_PIXELS = 50_000_000
-_FALSE_CHANCE = 0.2
+_FALSE_CHANCE = 0.15
 _DRAWN_SCENES = 100
 _PLACES_PER_PICTURE = 500
 
@@ -77,14 +77,14 @@ class _WindowCutter:
             self._specimens.append(np.column_stack(np.unravel_index(firsts, lesson.objects.shape)))
             known = np.argwhere(lesson.contents[lesson.objects[::8, ::8]] != Content.UNKNOWN) * 8
             self._anywhere.append(rng.permutation(known)[:_PLACES_PER_PICTURE])
-        self._false_finds = list(self._anywhere)
+        self._false_finds: list[np.ndarray] = []
 
     def batches(self) -> Iterator[FinderBatch]:
         """Yield batches without end. One picture of each is drawn, so that print and shadows stay known."""
         rng = self._rng
         scenes = [_without_specimens(draw_scene(rng)) for _ in range(_DRAWN_SCENES)]
         while True:
-            kinds = (self._specimens, self._false_finds, self._anywhere)
+            kinds = (self._specimens, self._false_finds or self._anywhere, self._anywhere)
             windows = [
                 self._window(kinds[kind]) for kind in rng.choice(3, BATCH_SIZE - 1, p=_SHARES_OF_WINDOWS)
             ]
@@ -99,6 +99,7 @@ class _WindowCutter:
             pictures = torch.from_numpy(batch).to(device, memory_format=torch.channels_last)
             return np.asarray(deployed(pictures).cpu())
 
+        self._false_finds = self._false_finds or [places[:1] for places in self._anywhere]
         hunted_px = 0
         for index in self._rng.permutation(len(self._lessons)):
             lesson = self._lessons[index]
@@ -112,9 +113,7 @@ class _WindowCutter:
                 is_taken.view(np.uint8), np.ones((5, 5), np.uint8)
             )
             centres = cv2.connectedComponentsWithStats(is_false.view(np.uint8))[3][1:]
-            self._false_finds[index] = centres[:, ::-1] * CELL_PX
-        if not any(map(len, self._false_finds)):
-            self._false_finds = list(self._anywhere)
+            self._false_finds[index] = np.concatenate([self._false_finds[index], centres[:, ::-1] * CELL_PX])
         network.train()
 
     def _window(self, places: Sequence[np.ndarray]) -> LabelledPicture:
@@ -133,7 +132,15 @@ class _WindowCutter:
         objects = cv2.warpAffine(
             lesson.objects, transform, size_px, flags=cv2.INTER_NEAREST, borderValue=(unknown,)
         )
-        return LabelledPicture(picture, objects, lesson.contents)  # type: ignore[arg-type]
+        return LabelledPicture(_on_another_day(picture, rng), objects, lesson.contents)  # type: ignore[arg-type]
+
+
+def _on_another_day(picture: np.ndarray, rng: Generator) -> np.ndarray:
+    """Change a picture's saturation, haze and focus."""
+    saturation, haze = np.exp(rng.normal(0, 0.2)), max(rng.normal(0, 0.15), -0.05)
+    mixing = (1 - haze) * (saturation * np.eye(3) + (1 - saturation) / 3)
+    picture = cv2.transform(picture, np.column_stack([mixing, np.full(3, 200 * haze)]))
+    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.1)) if rng.random() < 0.2 else picture
 
 
 def _without_specimens(scene: LabelledPicture) -> LabelledPicture:

@@ -13,7 +13,8 @@ _LEAST_COVER = 0.2
 _SAME_CENTRE_SHARE_OF_SIZE = 0.36
 _FURTHEST_VOTE_SHARE_OF_SIZE = 1.0
 _LEAST_MASS = 0.22
-_MOST_MASS_OF_ONE = 1.2
+_MOST_MASS_OF_ONE = 1.4
+_MOST_MASS_OF_A_FRAGMENT = 0.52
 _MARGIN_CELLS = 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -118,7 +119,8 @@ def _rejoined(number_map: np.ndarray, masses: np.ndarray) -> np.ndarray:
     pairs = set(zip(number_map[is_border].tolist(), highest[is_border].tolist(), strict=True))
     for pair in sorted(pairs, key=lambda pair: (masses[pair[0]] + masses[pair[1]], pair)):
         first, second = renumbered[pair[0]], renumbered[pair[1]]
-        if first != second and masses[first] + masses[second] < _MOST_MASS_OF_ONE:
+        lighter, heavier = sorted((masses[first], masses[second]))
+        if first != second and (lighter < _MOST_MASS_OF_A_FRAGMENT or lighter + heavier < _MOST_MASS_OF_ONE):
             masses[first] += masses[second]
             renumbered[renumbered == second] = first
     return renumbered

@@ -14,23 +14,22 @@ _MOST_GROUND_RATIO = 3.0  # more than the deepest shadow makes
 _DARK_LEVEL = 0.03
 
 
-def judged(traced: Traced, threshold: float, frame_shape: tuple[int, ...]) -> Specimen:
+def judged(traced: Traced, threshold: float) -> Specimen:
     """Make an object a larva, a clump or another thing, and give it its flags."""
-    candidate, outline = traced.candidate, traced.shape.outline
+    candidate = traced.candidate
     is_larva = candidate.chance >= threshold
-    is_clump = is_larva and candidate.mass >= _LEAST_CLUMP_MASS
+    heaped = traced.heaped or round(candidate.mass)
+    is_clump = is_larva and (traced.heaped > 0 or candidate.mass >= _LEAST_CLUMP_MASS)
     is_close_call = abs(candidate.chance - threshold) < _CLOSE_CALL
     states = {
-        "edge": outline.min() == 0 or bool((outline.max(axis=0)[::-1] + 1 >= frame_shape).any()),
+        "edge": traced.is_cut,
         "touching": traced.is_touching and is_larva and not is_clump,
         "clump": is_clump,
         DOUBTFUL: is_close_call or (is_larva and not is_clump and candidate.sureness < _LEAST_SURENESS),
     }
     flags = tuple(flag for flag, applies in states.items() if applies)
     if is_clump:
-        return replace(
-            traced.shape, kind="clump", count=round(candidate.mass), chance=candidate.chance, flags=flags
-        )
+        return replace(traced.shape, kind="clump", count=heaped, chance=candidate.chance, flags=flags)
     kind = "larva" if is_larva else "other"
     return replace(traced.shape, kind=kind, count=int(is_larva), chance=candidate.chance, flags=flags)  # type: ignore[arg-type]
 

@@ -20,15 +20,21 @@ _MOST_COVER_OF_GROUND = 0.05
 _LEAST_PART_SHARE = 0.15
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Traced:
     """A candidate, outlined and measured in the frame's pixels."""
 
     candidate: Candidate
     shape: Specimen
     is_touching: bool
+    is_cut: bool
+    """By the frame's edge."""
     ground_level: float
     """The brightness around it, as a share of white."""
+    is_solid: bool
+    """Whether it was seen in one piece, with nothing pale across it."""
+    heaped: int = 0
+    """The estimated number of specimens, if it is a heap."""
 
 
 def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
@@ -60,8 +66,11 @@ def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
         return None
     outline = (parts[0] if len(parts) == 1 else _joined(parts, inside.shape))[:, 0]
     is_touching = bool((others[outline[:, 1], outline[:, 0]] > 0.25).any())
-    shape = measure((outline * step + (left, top) + view.corner_px).astype(np.int32))
-    return shape and Traced(candidate, shape, is_touching, max(float(ground_colour.max()), 0) / view.white)
+    outline = (outline * step + (left, top) + view.corner_px).astype(np.int32)
+    is_cut = outline.min() == 0 or bool((outline.max(axis=0)[::-1] + step >= view.frame_shape).any())
+    shape = measure(outline)
+    ground_level = max(float(ground_colour.max()), 0) / view.white
+    return shape and Traced(candidate, shape, is_touching, is_cut, ground_level, is_solid=len(parts) == 1)
 
 
 def _mean_colour(patch: Floats, mask: np.ndarray) -> Floats:

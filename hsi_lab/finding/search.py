@@ -4,18 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from acquisition.planes import Planes
 from classifiers.finder.network import Finder, load_finder
 from classifiers.species import Species, default_species
 from hsi_lab.finding.ground import is_plain
 from hsi_lab.finding.judging import judged, with_the_bench_in_doubt
 from hsi_lab.finding.look import Look
+from hsi_lab.finding.mending import with_curls_joined, with_heaps_estimated, with_pairs_parted
 from hsi_lab.finding.outlines import Traced, trace
-from hsi_lab.finding.sizing import look_as_taught, look_at_any_size, look_by_scale, without_specks
+from hsi_lab.finding.sizing import (
+    look_as_taught,
+    look_at_any_size,
+    look_by_scale,
+    without_frass,
+    without_specks,
+)
 from hsi_lab.finding.specimen import DOUBTFUL, Outline, Specimen
 from hsi_lab.finding.view import View, holds
 
-_SHORTEST_SHARE = 0.6  # of the species' least length; anything shorter is frass
 _MOST_BUSY_SHARE = 0.3
 _CLEAR_CHANCE = 0.95
 _MANY = 15
@@ -80,23 +88,17 @@ def find_larvae(
     if view.white <= 0:
         return None
     length_range_mm = (species or default_species()).length_range_mm
-    if finder.card.size:
+    lengths_px = np.divide(length_range_mm, mm_per_px).tolist() if length_range_mm and mm_per_px else None
+    if finder.card.size:  # it has learnt what counts, at what size and on which grounds
         look = look_as_taught(view, finder.card.size, mm_per_px, finder)
         objects = _outlined(look, view)
-    elif mm_per_px and length_range_mm:
-        look = look_by_scale(view, math.sqrt(math.prod(length_range_mm)) / mm_per_px, finder)
-        objects = _outlined(look, view)
+    elif lengths_px:
+        look = look_by_scale(view, math.sqrt(math.prod(lengths_px)), finder)
+        objects = _mended(without_frass(_outlined(look, view), lengths_px[0]), region, lengths_px[1])
     else:
         look = look_at_any_size(view, finder)
-        objects = without_specks(_outlined(look, view), look, view)
-    if region is None and not finder.card.size:
-        objects = with_the_bench_in_doubt(objects)
-    seen = [judged(each, finder.card.threshold, view.frame_shape) for each in objects]
-    if mm_per_px and length_range_mm and not finder.card.size:
-        shortest_px = _SHORTEST_SHARE * length_range_mm[0] / mm_per_px
-        seen = [
-            each for each in seen if each.length_px >= shortest_px or ("edge" in each.flags and each.count)
-        ]
+        objects = _mended(without_specks(_outlined(look, view), look, view), region, None)
+    seen = [judged(each, finder.card.threshold) for each in objects]
     if printed is not None:
         seen = [
             each for each in seen if each.chance > _CLEAR_CHANCE or not holds(printed, each.x_px, each.y_px)
@@ -104,7 +106,10 @@ def find_larvae(
     seen.sort(key=lambda each: (round(each.y_px), each.x_px))
     specimens = [each for each in seen if each.count]
     is_busy = look.busy_share > _MOST_BUSY_SHARE
-    if not (finder.card.size or _are_convincing(specimens)) and (is_busy or not is_plain(view)):
+    # A region is the printed page, or a person's word that the tray is there.
+    if not (finder.card.size or _are_convincing(specimens)) and (
+        is_busy or (region is None and not is_plain(view))
+    ):
         return None
     doubts = sum(DOUBTFUL in each.flags for each in specimens)
     return Finding(
@@ -119,7 +124,12 @@ def _outlined(look: Look, view: View) -> list[Traced]:
     return [traced for candidate in look.candidates if (traced := trace(candidate, look, view))]
 
 
+def _mended(objects: list[Traced], region: Outline | None, longest_px: float | None) -> list[Traced]:
+    objects = with_heaps_estimated(with_pairs_parted(with_curls_joined(objects)), longest_px)
+    return with_the_bench_in_doubt(objects) if region is None else objects
+
+
 def _are_convincing(specimens: list[Specimen]) -> bool:
     """Tell whether the specimens themselves prove that this is a tray, whatever its ground looks like."""
-    clear = sum(each.chance > _CLEAR_CHANCE and not each.flags for each in specimens)
+    clear = sum(each.chance > _CLEAR_CHANCE and DOUBTFUL not in each.flags for each in specimens)
     return clear > len(specimens) / 2 or clear >= _MANY

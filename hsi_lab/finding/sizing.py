@@ -21,6 +21,7 @@ _COARSEST_SIDE_PX = 56
 _ALWAYS_SEARCHED_PIXELS = 600_000
 _SURE = 0.6
 _SMALLEST_SHARE_OF_TYPICAL = 0.2
+_FRASS_SHARE_OF_SHORTEST = 0.6
 _SHORTEST_PX = 8
 _SHORTEST_ROUND_SHARE = 0.02  # of the frame's side
 _ROUND_ASPECT = 1.9
@@ -77,6 +78,16 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
     # Enlarging shows nothing new, and makes soft-edged specimens of crumbs.
     zoom = min(BEST_SIZE_PX / size_px, max(_LEAST_SIZE_PX / size_px, 1))
     return _refocused(view, min(looks, key=lambda look: abs(math.log(look.zoom / zoom))), zoom, finder)
+
+
+def without_frass(objects: list[Traced], shortest_px: float) -> list[Traced]:
+    """Leave out what is far shorter than the species' shortest, unless the frame's edge cuts it."""
+    return [
+        each
+        for each in objects
+        if each.shape.length_px >= _FRASS_SHARE_OF_SHORTEST * shortest_px
+        or (each.is_cut and each.candidate.chance > 0.5)
+    ]
 
 
 def without_specks(objects: list[Traced], look: Look, view: View) -> list[Traced]:
