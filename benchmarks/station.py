@@ -1,13 +1,17 @@
-"""The real window on replayed, simulated 1000×1000×125 cubes, a different one in each frame.
+"""The real window on replayed, simulated 1000×1000×125 cubes, with its tables open on a large workspace.
 
-    python -m benchmarks.station [FRAMES]
+    python -m benchmarks.station [FRAMES] [SHOTS]
 
-Needs a display (Xvfb will do) and 3 GB of scratch space. The default 10,000 frames take about 7 minutes.
+Each frame differs from the last, and the table of fronds is sorted anew every few seconds. It needs a
+display (Xvfb will do) and 3 GB of scratch space. The default 10,000 frames take about 7 minutes.
+On a busy machine, only the rows of processor time mean anything.
 """
 
+import itertools
 import sys
 import tempfile
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +19,7 @@ from PyQt5.QtCore import QTimer
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
+from benchmarks.archive import fill
 from benchmarks.harness import heading, machine, row
 from hsi_lab.station.controller import Station
 from hsi_lab.station.views.application import start_qt
@@ -22,64 +27,83 @@ from hsi_lab.station.views.image import FrameView
 from hsi_lab.station.views.window import StationWindow
 
 CAMERA_FRAMES_PER_S = 30
-WARM_UP_FRAMES = 100
+WARM_UP_FRAMES = 60
+PALMS_IN_A_BLOCK = 25
+BLOCKS = 40
+SORT_EVERY_MS = 3000
 
 
 def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
 
 
-def main(frames="10000"):
-    machine()
-    application, shown, ticks_s, memory_mb = start_qt(), [], [], []
+def fill_with_rounds(folder, count, shots):
+    """Record so many shots, as fortnightly rounds of 40 blocks that end today."""
+    fill(folder, count, shots)
+    with hsi_lab.Workspace(folder) as workspace, workspace.database.transaction():
+        stored = [shot.fingerprint for shot in workspace.fronds.contents(workspace.fronds.shot_ids())]
+        for number, fingerprint in enumerate(stored):
+            visit, palm = divmod(number, PALMS_IN_A_BLOCK)
+            rounds_ago, block = divmod(visit, BLOCKS)
+            day = date.today() - timedelta(days=14 * rounds_ago)
+            workspace.shots.describe([fingerprint], block=block + 1, palm=palm + 1, frond=17, date=day)
+
+
+def watch(application, window, frames):
+    """Run the window, and return a row for each frame painted and one for each beat of a 2 ms timer."""
+    painted, beats = [], []
     paint = FrameView.paintEvent
 
     def timed_paint(view, event):
         paint(view, event)
         scene = view.shown
-        if scene.shot and (not shown or shown[-1][0] != scene.source.taken_s):
-            assert all(larva.probabilities for larva in scene.shot.larvae if not larva.flags)
-            shown.append((scene.source.taken_s, time.monotonic()))
-            memory_mb.append(resident_mb())
-            if len(shown) == WARM_UP_FRAMES + int(frames):
+        if scene.shot and (not painted or painted[-1][0] != scene.source.taken_s):
+            assert all(larva.probabilities for larva in scene.shot.larvae if larva.count and not larva.flags)
+            painted.append((scene.source.taken_s, time.monotonic(), time.process_time(), resident_mb()))
+            if len(painted) == WARM_UP_FRAMES + frames:
                 application.quit()
 
     FrameView.paintEvent = timed_paint
+    table = window.tables.fronds
+    columns = itertools.cycle(range(len(table.table.headings)))
+    timers = [
+        QTimer(interval=2, timeout=lambda: beats.append((time.monotonic(), time.thread_time()))),
+        QTimer(interval=SORT_EVERY_MS, timeout=lambda: table.sort_by(next(columns))),
+    ]
+    window.show()
+    window.tabs.setCurrentWidget(table)
+    for timer in timers:
+        timer.start()
+    application.exec()
+    return np.array(painted[WARM_UP_FRAMES:]), np.array(beats)
+
+
+def main(frames="10000", shots="10000"):
+    machine()
+    application = start_qt()
     with tempfile.TemporaryDirectory() as scratch:
-        hsi_lab.simulate(Path(scratch, "cubes"), trays=12, mixed=True, layout="envi", seed=int(time.time()))
-        camera = ReplayCamera(Path(scratch, "cubes"), frames_per_s=CAMERA_FRAMES_PER_S, hold_s=0)
-        window = StationWindow(Station(camera, Path(scratch, "workspace")))
-        window.show()
-        # A stall is a gap between the ticks of a timer that asks for one every 2 ms.
-        heartbeat = QTimer(interval=2, timeout=lambda: ticks_s.append(time.monotonic()))
-        heartbeat.start()
-        application.exec()
+        cubes, workspace = Path(scratch, "cubes"), Path(scratch, "workspace")
+        hsi_lab.simulate(cubes, trays=12, mixed=True, layout="envi", seed=int(time.time()))
+        fill_with_rounds(workspace, int(shots), hsi_lab.score(cubes, workspace=Path(scratch, "few")).shots)
+        camera = ReplayCamera(cubes, frames_per_s=CAMERA_FRAMES_PER_S, hold_s=0)
+        window = StationWindow(Station(camera, workspace))
+        painted, beats = watch(application, window, int(frames))
+        assert len(window.tables.fronds.rows) == int(shots)
         window.close()
 
-    taken_s, painted_s = np.array(shown[WARM_UP_FRAMES:]).T
-    gaps_ms = 1000 * np.diff([tick_s for tick_s in ticks_s if tick_s > painted_s[0]])
-    tenth = len(painted_s) // 10
-    early_mb, late_mb = (np.median(part) for part in (memory_mb[WARM_UP_FRAMES:][:tenth], memory_mb[-tenth:]))
-    heading("", "Measured", "Target")
+    taken_s, painted_s, processor_s, memory_mb = painted.T
+    gaps_ms, busy_ms = 1000 * np.diff(beats[beats[:, 0] > painted_s[0]], axis=0).T
+    intervals, tenth = len(painted) - 1, len(painted) // 10
+    heading(f"With {int(shots):,} stored shots", "Measured")
+    row(f"Staged frames a second, of {CAMERA_FRAMES_PER_S} offered", f"{intervals / np.ptp(painted_s):.1f}")
+    row("Frame to overlay, 95th percentile", f"{1000 * np.percentile(painted_s - taken_s, 95):.0f} ms")
+    row("Longest stall of the window", f"{gaps_ms.max():.0f} ms ({(gaps_ms > 50).sum()} over 50 ms)")
+    row("Processor time for a frame, in all threads", f"{1000 * np.ptp(processor_s) / intervals:.0f} ms")
+    row("Most processor time in one step of the window's thread", f"{busy_ms.max():.0f} ms")
+    early_mb, late_mb = np.median(memory_mb[:tenth]), np.median(memory_mb[-tenth:])
     row(
-        f"Classified frames a second, of {CAMERA_FRAMES_PER_S} offered",
-        f"{(len(painted_s) - 1) / np.ptp(painted_s):.1f}",
-        "at least 20",
-    )
-    row(
-        "Frame to overlay, 95th percentile",
-        f"{1000 * np.percentile(painted_s - taken_s, 95):.0f} ms",
-        "under 100 ms",
-    )
-    row(
-        "Longest stall of the window",
-        f"{gaps_ms.max():.0f} ms ({(gaps_ms > 50).sum()} over 50 ms)",
-        "none over 50 ms",
-    )
-    row(
-        f"Memory in the first and last tenth of {len(painted_s):,} frames",
+        f"Memory in the first and last tenth of {len(painted):,} frames",
         f"{early_mb:.0f} and {late_mb:.0f} MB",
-        "flat",
     )
 
 

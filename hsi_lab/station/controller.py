@@ -199,16 +199,14 @@ class Station:
         return self.recorder.job.models.choose(simulated=simulated, photo=bool(shot and shot.is_photo))
 
     def use_model(self, folder: Path) -> None:
-        """Make a model the workspace's current one, and score with it from now on."""
+        """Make a model or a finder the workspace's current one, and score with it from now on."""
 
         def work(recorder: Recorder) -> str:
             name = recorder.workspace.models.use(folder).card.name
             recorder.use(None)
             return name
 
-        self.recorder.run(
-            work, lambda name: self.message.say(tr("{name} is now the current model.", name=name), "good")
-        )
+        self.recorder.run(work, lambda name: self.message.say(tr("{name} is now in use.", name=name), "good"))
 
     def set_threshold(self, larvae_per_frond: float) -> None:
         def work(recorder: Recorder) -> None:
@@ -269,6 +267,12 @@ class Station:
         out = self.folder / "models" / f"labels-{datetime.now():%Y%m%d-%H%M%S}"
         options = {"whole": current.card.whole} | options
         return self.start_task("train", out=out, compare_with=_name_for_loading(current), **options)
+
+    def start_teaching(self, **options: Any) -> BackgroundTask:
+        """Teach the finder on the shots and parts of shots that are marked as checked."""
+        return self.start_task(
+            "teach", out=self.folder / "models" / f"finder-{datetime.now():%Y%m%d-%H%M%S}", **options
+        )
 
     @property
     def _is_recording(self) -> bool:

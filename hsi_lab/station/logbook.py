@@ -8,7 +8,7 @@ from hsi_lab.field_census.tally import tally_of
 from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.frond_records import FrondRecord, review_queue
 from hsi_lab.station.language import tr, translatable
-from hsi_lab.station.tables import Table, TableRow, arranged, sorted_by
+from hsi_lab.station.tables import ShownTable, TableRow, arranged, sorted_by
 from hsi_lab.station.threads import Worker
 from hsi_lab.station.wording import STATES, frond_name, remarks, what_it_is
 from hsi_lab.workspace.workspace import Workspace
@@ -67,9 +67,9 @@ class Logbook:
     """
 
     def __init__(self, workspace: Path, on_error: Callable[[str], None]) -> None:
-        self.fronds: Table[FrondRecord] = Table(_FROND_HEADINGS, is_wanted=True)
-        self.larvae: Table[ListedLarva] = Table(_LARVA_HEADINGS)
-        self.queue: Table[FrondRecord] = Table(_QUEUE_HEADINGS)
+        self.fronds: ShownTable[FrondRecord] = ShownTable(_FROND_HEADINGS, is_wanted=True)
+        self.larvae: ShownTable[ListedLarva] = ShownTable(_LARVA_HEADINGS)
+        self.queue: ShownTable[FrondRecord] = ShownTable(_QUEUE_HEADINGS)
         self.lists_all_larvae = False
         self._workspace = workspace
         self._worker = Worker("logbook", on_error)
@@ -134,7 +134,7 @@ class Logbook:
                 return name, inputs, start
         return None
 
-    def _fill(self, table: Table[Any], rows: Callable[[], Sequence[TableRow[Any]]]) -> None:
+    def _fill(self, table: ShownTable[Any], rows: Callable[[], Sequence[TableRow[Any]]]) -> None:
         query = table.query
         self._worker.run(
             lambda: arranged(rows(), table.headings, query), lambda shown: setattr(table, "shown", shown)

@@ -16,7 +16,7 @@ from hsi_lab.station.messages import MessageLine
 from hsi_lab.station.recorder import Recorder, RecorderThread
 from hsi_lab.station.scene import Scene
 from hsi_lab.station.screen import Screen
-from hsi_lab.station.selection import Point, Selection
+from hsi_lab.station.selection import Point, Selection, outline_at
 from hsi_lab.station.shift import Shift
 from hsi_lab.station.wording import frond_name, needs_review
 from hsi_lab.workspace.corrections import Corrections
@@ -112,7 +112,7 @@ class Review:
             if larva is not None and not larva.count:
                 self.accept()
             else:
-                self._correct(lambda it, shot, _: it.add(shot, x_px, y_px), needs_selection=False)
+                self._add_larva(x_px, y_px)
         elif self.tool == "split" and larva is not None:
             self.split_points = points = [*self.split_points, (x_px, y_px)]
             if len(points) >= max(larva.count, 2):
@@ -242,6 +242,14 @@ class Review:
                 self._message.say(tr("There is nothing to undo here."))
 
         self._recorder.run(work, undone)
+
+    def _add_larva(self, x_px: float, y_px: float) -> None:
+        scene, finder = self._screen.scene, self._recorder.job.models.finder
+
+        def add(corrections: Corrections, shot: ScoredShot, _selected: list[int]) -> None:
+            corrections.add(shot, x_px, y_px, outline=outline_at(scene, finder, (x_px, y_px)))
+
+        self._correct(add, needs_selection=False)
 
     def _show(
         self, find: Callable[[Recorder], ScoredShot | None], then: Callable[[ScoredShot], None] | None = None

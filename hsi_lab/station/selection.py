@@ -3,7 +3,14 @@
 import math
 from typing import TypeAlias
 
+import cv2
+
+from classifiers.finder.network import Finder
+from hsi_lab.finding.clicks import specimen_at
+from hsi_lab.finding.specimen import Outline
+from hsi_lab.pipeline.detect import planes_for_finder
 from hsi_lab.pipeline.results import Larva, ScoredShot
+from hsi_lab.station.scene import Scene
 from hsi_lab.station.screen import Screen
 from hsi_lab.station.wording import is_in_doubt
 from hsi_lab.workspace.edits import contains
@@ -85,6 +92,22 @@ def least_sure_first(shot: ScoredShot | None) -> list[Larva]:
         return 2 if is_plainly_no_larva else 1, larva.confidence or 0
 
     return sorted(shot.larvae if shot else (), key=sureness)
+
+
+def outline_at(scene: Scene, finder: Finder, point_px: Point) -> Outline | None:
+    """Outline a missed larva from a click on it. None if no object of its own is there to outline."""
+    if scene.processor is None or scene.shot is None:
+        return None
+    found = specimen_at(
+        planes_for_finder(scene.processor.cube, finder.card.bands_nm), *point_px, finder=finder
+    )
+    if found is None or cv2.pointPolygonTest(found.outline, point_px, measureDist=True) < -_REACH_PX:
+        return None
+    counted = (inner_point(larva) for larva in scene.shot.larvae if larva.count)
+    takes_in_another = any(
+        cv2.pointPolygonTest(found.outline, each, measureDist=False) > 0 for each in counted
+    )
+    return None if takes_in_another else found.outline
 
 
 def enclosed(trail_px: list[Point]) -> list[Point]:

@@ -28,7 +28,7 @@ class TableQuery:
 
 
 @dataclass
-class Table(Generic[Subject]):
+class ShownTable(Generic[Subject]):
     """The rows that a panel shows. The panel sets `query` and `is_wanted`; `shown` is replaced in answer."""
 
     headings: tuple[str, ...]

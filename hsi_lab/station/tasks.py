@@ -165,6 +165,33 @@ def train(progress: Progress, *, workspace: str, out: str, **options: Any) -> Ta
     )
 
 
+def teach(progress: Progress, *, workspace: str, out: str, **options: Any) -> TaskState:
+    """Teach the finder on the checked shots, and compare it with the shipped one."""
+    assessment = hsi_lab.teach(workspace, out=out, progress=progress, **options)
+    lines = [tr("On the checked larvae that were held out from teaching:"), ""]
+    for name, score in (
+        (tr("Before (the shipped finder)"), assessment.shipped),
+        (tr("After"), assessment.score),
+    ):
+        errors = score.errors
+        text = tr(
+            "{name}: {found} found, {missed} missed, {false} false",
+            name=name,
+            found=errors.found,
+            missed=errors.missed,
+            false=errors.false,
+        )
+        lines.append(text)
+    return TaskState(
+        heading=tr("The taught finder did better")
+        if assessment.is_better
+        else tr("The taught finder did no better"),
+        summary="\n".join(lines),
+        document=str(Path(out, "report.html")),
+        product=out,
+    )
+
+
 TASKS: dict[str, Callable[..., TaskState]] = {
     task.__name__: task
     for task in (

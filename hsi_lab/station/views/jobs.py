@@ -199,6 +199,11 @@ class Jobs:
         switch = (tr("Use the new model"), lambda state: station.use_model(Path(state.product)))
         self._run("training", tr("Train from my labels"), lambda: station.start_training(**options), switch)
 
+    def teach(self, **options: object) -> None:
+        station = self._station
+        switch = (tr("Use the new finder"), lambda state: station.use_model(Path(state.product)))
+        self._run("teaching", tr("Teach the finder"), lambda: station.start_teaching(**options), switch)
+
     def choose_model(self) -> None:
         models = str(self._station.folder / "models")
         if path := QFileDialog.getExistingDirectory(self._parent, tr("A model's folder"), models):

@@ -200,10 +200,11 @@ class Menus:
         add(tr("Suggest a shot to check"), "J", suggest, at_once=True)
         add(tr("Mark this shot as checked"), "O", station.review.check)
         add(tr("Mark a part of it as checked"), "W", partial(station.review.use, "check"))
+        add(tr("Teach the finder…"), "Ctrl+Shift+T", self._jobs.teach)
         menu.addSeparator()
         add(tr("Train from my labels…"), "Ctrl+T", self._jobs.train)
         add(tr("Find the best bands…"), "", self._jobs.study_bands)
-        add(tr("Use another model…"), "", self._jobs.choose_model, at_once=True)
+        add(tr("Use another model or finder…"), "", self._jobs.choose_model, at_once=True)
 
     def _add_practice_menu(self) -> None:
         if drills := self._station.camera.drills():

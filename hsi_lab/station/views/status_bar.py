@@ -35,8 +35,9 @@ class StatusBar(QStatusBar):
         model = tr("Model: {name}", name=card.name)
         if card.simulated:
             model += f" ({tr('trained on simulated larvae')})"
+        finder = tr("Finder: {name}", name=station.recorder.job.models.finder.card.name)
         camera = tr("Camera: {name}", name=station.camera.name)
-        self.model.set("   |   ".join([model, station.species.name, camera]), "quiet")
+        self.model.set("   |   ".join([model, finder, station.species.name, camera]), "quiet")
         if shot.simulated if shot else station.shift.is_simulated:
             simulated = tr("SIMULATED CAMERA") if screen.is_live else tr("SIMULATED SHOT")
             self.badge.set(tr("{what} AND MODEL", what=simulated) if card.simulated else simulated, "badge")

@@ -9,7 +9,7 @@ from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
 
 from hsi_lab.station.language import tr
-from hsi_lab.station.tables import Table, TableRow, cell_text
+from hsi_lab.station.tables import ShownTable, TableRow, cell_text
 from hsi_lab.station.views import keyboard, theme
 from hsi_lab.station.views.widgets import PlainLabel, column, row
 
@@ -19,7 +19,7 @@ _RIGHT = int(Qt.AlignmentFlag.AlignRight) | int(Qt.AlignmentFlag.AlignVCenter)
 
 
 class TablePanel(QWidget):
-    """Shows a `Table`. Only the rows in view get cells, so that its length costs nothing.
+    """Shows a `ShownTable`. Only the rows in view get cells, so that its length costs nothing.
 
     A Qt model written in Python would be asked for each cell on each paint, and wait for the GIL each time.
 
@@ -33,7 +33,7 @@ class TablePanel(QWidget):
 
     def __init__(
         self,
-        table: Table[Any],
+        table: ShownTable[Any],
         open_row: Callable[[Any], None],
         is_on_screen: Callable[[Any], bool],
         extras: Sequence[QWidget] = (),
