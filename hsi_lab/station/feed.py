@@ -1,5 +1,6 @@
-"""The camera's thread and the scoring thread. The preview gets the newest frame and skips any backlog."""
+"""The camera's thread and the scoring threads. The preview gets the newest frame and skips any backlog."""
 
+import math
 import queue
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from hsi_lab.station.threads import JOIN_TIMEOUT_S, POLL_S, Newest
 _RETRY_S = 1.0
 _FIRST_EXPOSURE_MS = 10.0
 _MAX_WAITING_SHOTS = 16
+_SCORING_THREADS = 2  # one can find the larvae in a frame while the other stages those of the last
 
 
 class Feed:
@@ -48,10 +50,12 @@ class Feed:
         self._current_job = current_job
         self._captures = captures
         self._frames: Newest[CameraFrame] = Newest()
+        self._newest_scored_s = -math.inf
+        self._handing_over = threading.Lock()
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._grab, name="station camera"),
-            threading.Thread(target=self._score, name="station scoring"),
+            *(threading.Thread(target=self._score, name="station scoring") for _ in range(_SCORING_THREADS)),
         ]
 
     @property
@@ -112,6 +116,10 @@ class Feed:
         while not self._stopping.is_set():
             if (frame := self._frames.take(POLL_S)) is not None:
                 try:
-                    self.scenes.put(live_scene(self._current_job(), frame, self.look))
+                    scene = live_scene(self._current_job(), frame, self.look)
                 except Exception as error:  # noqa: BLE001 (one strange frame must not end the preview)
-                    self.scenes.put(Scene(problem=error_text(error), source=frame))
+                    scene = Scene(problem=error_text(error), source=frame)
+                with self._handing_over:
+                    if frame.taken_s >= self._newest_scored_s:  # else the other thread has overtaken it
+                        self._newest_scored_s = frame.taken_s
+                        self.scenes.put(scene)

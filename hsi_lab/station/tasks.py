@@ -203,6 +203,7 @@ TASKS: dict[str, Callable[..., TaskState]] = {
         restore_backup,
         study_bands,
         train,
+        teach,
     )
 }
 
