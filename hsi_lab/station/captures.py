@@ -256,7 +256,7 @@ class Captures:
                 self._entry.sample = replace(scene.shot.sample, date="")
             self._announce(scene.shot, is_new, retake_of)
             level = "warning" if remarks else self._message.level
-            if self._screen.is_held:
+            if self._screen.is_held and retake_of is None:
                 remarks.append(tr("Page Down shows it."))
             else:
                 self._screen.show_stored(scene)

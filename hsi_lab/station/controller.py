@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from acquisition.cameras.protocol import Camera
 from acquisition.files import absolute
+from classifiers.finder.network import FINDER_FILE
 from classifiers.model import Model
 from classifiers.runtime import Network
 from classifiers.species import Species
@@ -117,11 +118,10 @@ class Station:
             return
         self._waiting.append(_Waiting(action, needs_tables))
         self._act()
-        if self._waiting:
-            self.screen.hold()
 
     def poll(self) -> None:
         """Take in what the other threads have finished, and start what was waiting for it."""
+        self.screen.has_waiting_keys = bool(self._waiting)
         self.recorder.poll()
         self.spectra.poll()
         newest = self.screen.poll()
@@ -202,7 +202,12 @@ class Station:
         """Make a model or a finder the workspace's current one, and score with it from now on."""
 
         def work(recorder: Recorder) -> str:
-            name = recorder.workspace.models.use(folder).card.name
+            workspace = recorder.workspace
+            if (folder / FINDER_FILE).is_file():
+                name = workspace.finders.use(folder).card.name
+                recorder.use(recorder.job.models.named)
+                return name
+            name = workspace.models.use(folder).card.name
             recorder.use(None)
             return name
 

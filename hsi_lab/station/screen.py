@@ -20,6 +20,7 @@ class Screen:
     def __init__(self, feed: Feed, message: MessageLine) -> None:
         self.scene = Scene()
         self.is_live = feed.camera.streams
+        self.has_waiting_keys = False
         self._feed = feed
         self._painter = Worker("painter", message.warn)
         self._needs_redrawing = False
@@ -41,7 +42,7 @@ class Screen:
     @property
     def is_held(self) -> bool:
         """Whether a new shot on screen could take a key that was meant for this one."""
-        return time.monotonic() - self._held_s < _HOLDS_FOR_S
+        return self.has_waiting_keys or time.monotonic() - self._held_s < _HOLDS_FOR_S
 
     def hold(self) -> None:
         self._held_s = time.monotonic()

@@ -7,6 +7,7 @@ from PyQt5.QtCore import Qt
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
+from classifiers.finder.network import load_finder
 from tests.support.makers import centre_of, write_tray
 
 
@@ -37,5 +38,5 @@ def test_teaching_shows_before_and_after_and_offers_to_switch(start):
     operator.activate()
     operator.press("l")
     operator.wait_for_tray()
-    assert operator.shot.finder == hsi_lab.load_finder(dialog.task.state.product).identity
+    assert operator.shot.finder == load_finder(dialog.task.state.product).identity
     assert "Finder: finder-" in operator.window.status.model.text()
