@@ -17,7 +17,7 @@ from hsi_lab.field_census.doubts import plots_of
 from hsi_lab.field_census.forecast.outlook import Brood, Outlook, TreatmentWindow, outlooks
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.records import APART, Record, block_key, treatment_days
-from hsi_lab.field_census.rounds import MIN_PALMS, Round, rounds_of
+from hsi_lab.field_census.rounds import MIN_PALMS, Round, palm_count, rounds_of
 from hsi_lab.field_census.rules import stages_of
 from hsi_lab.field_census.statistics.instars import (
     MIN_STAGED,
@@ -240,7 +240,7 @@ def _middle_of(records: Sequence[Record]) -> tuple[float, float] | None:
 
 def _is_aside(later: Assessed, earlier: Assessed) -> bool:
     """Tell whether a later round is only a stray row or a few extra palms, and no new census."""
-    palms = len(later.round.palms)
+    palms = len(later.round.palms) + palm_count(later.round.uncounted)
     is_extra = 2 * palms <= len(earlier.round.palms) and later.round.first < earlier.next_census
     return palms < MIN_PALMS or (is_extra and later.density.verdict != "above")
 

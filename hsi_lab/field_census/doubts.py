@@ -11,7 +11,7 @@ from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.records import ANY_COUNT, NO_DATE, Doubt, Problem, Record, uncounted, with_doubt
 from hsi_lab.field_census.register.dates import swapped
 from hsi_lab.field_census.register.reader import UnreadPart
-from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_GAP_DAYS, ROUND_SPAN_DAYS, round_starts
+from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_GAP_DAYS, ROUND_SPAN_DAYS, palm_count, round_starts
 from hsi_lab.workspace.names import name_key
 
 Plots: TypeAlias = dict[tuple[str, str, str], list[Record]]
@@ -106,15 +106,16 @@ def _spells(days: Sequence[date], gap_days: int) -> list[list[date]]:
 
 
 def _doubt_dates(records: list[Record], odd_days: Mapping[date, date | None], inputs: Inputs) -> None:
-    odd = [record for record in records if record.day in odd_days]
-    if not odd:
-        return
     sound = [record for record in records if record.day not in odd_days]
+    if len(sound) == len(records):
+        return
+    # Rows made ready for a coming round are still empty.
+    odd = [each for each in records if each.day in odd_days and not (each.doubt and each.doubt.otherwise == (0,))]
     dated = [record for record in odd if record.day != NO_DATE]
     records[:] = sound
     records += _as_possible_members(odd, sound, "date", str(dated[0].day) if dated else "?")
     newest = max((record.day for record in sound if record.is_counted), default=None)
-    if newest and _palm_count(odd) < MIN_PALMS:
+    if newest and _counted_palms(odd) < MIN_PALMS:
         inputs.problems += [Problem(record.where, "odd_date", str(record.day)) for record in dated]
         return
     records += [with_doubt(record, Doubt("date", str(record.day), ()))._replace(round="") for record in dated]
@@ -136,7 +137,7 @@ def _doubt_twins(plots: Plots) -> None:
         originals = [list(records) for records in group]
         for records, own in zip(group, originals, strict=True):
             others = [record for each in originals if each is not own for record in each]
-            if _palm_count(others) < MIN_PALMS <= _palm_count(own):
+            if _counted_palms(others) < MIN_PALMS <= _counted_palms(own):
                 records += _as_possible_members(others, own, "name", names)
             else:
                 records[:] = [with_doubt(record, Doubt("name", names, ())) for record in records]
@@ -173,8 +174,8 @@ def _as_possible_members(
                 yield uncounted(stray._replace(estate=first.estate, block=first.block, day=start), doubt)
 
 
-def _palm_count(records: Sequence[Record]) -> int:
-    return len({name_key(record.palm) or record.where for record in records if record.is_counted})
+def _counted_palms(records: Sequence[Record]) -> int:
+    return palm_count(record for record in records if record.is_counted)
 
 
 def _loose_key(name: str) -> tuple[str, ...]:

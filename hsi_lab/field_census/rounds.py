@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import attrgetter
 
-from hsi_lab.field_census.records import ANY_COUNT, APART, MAX_COUNT, Record, TrayCounts
+from hsi_lab.field_census.records import APART, MAX_COUNT, Record, TrayCounts
 from hsi_lab.workspace.names import name_key
 
 MIN_PALMS = 5
@@ -152,6 +152,11 @@ def repeats_its_count(records: Sequence[Record]) -> bool:
     return len(records) > 1 and all(each.shot and each.larvae == records[0].larvae for each in records)
 
 
+def palm_count(records: Iterable[Record]) -> int:
+    """Count the palms that records are of. One that names none is of a palm of its own."""
+    return len({name_key(record.palm) or record.where for record in records})
+
+
 def round_starts(days: Iterable[date], treatments: Collection[date]) -> dict[date, date]:
     """Return the first day of each day's round. A count on the day of a treatment comes before it."""
     starts: dict[date, date] = {}
@@ -191,9 +196,7 @@ def rounds_of(
         grouped[numbers[record.day, record.round]].append(record)
     rounds = [Round(each, _treatment_before(each, treatments), stage_count) for each in grouped.values()]
     if rounds and len(counted) < len(records):
-        for record in records:
-            if not record.is_counted:
-                _place_uncounted(record, rounds)
+        _place_uncounted([record for record in records if not record.is_counted], rounds)
     return rounds
 
 
@@ -220,17 +223,20 @@ def _round_numbers(
     return numbers
 
 
-def _place_uncounted(record: Record, rounds: Sequence[Round]) -> None:
-    def days_off(round_: Round) -> int:
-        return max((round_.first - record.day).days, (record.day - round_.last).days, 0)
-
-    assert record.doubt is not None
-    nearest = min(rounds, key=days_off)
-    if days_off(nearest) <= ROUND_GAP_DAYS:
-        nearest.uncounted.append(record)
-    elif record.day > rounds[-1].last and tuple(record.doubt.otherwise) == ANY_COUNT:
-        # A newer count that could not be read may show an outbreak, but cancels no treatment.
-        rounds[-1].uncounted.append(record._replace(doubt=record.doubt._replace(otherwise=(MAX_COUNT,))))
+def _place_uncounted(records: Sequence[Record], rounds: Sequence[Round]) -> None:
+    newer = []
+    for record in records:
+        days_off = [max((each.first - record.day).days, (record.day - each.last).days, 0) for each in rounds]
+        if min(days_off) <= ROUND_GAP_DAYS:
+            rounds[days_off.index(min(days_off))].uncounted.append(record)
+        elif record.day > rounds[-1].last and record.doubt and record.doubt.kind != "gaps":
+            newer.append((record, record.doubt))
+    # A whole newer round that gives no count could say anything. A few rows may only show an outbreak.
+    is_a_round = palm_count(record for record, _ in newer) >= MIN_PALMS
+    for record, doubt in newer:
+        if is_a_round or MAX_COUNT in doubt.otherwise:
+            otherwise = () if is_a_round else (MAX_COUNT,)
+            rounds[-1].uncounted.append(record._replace(doubt=doubt._replace(otherwise=otherwise)))
 
 
 def _add_trays(records: Sequence[Record], tray_count: int, examined: float, palm: Palm) -> None:

@@ -11,12 +11,13 @@ from hsi_lab.field_census.register.dates import DateOrder, orders_shown, reading
 _ORDER_IN_HEADING = re.compile(r"\((?:(dd?|hh)\W(?:mm?|bb)|mm?\Wdd?)\W", re.IGNORECASE)
 
 
-def days_of(tables: Sequence[Columns], order: DateOrder | None) -> dict[str, date]:
-    """Return the date of each spelling in a file. The order comes from `order`, the dates or a heading."""
-    spellings: dict[str, Columns] = {}
-    for table in reversed(tables):
-        in_headings = [dict(column.meaning.of).get("date", "") for column in table.counts if column.meaning]
-        spellings |= dict.fromkeys([*table.cells("date"), *table.cells("treated_on"), *in_headings], table)
+def days_of(tables: Sequence[Columns], order: DateOrder | None, others: Sequence[Columns] = ()) -> dict[str, date]:
+    """Return the date of each spelling in a file.
+
+    The order comes from `order`, the file's dates or a heading, and else from the dates of the register's
+    `others`, if they all agree.
+    """
+    spellings = _spellings(tables)
     shown = orders_shown(spellings)
     if order is None and len(shown) > 1:
         raise HsiLabError(
@@ -26,7 +27,11 @@ def days_of(tables: Sequence[Columns], order: DateOrder | None) -> dict[str, dat
     for table in tables:
         if "date" in table.fields and (hint := _ORDER_IN_HEADING.search(table.fields["date"].heading)):
             shown.setdefault("day-first" if hint[1] else "month-first", "")
-    order, days = order or next(iter(shown), None), {}
+    if not (order or shown) and any(len(set(readings(text).values())) > 1 for text in spellings):
+        elsewhere = orders_shown(_spellings(others))
+        shown = elsewhere if len(elsewhere) == 1 else {}
+    order = order or next(iter(shown), None)
+    days = {}
     for text, table in spellings.items():
         found = readings(text)
         if order is None and len(set(found.values())) > 1:
@@ -37,6 +42,15 @@ def days_of(tables: Sequence[Columns], order: DateOrder | None) -> dict[str, dat
         if day := found.get(order or "day-first"):
             days[text] = day
     return days
+
+
+def _spellings(tables: Sequence[Columns]) -> dict[str, Columns]:
+    """Return every date as it is written, with the first table that has it."""
+    spellings: dict[str, Columns] = {}
+    for table in reversed(tables):
+        in_headings = [dict(column.meaning.of).get("date", "") for column in table.counts if column.meaning]
+        spellings |= dict.fromkeys([*table.cells("date"), *table.cells("treated_on"), *in_headings], table)
+    return spellings
 
 
 def _place_of(text: str, table: Columns) -> str:

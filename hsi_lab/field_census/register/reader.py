@@ -112,7 +112,7 @@ class _RegisterReader:
         if not any(table.counts or "shot" in table.fields for table in chain(*by_file.values())):
             raise self._no_table(sources)
         for own in by_file.values():
-            days = days_of(own, self._order)
+            days = days_of(own, self._order, tables)
             register.swapped_days |= suspected_swaps(days)
             for table in own:
                 RowReader(table, days, self._vocabulary, register).read()

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from acquisition.errors import HsiLabError
@@ -219,7 +220,16 @@ class RowReader:
             return None
         later = [each for each in table.counts if each.index > columns[-1].index]
         is_past_the_last_palm = "palm" in of and not any(each.cells[index] for each in later)
-        return None if is_past_the_last_palm else Doubt("gaps", "", (0,))
+        is_not_due = "date" in of and self._columns_with_zeros
+        if is_not_due or (is_past_the_last_palm and not self._leaves_zeros_blank):
+            return None
+        return Doubt("gaps", "", (0,))
+
+    @cached_property
+    def _leaves_zeros_blank(self) -> bool:
+        """Whether the table has no 0, but has empty cells before filled ones."""
+        pairs = (zip(left.cells, right.cells, strict=True) for left, right in pairwise(self._table.counts))
+        return not self._columns_with_zeros and any(right and not left for left, right in chain(*pairs))
 
     def _lists_only_finds(self, index: int, columns: list[Column]) -> bool:
         """Tell whether a species' empty cell means none: its columns have no 0, and the row has a count."""
