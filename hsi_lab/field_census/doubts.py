@@ -110,7 +110,9 @@ def _doubt_dates(records: list[Record], odd_days: Mapping[date, date | None], in
     if len(sound) == len(records):
         return
     # Rows made ready for a coming round are still empty.
-    odd = [each for each in records if each.day in odd_days and not (each.doubt and each.doubt.otherwise == (0,))]
+    odd = [
+        each for each in records if each.day in odd_days and not (each.doubt and each.doubt.otherwise == (0,))
+    ]
     dated = [record for record in odd if record.day != NO_DATE]
     records[:] = sound
     records += _as_possible_members(odd, sound, "date", str(dated[0].day) if dated else "?")

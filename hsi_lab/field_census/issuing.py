@@ -1,8 +1,9 @@
 """Run a census, and write its files."""
 
+import gc
 import shutil
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -60,6 +61,18 @@ class CensusRequest:
         return [source for source in self.sources if isinstance(source, Path)]
 
 
+@contextmanager
+def _garbage_collection(*, enabled: bool) -> Iterator[None]:
+    """A large register's records make no cycles, and searching them for some takes a third of the time."""
+    was_enabled = gc.isenabled()
+    (gc.enable if enabled else gc.disable)()
+    try:
+        yield
+    finally:
+        (gc.enable if was_enabled else gc.disable)()
+
+
+@_garbage_collection(enabled=False)
 def issue(request: CensusRequest) -> Census:
     """Gather, assess and write one census."""
     _check(request)
@@ -206,6 +219,7 @@ def _read(request: CensusRequest, rules: Rules, workspace: Workspace | None) -> 
     return read_register(request.sources, request.dates, vocabulary)
 
 
+@_garbage_collection(enabled=True)
 def _score(register: Register, workspace: Workspace, request: CensusRequest) -> None:
     """Score those of the register's shots that are files and that the workspace does not hold."""
     from hsi_lab.batch.api import score

@@ -66,8 +66,9 @@ class Round:
             fronds[record.frond_key].append(record)
         palms: dict[object, Palm] = {}
         for key, records in fronds.items():
-            name = records[0].palm
-            self._add_frond(records, palms.setdefault(name_key(name) or key, Palm(name)))
+            first = records[0]
+            palm = palms.setdefault(name_key(first.palm) or key, Palm(first.palm))
+            self._add_frond(records, palm)
         self.palms = list(palms.values())
 
     @property
@@ -102,7 +103,7 @@ class Round:
         trays = [record.tray for record in records if record.tray]
         examined = first.fronds * (first.share if len(records) == 1 else _share_of(records))
         counted = field_count(records)
-        on_trays = sum(tray.live for tray in trays) if trays else 0
+        on_trays = sum([tray.live for tray in trays]) if trays else 0
         # A field count stands for its whole frond, unless a tray with no count shows that there were more.
         if counted is None or (on_trays > counted and any(record.larvae is None for record in records)):
             live = on_trays
@@ -121,7 +122,8 @@ class Round:
             if record.tray or record.dead or record.pupae:
                 dead, pupae, *rest = record.tray.apart if record.tray else (0, 0)
                 _add(self.apart, [max(dead, record.dead or 0), max(pupae, record.pupae or 0), *rest], 1)
-        self._add_stages(records, trays, live, on_trays)
+        if live:
+            self._add_stages(records, trays, live, on_trays)
 
     def _add_stages(
         self, records: Sequence[Record], trays: Sequence[TrayCounts], live: int, on_trays: int

@@ -2,11 +2,15 @@
 
 import csv
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
+
+import xlsxwriter
 
 import hsi_lab
 from tests.support.makers import write_tray
 
+HEAD = ["block", "date", "palm", "larvae"]
 HIGH = [31, 22, 40, 27, 35, 19, 28, 44, 25, 29]
 LOW = [0, 2, 1, 0, 3, 1, 0, 4, 2, 1]
 NEAR = [14, 3, 9, 21, 6, 12, 2, 17, 25, 11]
@@ -25,6 +29,35 @@ def write_register(rows, path="register.csv"):
         table.writeheader()
         table.writerows(rows)
     return path
+
+
+def write_table(rows, path="register.csv", encoding="utf-8", separator=","):
+    with Path(path).open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    return path
+
+
+def write_sheets(sheets, merges=(), path="register.xlsx"):
+    """`merges` are (top, left, bottom, right), and apply to every sheet."""
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd", "in_memory": True}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for merge in merges:
+                sheet.merge_range(*merge, "")
+            for number, row in enumerate(rows):
+                for column, cell in enumerate(row):
+                    if cell not in (None, ""):
+                        sheet.write(number, column, cell)
+    return path
+
+
+def ago(days):
+    return date.today() - timedelta(days)
+
+
+def block_rows(name, day, counts, *more):
+    """Rows under `HEAD`, with `more` cells after each count."""
+    return [[name, day, palm, count, *more] for palm, count in enumerate(counts, start=1)]
 
 
 def census_of(rows, **options):

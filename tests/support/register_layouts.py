@@ -24,7 +24,12 @@ HEADINGS = {
     "larvae": ["larvae", "Live larvae", "Ulat hidup", "No. of larvae", "Bil. ulat", "Count"],
     "notes": ["notes", "Remarks", "Catatan"],
 }
-STAGE_GROUPS = [["S1", "S2", "S3"], ["L1-L3", "L4-L7"], ["Small", "Medium", "Large"], ["Kecil", "Sedang", "Besar"]]
+STAGE_GROUPS = [
+    ["S1", "S2", "S3"],
+    ["L1-L3", "L4-L7"],
+    ["Small", "Medium", "Large"],
+    ["Kecil", "Sedang", "Besar"],
+]
 DATE_STYLES = ["%Y-%m-%d", "%d/%m/%Y", "%d %b %Y", "%d-%b-%y", "%m/%d/%Y", None]
 SLIPS = [
     *("dashes", "blanks", "unreadable", "pasted block", "pasted row", "lost zeros", "future", "last year"),
@@ -128,14 +133,20 @@ def with_slip(slip, fronds, layout):
         "dashes": changed(zeros, larvae=rng.choice(["-", "nil", "–"])),
         "blanks": changed(zeros, larvae=""),
         "unreadable": changed(one, larvae=rng.choice(["many", "1O", "12?", ">50"])),
-        "placeholder": [*fronds[:after], replace(chosen[-1], palm=chosen[-1].palm + 1, larvae=999), *fronds[after:]],
+        "placeholder": [
+            *fronds[:after],
+            replace(chosen[-1], palm=chosen[-1].palm + 1, larvae=999),
+            *fronds[after:],
+        ],
         "pasted block": [*fronds[:after], *chosen, *fronds[after:]],
         "pasted row": [*fronds[:after], *some[:1], *fronds[after:]],
         "lost zeros": changed(some, block=block.lstrip("0").replace("P", "P-")),
         "future": changed(some, day=LAST_DAY.replace(year=2062)),
         "last year": changed(some, day=LAST_DAY.replace(year=2025)),
         "swapped": [
-            replace(each, day=date(2026, 5, 3)) if each.day == date(2026, 3, 5) else replace(each, day=f"{each.day:%d/%m/%Y}")
+            replace(each, day=date(2026, 5, 3))
+            if each.day == date(2026, 3, 5)
+            else replace(each, day=f"{each.day:%d/%m/%Y}")
             for each in fronds
         ],
         "bad date": changed(some, day="32/03/2026"),
@@ -186,7 +197,9 @@ def outcome(seed, folder, slip=None):
     clean = Path(folder, "clean.csv")
     with clean.open("w", newline="") as file:
         csv.writer(file).writerow(["block", "date", "palm", "species", "larvae"])
-        csv.writer(file).writerows([f.block, f.day, 100 * f.row + f.palm, f.species, f.larvae] for f in fronds)
+        csv.writer(file).writerows(
+            [f.block, f.day, 100 * f.row + f.palm, f.species, f.larvae] for f in fronds
+        )
     paths = write_layout(with_slip(slip, fronds, layout) if slip else fronds, layout, Path(folder))
     expected = {(each.name, each.species.name): each.latest for each in hsi_lab.census(clean).blocks}
     census = hsi_lab.census(paths)
@@ -212,7 +225,9 @@ def _sheet(fronds, layout):
         rows = []
     labels = ["block", "date", "row", "palm", "frond", "species"]
     unused = {"dates": ["date"], "palms": ["palm", "frond"], "species": ["species"], "fronds": ["frond"]}
-    unused = unused.get(layout.shape, []) + [name for name in ("row", "species") if not getattr(fronds[0], name)]
+    unused = unused.get(layout.shape, []) + [
+        name for name in ("row", "species") if not getattr(fronds[0], name)
+    ]
     unused += ["frond"] if rng.random() < 0.5 else []
     unused += ["block", "date"] if layout.details_above else []
     labels = [name for name in labels if name not in unused]
@@ -235,8 +250,12 @@ def _sheet(fronds, layout):
                     row[labels.index(name)] = ""
             rows.append([*row, rng.choice(["", "", "32°C", "hujan"])] if has_notes else row)
         if layout.totals and len(body) > 1:
-            sums = [sum(cell for cell in column if isinstance(cell, int)) for column in zip(*counts, strict=True)]
-            total = [""] * len(labels) + [round(each / len(body), 1) if layout.totals == "Average" else each for each in sums]
+            sums = [
+                sum(cell for cell in column if isinstance(cell, int)) for column in zip(*counts, strict=True)
+            ]
+            total = [""] * len(labels) + [
+                round(each / len(body), 1) if layout.totals == "Average" else each for each in sums
+            ]
             total[rng.randrange(len(labels))] = layout.totals
             rows.append(total)
     return rows
@@ -259,7 +278,10 @@ def _header(labels, header, layout, top, has_notes):
     if layout.rng.random() < 0.5:
         layout.merges += [(top, len(names), top, len(names) + len(header) - 1)]
         layout.merges += [(top, column, top + 1, column) for column in range(len(names))]
-    return [[*names, layout.headings["larvae"], *[""] * (len(header) - 1), *notes], [*[""] * len(names), *header]]
+    return [
+        [*names, layout.headings["larvae"], *[""] * (len(header) - 1), *notes],
+        [*[""] * len(names), *header],
+    ]
 
 
 def _count_columns(fronds, layout):
@@ -279,7 +301,9 @@ def _count_columns(fronds, layout):
             values.sort()
         prefix = rng.choice(["Palm ", "P", "Pokok "]) if name == "palm" else ""
         header = [_dated(value, layout) if name == "day" else f"{prefix}{value}" for value in values]
-        return header, lambda row: [[{getattr(f, name): f.larvae for f in row}.get(value, "") for value in values]]
+        return header, lambda row: [
+            [{getattr(f, name): f.larvae for f in row}.get(value, "") for value in values]
+        ]
     if layout.shape in ("stages", "stacked stages"):
         return layout.stages, lambda row: [staged(row[0].larvae)]
     if layout.shape == "traits":

@@ -140,6 +140,7 @@ def columns_of(table: Table, file: str, source: str, vocabulary: Vocabulary) -> 
             meaning = _meaning_of(parts, table.meanings[index] if parts else None, cells, vocabulary)
             found.append(Column(" ".join(parts), meaning, cells, index + table.first_column))
     _read_numbers_as_palms(found)
+    _read_initials_as_sizes(found)
     columns = Columns(file, source, table.row_numbers, dict(table.details))
     columns.add(found)
     return columns
@@ -218,6 +219,17 @@ def _read_numbers_as_palms(columns: list[Column]) -> None:
     if len(numbered) > _MOST_INSTARS and not has_palms:
         for column in numbered:
             column.meaning = Meaning("larvae", of=(("palm", column.heading),))
+
+
+def _read_initials_as_sizes(columns: list[Column]) -> None:
+    """S, M and L side by side are small, medium and large, and so are K, S and B."""
+    for start in range(len(columns) - 2):
+        three = columns[start : start + 3]
+        splits = [column.heading.rpartition(" ") for column in three]
+        is_of_larvae = all(set(words_in(above)) <= words.LARVA | words.LIVE | words.COUNT_FILLERS for above, _, _ in splits)
+        if is_of_larvae and "".join(initial for _, _, initial in splits).casefold() in ("sml", "ksb"):
+            for column, size in zip(three, ("small", "medium", "large"), strict=True):
+                column.meaning = column.meaning or Meaning("larvae", size)
 
 
 def _is_live(column: Column) -> bool:

@@ -11,7 +11,9 @@ from hsi_lab.field_census.register.dates import DateOrder, orders_shown, reading
 _ORDER_IN_HEADING = re.compile(r"\((?:(dd?|hh)\W(?:mm?|bb)|mm?\Wdd?)\W", re.IGNORECASE)
 
 
-def days_of(tables: Sequence[Columns], order: DateOrder | None, others: Sequence[Columns] = ()) -> dict[str, date]:
+def days_of(
+    tables: Sequence[Columns], order: DateOrder | None, others: Sequence[Columns] = ()
+) -> dict[str, date]:
     """Return the date of each spelling in a file.
 
     The order comes from `order`, the file's dates or a heading, and else from the dates of the register's

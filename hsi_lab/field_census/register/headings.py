@@ -41,6 +41,7 @@ BLOCK_NAMED = re.compile(
     r"((?:[a-z]{1,2}[ -])?[\w/.-]*\d[\w/-]*|[a-z]{1,2}\b)",
     re.IGNORECASE,
 )
+_SIZE_RANGE = re.compile(r"\(?[<>≤≥]? ?\d[\d.,\s–-]*[mc]m\)?")
 _REPEAT = re.compile(r"^.*\[(\d+)\][/-]")  # a form's repeated group, flattened
 _OTHER_PESTS = re.compile(
     r"\b(?:(?:setora|setothosea|darna|clania|cremastopsyche|thosea|parasa|birthosea)(?:[ _][a-z]{4,})?"
@@ -162,7 +163,8 @@ class Vocabulary:
         return _number_examined(found) or self._count_meaning(heading)
 
     def _annotated_meaning(self, heading: str) -> Meaning | None:
-        """Understand ``Date (dd/mm/yyyy)`` and ``Blok / Block``."""
+        """Understand ``Date (dd/mm/yyyy)``, ``Small (<5 mm)`` and ``Blok / Block``."""
+        heading = _SIZE_RANGE.sub("", heading)
         bare = re.sub(r"\(.*\)|\[\D*\]", "", heading)
         meanings = {self._plain_meaning(part) for part in re.split(r"[/\n]", bare) if part.strip()}
         meaning = meanings.pop() if len(meanings) == 1 else None

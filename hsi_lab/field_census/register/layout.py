@@ -15,6 +15,7 @@ from hsi_lab.field_census.register.headings import COUNT_FIELDS, Meaning, Vocabu
 MAX_COLUMNS = 1000
 NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
+_COLUMN_NUMBER = re.compile(r"\(\d+\)")
 _MAX_HEADER_ROWS = 4
 _MAX_LABEL_LENGTH = 80
 _UNHEADED_COLUMNS_READ = 30
@@ -58,14 +59,16 @@ class Layout:
 
 
 def layout_of(grid: Grid, vocabulary: Vocabulary) -> Layout:
-    """Work out a sheet's layout. One with no header row is also tried turned on its side."""
+    """Work out a sheet's layout. One with no counts under a header is also tried turned on its side."""
     rows = [_texts(row[:MAX_COLUMNS], is_text=bool(grid.separator)) for row in grid.rows]
     layout = _SheetReader(rows, grid, vocabulary).read()
-    if not any(table.rows for table in layout.tables) and len(rows) <= MAX_COLUMNS:
+    has_counts = any(table.rows and any(map(_is_count, table.meanings)) for table in layout.tables)
+    if not has_counts and len(rows) <= MAX_COLUMNS:
         turned = [list(column) for column in zip_longest(*filter(_has_several, rows), fillvalue="")]
         titles = [row for row in rows if not _has_several(row)]
         sideways = _SheetReader(titles + turned, Grid([]), vocabulary).read()
-        if any(table.rows and table.cell(table.rows[0], "palm") for table in sideways.tables):
+        counted = (table for table in sideways.tables if table.rows and any(map(_is_count, table.meanings)))
+        if any(table.cell(table.rows[0], "palm") for table in counted):
             sideways.set_aside.clear()
             layout = sideways
     for number, row in enumerate(grid.rows, start=1):
@@ -173,6 +176,7 @@ class _SheetReader:
         levels = [[*level[:width], *[""] * (width - len(level))] for level in levels]
         for depth, level in enumerate(levels[:-1]):
             self._spread(level, first + depth, levels[depth + 1 :], levels[:depth])
+        levels = [level for level in levels if not all(map(_COLUMN_NUMBER.fullmatch, filter(None, level)))]
         return [tuple(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)], last
 
     def _continues_header(self, index: int) -> bool:

@@ -109,28 +109,33 @@ class RowReader:
             known = (each for each in self._vocabulary.species if each.name == name)
             return CountReader(columns, next(known, None) if name else self._vocabulary.species[0])
 
+        @cache
+        def counts_in(texts: tuple[str, ...], species: str, fronds: int) -> Counts:
+            return reader_for(species).read(texts, fronds)
+
         has_species = "species" in of or "species" in table.fields or "species" in table.details
-        default_species = "" if has_species else self._vocabulary.species[0].name
-        count_rows = zip(*(column.cells for column in columns), strict=True) if columns else [()] * size
-        shots = cells("shot") if not is_wide else [""] * size
+        cell_column = columns[0].index if is_wide else None
+        count_cells = zip(*(column.cells for column in columns), strict=True) if columns else [()] * size
+        own_species = self._vocabulary.species[0].name
         rows = zip(
-            count_rows,
+            count_cells,
+            (cell_name(table.source, number, cell_column) for number in table.row_numbers),
+            self._estates,
             map(block_name, cells("block")),
             cells("date"),
             map(palm_name, map(given, cells("row")), map(given, cells("palm"))),
             map(given, cells("frond")),
-            map(given, shots),
-            map(self._species_name, cells("species")),
+            [""] * size if is_wide else map(given, cells("shot")),
+            map(self._species_name, cells("species")) if has_species else [own_species] * size,
             map(given, cells("round")),
             self._efforts(cells("frond"), has_palms="palm" in of or "palm" in table.fields),
             self._circumstances(),
             strict=True,
         )
-        for index, (texts, block, day, palm, frond, shot, species, round_, effort, rest) in enumerate(rows):
-            where = self._where(index, columns[0] if is_wide else None)
-            species = species or default_species
+        for index, row in enumerate(rows):
+            texts, where, estate, block, day, palm, frond, shot, species, round_, effort, circumstances = row
             fronds, share, doubt = effort
-            counts = reader_for(species).read(texts, fronds)
+            counts = counts_in(texts, species, fronds)
             if doubt and doubt.kind in _UNUSABLE and (counts.larvae is not None or shot):
                 counts, doubt = Counts(doubt=doubt), None
             elif counts.larvae is None and not counts.doubt and not shot:
@@ -138,21 +143,22 @@ class RowReader:
                     continue
                 is_absent = of.keys() == {"species"} and self._lists_only_finds(index, columns)
                 counts = counts._replace(larvae=0) if is_absent else counts._replace(doubt=blank)
-            if counts.doubt and counts.doubt.kind in _UNUSABLE:
-                self._entries.problems.append(Problem(where, counts.doubt.kind, counts.doubt.detail))
+            larvae, stages, dead, pupae, count_doubt = counts
+            if count_doubt and count_doubt.kind in _UNUSABLE:
+                self._entries.problems.append(Problem(where, count_doubt.kind, count_doubt.detail))
                 shot = ""
-            life_checked, control, place, simulated = rest
+            life_checked, control, place, simulated = circumstances
             record = Record(
                 where=where,
-                estate=self._estates[index],
+                estate=estate,
                 block=block,
                 day=self._days.get(day, NO_DATE),
                 palm=palm,
                 frond=frond,
-                larvae=counts.larvae,
-                stages=counts.stages,
-                dead=counts.dead,
-                pupae=counts.pupae,
+                larvae=larvae,
+                stages=stages,
+                dead=dead,
+                pupae=pupae,
                 round=round_,
                 life_checked=life_checked,
                 control=control,
@@ -162,10 +168,10 @@ class RowReader:
                 species=species,
                 fronds=fronds,
                 share=share,
-                doubt=counts.doubt,
+                doubt=count_doubt,
             )
-            if doubt and record.larvae is not None:
-                record = with_doubt(record, doubt._replace(otherwise=(record.larvae * fronds,)))
+            if doubt and larvae is not None:
+                record = with_doubt(record, doubt._replace(otherwise=(larvae * fronds,)))
             self._add(record, index, day)
 
     def _add(self, record: Record, index: int, day_text: str) -> None:

@@ -5,13 +5,15 @@ import io
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from reportlab import platypus
+from reportlab import platypus, rl_config
+from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.pdfmetrics import stringWidth
 
 from hsi_lab.documents.palette import INK, QUIET, RULE
 from hsi_lab.field_census.report.fonts import BOLD, REGULAR, markup, register_fonts
@@ -61,6 +63,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 def write_pdf(path: Path, report: Report) -> None:
     """Write a report. Its first section has a page to itself."""
     register_fonts()
+    rl_config.useA85 = 0  # pages as binary, which is smaller and much quicker to write
     first, *others = report.sections
     story = [_paragraph(first.heading, "title"), *map(_flowable, first.parts), platypus.PageBreak()]
     for index, section in enumerate(others):
@@ -116,7 +119,7 @@ def rows_that_fit(title: str, paragraphs: Sequence[Part], table: Table) -> int:
 def _flowable(part: Part) -> Any:
     if isinstance(part, Text):
         return _paragraph(part.text, part.style)
-    return _table(part) if isinstance(part, Table) else _Drawing(part)
+    return _table(part) if isinstance(part, Table) else _ChartFlowable(part)
 
 
 def _table(table: Table) -> Any:
@@ -138,10 +141,11 @@ def _table(table: Table) -> Any:
 
 def _cell(cell: Cell | Chart, width: float) -> Any:
     if isinstance(cell, Chart):
-        return _Drawing(cell)
-    content = [_paragraph(cell.text, "bold" if cell.is_bold else "cell", cell.tone)]
+        return _ChartFlowable(cell)
+    room_pt = width - 2 * _CELL_PADDING_PT
+    content = [_cell_text(cell.text, "bold" if cell.is_bold else "cell", cell.tone, room_pt)]
     if cell.detail:
-        content.append(_paragraph(cell.detail, "detail"))
+        content.append(_cell_text(cell.detail, "detail", "", room_pt))
     if cell.picture:
         picture, side = (
             io.BytesIO(base64.b64decode(cell.picture.partition(",")[2])),
@@ -149,6 +153,41 @@ def _cell(cell: Cell | Chart, width: float) -> Any:
         )
         content.insert(0, platypus.Image(picture, side, side, kind="proportional"))
     return content
+
+
+def _cell_text(text: str, style: str, tone: str, room_pt: float) -> Any:
+    """Plain lines take a fifth of a paragraph's time, and a large estate has thousands of cells."""
+    lines = _plain_lines(text, style, room_pt)
+    return _paragraph(text, style, tone) if lines is None else _Lines(lines, _style(style, tone), room_pt)
+
+
+@lru_cache(maxsize=4096)
+def _plain_lines(text: str, style: str, room_pt: float) -> list[str] | None:
+    """Break text at its spaces. None if it needs another font, or has a word that is too long."""
+    if not register_fonts().issuperset(text):
+        return None
+    lines: list[str] = []
+    left_pt = 0.0
+    for word in filter(None, text.split(" ")):
+        if (word_pt := _width_pt(word, style)) > room_pt:
+            return None
+        left_pt -= _width_pt(" ", style) + word_pt
+        if left_pt < 0:
+            lines.append(word)
+            left_pt = room_pt - word_pt
+        else:
+            lines[-1] += f" {word}"
+    return lines
+
+
+@lru_cache(maxsize=4096)
+def _width_pt(word: str, style: str) -> float:
+    return float(stringWidth(word, _style(style, "").fontName, _style(style, "").fontSize))
+
+
+@cache
+def _colour(code: str) -> Any:
+    return HexColor(code)
 
 
 def _paragraph(text: str, style: str, tone: str = "") -> Any:
@@ -163,7 +202,22 @@ def _style(name: str, tone: str) -> Any:
     return ParagraphStyle(name, leading=1.28 * given["fontSize"], **given)
 
 
-class _Drawing(platypus.Flowable):  # type: ignore[misc]
+class _Lines(platypus.Flowable):  # type: ignore[misc]
+    def __init__(self, lines: list[str], style: Any, width: float) -> None:
+        super().__init__()
+        self._lines, self._style = lines, style
+        self.width, self.height = width, style.leading * len(lines)
+
+    def drawOn(self, canvas: Any, x: float, y: float, _sW: float = 0) -> None:
+        style = self._style
+        text = canvas.beginText(x, y + self.height - style.fontSize)
+        text.setFont(style.fontName, style.fontSize, style.leading)
+        text.setFillColor(_colour(style.textColor))
+        text.textLines(self._lines)
+        canvas.drawText(text)
+
+
+class _ChartFlowable(platypus.Flowable):  # type: ignore[misc]
     def __init__(self, chart: Chart) -> None:
         super().__init__()
         self._marks, self.width, self.height = chart.marks, chart.width, chart.height
@@ -173,7 +227,7 @@ class _Drawing(platypus.Flowable):  # type: ignore[misc]
             if isinstance(mark, Label):
                 self._write(mark)
             elif isinstance(mark, Dot):
-                self.canv.setFillColor(mark.fill)
+                self.canv.setFillColor(_colour(mark.fill))
                 self.canv.circle(mark.x, self.height - mark.y, mark.radius, stroke=0, fill=1)
             else:
                 self._trace(mark)
@@ -183,16 +237,22 @@ class _Drawing(platypus.Flowable):  # type: ignore[misc]
         for index, (x, y) in enumerate(shape.points):
             (path.lineTo if index else path.moveTo)(x, self.height - y)
         if shape.fill:
-            canvas.setFillColor(shape.fill)
+            canvas.setFillColor(_colour(shape.fill))
         else:
-            canvas.setStrokeColor(shape.stroke)
+            canvas.setStrokeColor(_colour(shape.stroke))
             canvas.setLineWidth(0.7)
             canvas.setDash([3, 2] if shape.is_dashed else [])
         canvas.drawPath(path, stroke=not shape.fill, fill=bool(shape.fill))
 
     def _write(self, label: Label) -> None:
-        """Draw a label as a paragraph, since a block's name may need several fonts."""
         share = {"start": 0, "middle": 0.5, "end": 1}[label.anchor]
+        if register_fonts().issuperset(label.text):
+            self.canv.setFont(REGULAR, label.size)
+            self.canv.setFillColor(_colour(label.fill))
+            left = label.x - share * stringWidth(label.text, REGULAR, label.size)
+            self.canv.drawString(left, self.height - label.y, label.text)
+            return
+        # A block's name may need several fonts, which only a paragraph can mix.
         style = ParagraphStyle(
             "label", fontName=REGULAR, fontSize=label.size, leading=label.size, textColor=label.fill
         )

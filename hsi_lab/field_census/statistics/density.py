@@ -23,6 +23,7 @@ _K = np.geomspace(0.1, 300, 36)
 _JEFFREYS = 0.5
 _NEGLIGIBLE_WEIGHT = 1e-7
 _SECANT_STEPS = 7
+_CLOSE_ENOUGH = 1e-4  # in the log of the mean; the step after it would be under a millionth
 _GROWTHS = np.geomspace(1, 1000, 2**10)
 
 
@@ -143,4 +144,6 @@ class DensityEstimate:
                 now * (guess - last), now - last_miss, np.zeros_like(now), where=now != last_miss
             )
             last, last_miss, guess = guess, now, guess - step
+            if np.abs(step).max(initial=0) < _CLOSE_ENOUGH:
+                break
         return np.asarray(np.exp(guess))

@@ -1,0 +1,157 @@
+"""Doubt never decides, and nothing stray cancels a treatment."""
+
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+import hsi_lab
+from tests.support.census_makers import (
+    HEAD,
+    HIGH,
+    LOW,
+    NEAR,
+    ago,
+    block_rows,
+    blocks_csv,
+    write_sheets,
+    write_table,
+)
+
+DAY = ago(1)
+MIDDLE = [5, 7, 6, 4, 8, 6, 5, 7, 6, 5]
+
+
+def text(*rows):
+    return lambda: write_table(rows)
+
+
+def in_rows(heading):
+    rows = (
+        ["A", DAY, palm, count, 17, row]
+        for row in "XYZ"
+        for _, _, palm, count in block_rows("A", DAY, MIDDLE)
+    )
+    return text([*HEAD, "frond", heading], *rows)
+
+
+DOUBTS = {
+    "column": in_rows("Rentis"),
+    "column of further larvae": text([*HEAD, "Larvae (inner)"], *block_rows("A", DAY, MIDDLE, 9)),
+    "dashes": text(HEAD, *block_rows("A", DAY, ["-"] * 24 + HIGH[:6])),
+    "dashes as nil": text(HEAD, *block_rows("A", DAY, ["Nil"] * 24 + HIGH[:6])),
+    "blanks": text(HEAD, *block_rows("A", DAY, [""] * 24 + HIGH[:6])),
+    "blanks for a whole newer round": text(HEAD, *block_rows("A", ago(15), HIGH), *block_rows("A", DAY, [""] * 10)),
+    "count": text(HEAD, *block_rows("A", DAY, [*LOW, "too many"])),
+    "placeholder": text(HEAD, *block_rows("A", DAY, [*LOW, 999, 999, 999, 999])),
+    "pasted": text([*HEAD, "frond"], *block_rows("A", DAY, MIDDLE, 17) * 2),
+    "repeated with other counts": text([*HEAD, "frond"], *block_rows("A", DAY, MIDDLE, 17), *block_rows("A", DAY, [9] * 10, 17)),
+    "name": text(HEAD, *block_rows("007", ago(15), LOW), *block_rows("7", DAY, HIGH)),
+    "name with a hyphen": text(HEAD, *block_rows("A-1", DAY, LOW), *block_rows("A1", DAY, HIGH)),
+    "date in the future": text(HEAD, *block_rows("A", DAY, HIGH), *block_rows("A", ago(-200), LOW)),
+    "date of last year": text(HEAD, *block_rows("A", ago(15), LOW), *block_rows("A", ago(366), HIGH)),
+    "date that is unreadable": text(HEAD, *block_rows("A", ago(15), LOW), *block_rows("A", "32/13/26", HIGH)),
+    "date that Excel swapped": lambda: write_sheets(
+        {"s": [HEAD, *block_rows("A", "20/03/2026", LOW), *block_rows("A", date(2026, 3, 4), HIGH)]}
+    ),
+    "date swapped among others": text(
+        HEAD, *block_rows("A", date(2025, 11, 21), LOW), *block_rows("A", date(2025, 5, 12), HIGH)
+    ),
+    "unread": lambda: write_sheets(
+        {"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": [[*HEAD[:3], "Temuan"], *block_rows("A", DAY, HIGH)]}
+    ),
+    "unread with no header": lambda: write_sheets({"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": block_rows("A", DAY, HIGH)}),
+    "review": text([*HEAD, "ReviewState"], *block_rows("A", DAY, HIGH, "hasIssues")),
+    "totals": text([*HEAD[:3], "Total", "Dead"], *block_rows("A", DAY, HIGH, 18)),
+    "threshold": text([*HEAD, "species"], *block_rows("A", DAY, HIGH, "Setora nitens")),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", DOUBTS)
+def test_a_doubt_that_could_change_the_verdict_withholds_it(name):
+    census = hsi_lab.census(DOUBTS[name]())
+    for block in census.blocks:
+        assert (block.latest.density.verdict, block.latest.density.obstacle) == ("undecided", name.split()[0])
+    assert "has no verdict" in census.problems[0]
+
+
+def test_a_withheld_block_keeps_its_row_and_mean_and_the_others_their_verdicts(cli):
+    rows = [*block_rows("A", DAY, ["-"] * 24 + HIGH[:6]), *block_rows("B", DAY, HIGH)]
+    ran = cli("census", write_table([HEAD, *rows]), "--out", "out", status=1)
+    assert [(row["mean"], row["verdict"], row["reason"]) for row in blocks_csv()] == [
+        ("5.8", "undecided", "dashes"),
+        ("30.0", "above", ""),
+    ]
+    assert "rows 2–25" in ran.stderr
+    assert "Write 0, or remove the row." in Path("out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("rows", "mean"),
+    [
+        (block_rows("A", DAY, [*LOW[1:], "-"]), 1.4),
+        (block_rows("A", DAY, HIGH) * 2, 30),
+        (block_rows("A", DAY, LOW) + block_rows("A", ago(-13), [""] * 10), 1.4),
+        (block_rows("A", ago(700), HIGH) + block_rows("A", ago(686), HIGH) + block_rows("A", DAY, LOW), 1.4),
+    ],
+)
+def test_a_doubt_that_changes_nothing_withholds_nothing(rows, mean):
+    census = hsi_lab.census(write_table([HEAD, *rows]))
+    [block] = census.blocks
+    assert (block.latest.density.mean, block.action) == (mean, "treat" if mean > 10 else "none")
+    assert not any("verdict" in problem for problem in census.problems)
+
+
+STRAYS = {
+    "a mistyped year": [["A", ago(-9000), 11, 30]],
+    "an empty frond next week": [["A", ago(0), 1, 0]],
+    "two more palms": block_rows("A", DAY, [25, 25]),
+    "five more palms with none": block_rows("A", DAY, [0] * 5),
+    "an unreadable later row": [["A", DAY, 1, "?"]],
+    "a planned treatment": [["A", ago(6), 11, 25, ago(-3)]],
+    "a row under another spelling": [["Block A", DAY, 1, 2]],
+}
+
+
+@pytest.mark.parametrize("name", STRAYS)
+def test_nothing_stray_cancels_a_treatment(name):
+    rows = [[*HEAD, "treated_on"], *block_rows("A", ago(6), HIGH), *STRAYS[name]]
+    block = hsi_lab.census(write_table(rows)).blocks[0]
+    assert (block.name, block.action, block.latest.round.first) == ("A", "treat", ago(6))
+
+
+@pytest.mark.parametrize(
+    ("age_days", "counts", "stage", "advice"),
+    [
+        (1, HIGH, "S2", "Treat by"),
+        (12, HIGH, "S2", "Treat now: overdue."),
+        (1, LOW, "S2", "No treatment needed."),
+        (40, LOW, "S2", "Count again now: overdue."),
+        (1, NEAR, "S2", "Count about"),
+        (9, NEAR, "S2", "Count the block again."),
+    ],
+)
+def test_advice_is_dated_against_the_day_of_issue(age_days, counts, stage, advice):
+    census = hsi_lab.census(write_table([[*HEAD[:3], stage], *block_rows("A", ago(age_days), counts)]))
+    [row] = census.ranking()
+    assert row["What to do"].startswith(advice)
+    assert (row["Verdict"], census.problems) == (
+        {30: "above", 1.4: "below", 12: "undecided"}[sum(counts) / 10],
+        [],
+    )
+
+
+def test_a_withheld_verdict_is_withheld_again_from_the_archive():
+    first = hsi_lab.census(DOUBTS["dashes"](), out="out")
+    again = hsi_lab.census(first.archive, out="again")
+    assert (again.problems, again.reading) == (first.problems, first.reading)
+    with zipfile.ZipFile(first.archive) as archive:
+        assert Path("again/blocks.csv").read_bytes() == archive.read("blocks.csv")
+
+
+def test_a_control_block_may_be_named_1():
+    rows = [*block_rows("1", ago(10), HIGH), *block_rows("1", DAY, HIGH)]
+    rows += [*block_rows("2", ago(10), [20] * 10, ago(8), "1"), *block_rows("2", DAY, [5] * 10, "", "1")]
+    frame = hsi_lab.census(write_table([[*HEAD, "treated_on", "control"], *rows])).to_dataframe()
+    assert frame["efficacy_percent"].dropna().tolist() == [75]
