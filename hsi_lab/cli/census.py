@@ -116,7 +116,7 @@ def census(
     }
     with progress_display() as progress:
         issued = hsi_lab.census(
-            registers, out=out, workspace=workspace, score=score, progress=progress, **options
+            registers or None, out=out, workspace=workspace, score=score, progress=progress, **options
         )
     if as_json:
         print_json(issued.to_dict())

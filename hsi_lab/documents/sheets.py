@@ -100,7 +100,9 @@ class Sheet:
             return "."
         if _DECIMAL_COMMA.search(text):
             return ","
-        return "." if _DECIMAL_POINT.search(text) else "," if self.separator == ";" else ""
+        if _DECIMAL_POINT.search(text):
+            return "."
+        return "," if self.separator == ";" else ""
 
 
 def heading_key(heading: str) -> str:

@@ -137,4 +137,6 @@ def _sources(register: Any) -> list[Path | Grid]:
     if isinstance(register, Mapping):
         raise UsageError("register is a dict. Give a path, a list of paths or a pandas DataFrame.")
     paths = {Path(each).absolute(): Path(each) for each in path_list(register, "register")}
+    if not paths:
+        raise UsageError("register names no file. Give a path, or None for the workspace's own details.")
     return list(paths.values())

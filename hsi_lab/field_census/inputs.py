@@ -15,6 +15,7 @@ import xxhash
 from acquisition.errors import HsiLabError, reading
 from acquisition.files import replacing
 from classifiers.card import ModelCard
+from classifiers.finder.card import FinderErrors
 from classifiers.species import Species, default_species
 from hsi_lab.base.archives import ZIP_ERRORS
 from hsi_lab.base.paths import as_unicode
@@ -22,7 +23,7 @@ from hsi_lab.base.version import __version__
 from hsi_lab.field_census.estate_facts import EstateFacts
 from hsi_lab.field_census.records import Doubt, Problem, Record, TrayCounts
 from hsi_lab.field_census.rules import Rules, Tails
-from hsi_lab.field_census.statistics.finder_error import FinderErrors
+from hsi_lab.field_census.statistics.finder_error import MeasuredFinder
 from hsi_lab.workspace.fronds import Treatment
 
 FORMAT_VERSION = 2
@@ -80,7 +81,7 @@ class Inputs:
     notes: list[Problem] = field(default_factory=list)
     reading: list[Problem] = field(default_factory=list)
     """The statement of how the register was read."""
-    finders: dict[str, FinderErrors] = field(default_factory=dict)
+    finders: dict[str, MeasuredFinder] = field(default_factory=dict)
     estate: EstateFacts = field(default_factory=EstateFacts)
     simulated: bool = False
     issued: date = field(default_factory=date.today)
@@ -136,7 +137,7 @@ class Inputs:
                 problems=[Problem(*problem) for problem in stored["problems"]],
                 notes=[Problem(*note) for note in stored["notes"]],
                 reading=[Problem(*line) for line in stored["reading"]],
-                finders={key: FinderErrors(*errors) for key, errors in stored["finders"].items()},
+                finders={key: MeasuredFinder(name, FinderErrors(**errors)) for key, (name, errors) in stored["finders"].items()},
                 estate=EstateFacts.from_dict(stored["estate"]),
                 simulated=stored["simulated"],
                 issued=date.fromisoformat(stored["issued"]),

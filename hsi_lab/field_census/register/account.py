@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hsi_lab.field_census.records import Problem
-from hsi_lab.field_census.register.columns import Column, Columns
+from hsi_lab.field_census.register.columns import Column, RegisterTable
 from hsi_lab.field_census.register.rows import heading_of
 
 _MAX_RUNS_LISTED = 8
@@ -31,7 +31,7 @@ class Account:
         for name in names:
             self._names[kind][name] = None
 
-    def describe(self, table: Columns) -> None:
+    def describe(self, table: RegisterTable) -> None:
         """Note what each of a table's columns and details was taken for."""
         uses = [(column, name) for name, column in table.fields.items()]
         uses += [(column, column.meaning.field) for column in table.labels if column.meaning]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 
 from acquisition.errors import HsiLabError
@@ -13,11 +14,12 @@ from hsi_lab.field_census.register.headings import (
     FALLBACK,
     LIVE_FIELDS,
     PREFIXED,
+    TAUGHT,
     Meaning,
     Vocabulary,
     words_in,
 )
-from hsi_lab.field_census.register.layout import Table
+from hsi_lab.field_census.register.layout import FoundTable
 from hsi_lab.field_census.register.values import count_in, given
 
 _MOST_INSTARS = 7
@@ -36,7 +38,7 @@ class Column:
 
 
 @dataclass(eq=False)
-class Columns:
+class RegisterTable:
     """A table's columns, sorted by their use."""
 
     file: str
@@ -55,6 +57,8 @@ class Columns:
     """Those of a long table that `widen` has turned into others."""
     has_implied_places: bool = False
     """Whether any row's block or date is taken from above it."""
+    odd_rows: set[int] = field(default_factory=set)
+    """The numbers of the rows that name no palm like the others', and so may be no frond."""
     unsure_rows: dict[int, dict[str, str]] = field(default_factory=dict)
     """By row index: the fields that were filled from above, but could as well be those of the row below."""
 
@@ -63,6 +67,15 @@ class Columns:
         if name in self.fields:
             return self.fields[name].cells
         return [self.details.get(name, "")] * len(self.row_numbers)
+
+    @cached_property
+    def distinguishing(self) -> list[Column]:
+        """The unread columns, and the notes that sort rows into a few kinds, as an observer's name does."""
+        most_kinds = min(_MOST_CATEGORIES, len(self.row_numbers) / 3)
+        notes = (each for each in self.notes if each.meaning and each.meaning.rank != TAUGHT)
+        return self.unread + [
+            each for each in notes if all(each.cells) and len(set(each.cells)) <= most_kinds
+        ]
 
     def has(self, name: str) -> bool:
         """Tell whether a column, a detail or the headings of the counts give a field."""
@@ -93,6 +106,9 @@ class Columns:
             is_alike = other.meaning[:3] == meaning[:3]
             both_live = {meaning.field, other.meaning.field} <= LIVE_FIELDS and meaning.of == other.meaning.of
             if is_alike and (meaning.field == "total" or column.cells == other.cells):
+                self.sums.append(column)
+                return
+            if meaning.field == "per_frond" and both_live:
                 self.sums.append(column)
                 return
             if other.meaning.rank < meaning.rank and (is_alike or (both_live and not meaning.stage)):
@@ -128,7 +144,7 @@ class Columns:
         )
 
 
-def columns_of(table: Table, file: str, source: str, vocabulary: Vocabulary) -> Columns:
+def columns_of(table: FoundTable, file: str, source: str, vocabulary: Vocabulary) -> RegisterTable:
     """Sort a table's columns. Those with neither a heading nor a cell are dropped."""
     blank = ("",) * len(table.rows)
     by_column = list(zip_longest(*table.rows, fillvalue=""))
@@ -141,12 +157,12 @@ def columns_of(table: Table, file: str, source: str, vocabulary: Vocabulary) -> 
             found.append(Column(" ".join(parts), meaning, cells, index + table.first_column))
     _read_numbers_as_palms(found)
     _read_initials_as_sizes(found)
-    columns = Columns(file, source, table.row_numbers, dict(table.details))
+    columns = RegisterTable(file, source, table.row_numbers, dict(table.details))
     columns.add(found)
     return columns
 
 
-def set_sums_aside(columns: Columns) -> None:
+def set_sums_aside(columns: RegisterTable) -> None:
     """Move the count columns that only add up others to `sums`."""
     groups = count_groups(columns.counts)
     live_places = [of for of, group in groups.items() if of and any(map(_is_live, group))]
@@ -182,12 +198,14 @@ def _meaning_of(
     parts: Sequence[str], meaning: Meaning | None, cells: list[str], vocabulary: Vocabulary
 ) -> Meaning | None:
     """Check a heading's meaning against the cells under it, or find one from them."""
-    if meaning and meaning.rank < 0:
+    if meaning and meaning.rank == TAUGHT:
         return meaning
     if meaning is None:
         return _meaning_of_cells(parts, cells, vocabulary)
     if meaning.field == "fronds" and "17" in cells and set(filter(None, cells)) <= _USUAL_FRONDS:
         return Meaning("frond")
+    if meaning.field == "mean" and "per" in words_in(" ".join(parts).replace("/", " per ")):
+        return Meaning("per_frond", of=meaning.of, rank=FALLBACK)
     if meaning.field == "palms" and cells[:3] == ["1", "2", "3"]:
         return Meaning("palm")
     if meaning.field == "stage" and not any(map(given, cells)):
@@ -226,7 +244,9 @@ def _read_initials_as_sizes(columns: list[Column]) -> None:
     for start in range(len(columns) - 2):
         three = columns[start : start + 3]
         splits = [column.heading.rpartition(" ") for column in three]
-        is_of_larvae = all(set(words_in(above)) <= words.LARVA | words.LIVE | words.COUNT_FILLERS for above, _, _ in splits)
+        is_of_larvae = all(
+            set(words_in(above)) <= words.LARVA | words.LIVE | words.COUNT_FILLERS for above, _, _ in splits
+        )
         if is_of_larvae and "".join(initial for _, _, initial in splits).casefold() in ("sml", "ksb"):
             for column, size in zip(three, ("small", "medium", "large"), strict=True):
                 column.meaning = column.meaning or Meaning("larvae", size)

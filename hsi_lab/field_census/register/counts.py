@@ -1,11 +1,11 @@
 """Make a frond's live larvae, stages, dead and pupae from the count cells of its row."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from classifiers.species import Species
 from hsi_lab.field_census.records import ANY_COUNT, Doubt
-from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.columns import Column
 from hsi_lab.field_census.register.headings import LIVE_FIELDS
 from hsi_lab.field_census.register.values import DASH, UNREADABLE, count_in, decimal_in
@@ -52,10 +52,9 @@ class CountReader:
             else [at for at, each in enumerate(meanings) if each.field == name]
             for name in ("dead", "pupae")
         )
-        is_sized = [meanings[at].stage in ("small", "medium", "large") for at, _ in self._stages]
-        is_numbered = [meanings[at].stage not in words.SIZES for at, _ in self._stages]
-        self._sized = [at for at, _ in self._stages if meanings[at].stage in ("small", "medium", "large")]
-        self._has_two_scales = any(is_sized) and any(is_numbered) and self._whole is None
+        self._rival_sums = (
+            [] if self._whole is not None else _rival_sums({at: meanings[at].stage for at, _ in self._stages})
+        )
 
     def read(self, texts: Sequence[str], fronds: int) -> Counts:
         """Read one row's cells, which are the counts of so many fronds."""
@@ -81,8 +80,8 @@ class CountReader:
         larvae, doubt = staged, None
         if whole is not None and whole != DASH:
             larvae, doubt = self._reconciled(whole, staged, dead or 0, pupae or 0)
-        elif self._has_two_scales and (sized := _sum(numbers, self._sized)):
-            doubt = Doubt("totals", f"{staged - sized} + {sized}", (sized, staged - sized))
+        elif self._rival_sums and staged:
+            doubt = Doubt("totals", str(staged), [_sum(numbers, each) or 0 for each in self._rival_sums])
         if larvae is None:
             return Counts(doubt=doubt)
         if larvae in _PLACEHOLDERS:
@@ -101,6 +100,19 @@ class CountReader:
         if least == whole or dead > whole:
             return whole, None
         return whole, Doubt("totals", str(whole), (least,))
+
+
+def _rival_sums(stages: Mapping[int, str]) -> list[list[int]]:
+    """Where columns may count a larva twice, as L1-L3 and L3 do, return sets of them that do not."""
+    sized = [at for at, stage in stages.items() if stage in ("small", "medium", "large")]
+    spans = {}
+    for at, stage in stages.items():
+        if ends := [int(end) for end in re.findall(r"(?<=L)\d+", stage)]:
+            spans[at] = set(range(ends[0], ends[-1] + 1))
+    if sized and spans:
+        return [sized, list(spans)]
+    covering = [at for at in spans if any(spans[other] < spans[at] for other in spans)]
+    return [[at for at in stages if at not in covering]] if covering else []
 
 
 def _sum(numbers: Sequence[int | None], places: Sequence[int]) -> int | None:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from datetime import date
 
 from acquisition.errors import HsiLabError
-from hsi_lab.field_census.register.columns import Columns
+from hsi_lab.field_census.register.columns import RegisterTable
 from hsi_lab.field_census.register.dates import DateOrder, orders_shown, readings
 
 _ORDER_IN_HEADING = re.compile(r"\((?:(dd?|hh)\W(?:mm?|bb)|mm?\Wdd?)\W", re.IGNORECASE)
 
 
 def days_of(
-    tables: Sequence[Columns], order: DateOrder | None, others: Sequence[Columns] = ()
+    tables: Sequence[RegisterTable], order: DateOrder | None, others: Sequence[RegisterTable] = ()
 ) -> dict[str, date]:
     """Return the date of each spelling in a file.
 
@@ -46,16 +46,16 @@ def days_of(
     return days
 
 
-def _spellings(tables: Sequence[Columns]) -> dict[str, Columns]:
+def _spellings(tables: Sequence[RegisterTable]) -> dict[str, RegisterTable]:
     """Return every date as it is written, with the first table that has it."""
-    spellings: dict[str, Columns] = {}
+    spellings: dict[str, RegisterTable] = {}
     for table in reversed(tables):
         in_headings = [dict(column.meaning.of).get("date", "") for column in table.counts if column.meaning]
         spellings |= dict.fromkeys([*table.cells("date"), *table.cells("treated_on"), *in_headings], table)
     return spellings
 
 
-def _place_of(text: str, table: Columns) -> str:
+def _place_of(text: str, table: RegisterTable) -> str:
     for name in ("date", "treated_on"):
         if name in table.fields and text in table.cells(name):
             return f"{table.file}, row {table.row_numbers[table.cells(name).index(text)]}"

@@ -15,7 +15,7 @@ _BETWEEN_DETAILS = re.compile(r"\s{2,}|\n|[,;|]\s*(?=[^,;|:]*[a-z.] ?:)", re.IGN
 _BEFORE_A_LABEL = re.compile(r"\s(?=[a-z]+ ?:)", re.IGNORECASE)
 
 
-class Labelled(NamedTuple):
+class RowLabels(NamedTuple):
     """What a row's labels give."""
 
     details: dict[str, str]
@@ -23,10 +23,10 @@ class Labelled(NamedTuple):
     """The cells that are neither a label nor its value."""
 
 
-def labelled_details(row: list[str], vocabulary: Vocabulary) -> Labelled:
+def labelled_details(row: list[str], vocabulary: Vocabulary) -> RowLabels:
     """Read pairs such as ``Block: A``, whether in one cell or in two."""
     cells = [piece for cell in row if cell.strip(":= ") for piece in _pieces(cell)]
-    found = Labelled({}, [])
+    found = RowLabels({}, [])
     while cells:
         cell = cells.pop(0)
         label, colon, value = (part.strip() for part in cell.partition(":"))

@@ -16,8 +16,10 @@ from hsi_lab.field_census.register.dates import date_in
 LIVE_FIELDS = frozenset({"live", "larvae", "total", "per_frond"})
 """Counts headed as live, as plain larvae, as a total that may include the dead, and as a rate."""
 COUNT_FIELDS = LIVE_FIELDS | {"dead", "pupae"}
-PREFIXED, FALLBACK = 1, 2
-"""Ranks of `Meaning`."""
+# Ranks of `Meaning`.
+TAUGHT = -1
+PREFIXED = 1
+FALLBACK = 2
 
 _MAX_HEADING_LENGTH = 200
 _WORD = re.compile(r"[^\W\d_]+|\d+")
@@ -32,6 +34,7 @@ _STAGES = (
 _MARK = r"[\s._-]*(?:no|ke|number)?[\s._#-]*"
 _PALM_WORD = "(?:palms?|pokok|pohon|trees?|pkk|plant|sample|sampel|p)"
 _PLACES = {
+    "fronds": re.compile(r"(?<![^\W_])([1-9]\d?) ?(?:fronds|pelepah)(?![^\W_])"),
     "frond": re.compile(rf"(?<![^\W_])(?:frond|pelepah|leaf|daun|f){_MARK}(\d{{1,2}})(?![^\W_])"),
     "palm": re.compile(rf"(?<![^\W_]){_PALM_WORD}{_MARK}(\d+)(?![^\W_])"),
     "round": re.compile(rf"(?<![^\W_])(?:round|pusingan|rotasi){_MARK}(\d+)(?![^\W_])"),
@@ -125,7 +128,7 @@ class Vocabulary:
 
     def _lesson(self, heading: str, text: str) -> Meaning:
         if heading_key(text) in ("ignore", "ignored"):
-            return Meaning("notes")
+            return Meaning("notes", rank=TAUGHT)
         field = text.strip().casefold()
         meaning = Meaning(field) if field in words.HEADINGS else self._meaning(text)
         if meaning is None:
@@ -133,7 +136,7 @@ class Vocabulary:
                 f"--heading {heading}={text} gives no meaning that is known. Give a column of the register, "
                 "such as block, row, larvae or S1-S3, or give ignore."
             )
-        return meaning._replace(rank=-1)
+        return meaning._replace(rank=TAUGHT)
 
     def _meaning(self, heading: str) -> Meaning | None:
         key = heading_key(heading)
@@ -151,15 +154,24 @@ class Vocabulary:
 
     def _plain_meaning(self, heading: str) -> Meaning | None:
         key, found = heading_key(heading), words_in(heading)
-        if key in _FIELD_OF:
+        if key in _FIELD_OF and "%" not in heading:
             return Meaning(_FIELD_OF[key])
         bare = "".join(word for word in found if word not in words.NAME_FILLERS)
-        if bare in _FIELD_OF:
+        if bare in _FIELD_OF and "%" not in heading:
             return Meaning(_FIELD_OF[bare])
         unnumbered = "".join(word for word in found if word not in ("no", "id", "name", "number", "code"))
         if unnumbered in _FALLBACK_OF:
             field, rank = _FALLBACK_OF[unnumbered]
             return Meaning(field, rank=rank)
+        is_a_share = "%" in heading or not words.SHARE.isdisjoint(found)
+        if (
+            is_a_share
+            and found
+            and set(found) <= words.SHARE | words.FROND | words.EXAMINED | {"of", "the", "a"}
+        ):
+            return Meaning("share")
+        if "%" in heading:
+            return None
         return _number_examined(found) or self._count_meaning(heading)
 
     def _annotated_meaning(self, heading: str) -> Meaning | None:
@@ -226,6 +238,8 @@ class Vocabulary:
             name = " ".join(word for word in words_in(named[0]) if word not in words.LIVE | words.DEAD)
             of["species"] = self._species_in(name) or name.capitalize()
             text = text.replace(name if name in named[0] else named[0], " ")
+        elif text.strip().isalpha() and len(text.strip()) == 2 and (initialled := self._species_in(text)):
+            of["species"], text = initialled, ""
         for field, pattern in _PLACES.items():
             if place := pattern.search(text):
                 of[field], text = place[1], text.replace(place[0], " ")

@@ -26,7 +26,7 @@ _IDENTIFIER = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\.[a-z]{2,4}$", re.IGNORECASE
 
 
 @dataclass
-class Table:
+class FoundTable:
     """The rows under one header, with the details that stand above them."""
 
     headings: list[tuple[str, ...]]
@@ -47,7 +47,7 @@ class Table:
 class Layout:
     """What each row of a sheet was taken for."""
 
-    tables: list[Table] = field(default_factory=list)
+    tables: list[FoundTable] = field(default_factory=list)
     set_aside: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     """Row numbers, by the reason."""
     unheaded: dict[int, list[str]] = field(default_factory=dict)
@@ -89,7 +89,7 @@ class _SheetReader:
     def __init__(self, rows: list[list[str]], grid: Grid, vocabulary: Vocabulary, left: int = 0) -> None:
         self._rows, self._grid, self._vocabulary, self._left = rows, grid, vocabulary, left
         self._layout = Layout()
-        self._table: Table | None = None
+        self._table: FoundTable | None = None
         self._details: dict[str, str] = {}
         self._titles: dict[str, str] = {}
         self._has_new_details = False
@@ -251,11 +251,11 @@ class _SheetReader:
             return
         if above and len(above.rows) == 1 and not any(map(_is_count, above.meanings)):
             self._take_as_details(above)
-        self._table = Table(headings, meanings, self._details | self._titles, first_column=self._left)
+        self._table = FoundTable(headings, meanings, self._details | self._titles, first_column=self._left)
         self._layout.tables.append(self._table)
         self._details, self._titles, self._has_new_details = self._table.details, {}, False
 
-    def _take_as_details(self, table: Table) -> None:
+    def _take_as_details(self, table: FoundTable) -> None:
         """A form may have its labels in one row and their values in the next."""
         fields = {meaning.field for meaning in table.meanings if meaning}
         if (
@@ -311,7 +311,7 @@ class _SheetReader:
             return {}  # it stands in its own column, and is filled down from there
         return details
 
-    def _is_summary(self, table: Table, row: list[str]) -> bool:
+    def _is_summary(self, table: FoundTable, row: list[str]) -> bool:
         """Tell a total or a mean from a frond whose note or estate happens to start with such a word."""
         palm = table.cell(row, "palm")
         has_palms = any(meaning and meaning.field == "palm" for meaning in table.meanings)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from acquisition.errors import HsiLabError
 from hsi_lab.base.paths import as_unicode
 from hsi_lab.documents.grids import Grid, read_grids
-from hsi_lab.field_census.records import Problem, block_key, cell_name, row_of
+from hsi_lab.field_census.records import Problem, cell_name, row_of
 from hsi_lab.field_census.register import reshaping, words
 from hsi_lab.field_census.register.account import Account
-from hsi_lab.field_census.register.columns import Columns, columns_of, set_sums_aside
+from hsi_lab.field_census.register.across_rows import add_unlisted_palms, fill_in_estates, settle_controls
+from hsi_lab.field_census.register.columns import RegisterTable, columns_of, set_sums_aside
 from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
 from hsi_lab.field_census.register.day_order import days_of
 from hsi_lab.field_census.register.details import title_details
@@ -23,7 +24,7 @@ from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, word
 from hsi_lab.field_census.register.layout import NUMBER, has_headings, layout_of
 from hsi_lab.field_census.register.repeats import settle_repeats
 from hsi_lab.field_census.register.rows import Entries, RowReader
-from hsi_lab.field_census.register.values import count_in, yes_or_no_in
+from hsi_lab.field_census.register.totals import unlabelled_totals
 from hsi_lab.workspace.names import name_key
 
 _BLOCK_LIKE = re.compile(
@@ -31,7 +32,7 @@ _BLOCK_LIKE = re.compile(
 )
 _TREATMENT_WORDS = {"treatment", "treatments", "rawatan", "pengendalian", "spraying", "sprays", "semburan"}
 _SUMMARY_WORDS = {"summary", "rekap", "rekapitulasi", "ringkasan", "rumusan", "pivot", "totals"}
-_FEWEST_ROWS_ADDED_UP = 3
+_FEWEST_ROWS_OF_A_TABLE = 3
 
 
 class UnreadPart(NamedTuple):
@@ -53,7 +54,7 @@ class Register(Entries):
     swapped_days: set[date] = field(default_factory=set)
     """Dates whose day and month a spreadsheet seems to have exchanged."""
     folders: dict[str, Path] = field(default_factory=dict)
-    """Where each file lies, by its `Columns.file`. Its shots are named from there."""
+    """Where each file lies, by its `RegisterTable.file`. Its shots are named from there."""
 
     @property
     def names_species(self) -> bool:
@@ -94,7 +95,7 @@ class _RegisterReader:
     def __init__(self, vocabulary: Vocabulary, order: DateOrder | None) -> None:
         self._vocabulary, self._order = vocabulary, order
         self._register, self._account = Register(), Account()
-        self._sheet_names: dict[Columns, str] = {}
+        self._sheet_names: dict[RegisterTable, str] = {}
         self._lacks: list[str] = []
 
     def read(self, sources: Sequence[Path | Grid]) -> Register:
@@ -118,15 +119,16 @@ class _RegisterReader:
                 RowReader(table, days, self._vocabulary, register).read()
                 self._account.describe(table)
         self._set_aside_block_totals()
-        _fill_in_estates(register)
-        _settle_controls(register)
+        fill_in_estates(register)
+        settle_controls(register)
+        add_unlisted_palms(register)
         settle_repeats(register)
         self._account_for_rows()
         register.notes = list(dict.fromkeys(register.notes))
         register.reading = self._account.lines()
         return register
 
-    def _tables_of(self, source: Path | Grid, label: str) -> list[Columns]:
+    def _tables_of(self, source: Path | Grid, label: str) -> list[RegisterTable]:
         vocabulary = self._vocabulary
         if isinstance(source, Grid):
             file, stem, grids = source.name, "", [replace(source, name="")]
@@ -156,7 +158,7 @@ class _RegisterReader:
             if layout.unheaded:
                 self._account.set_aside("unheaded", name, layout.unheaded)
                 texts = [grid.name, *chain(*layout.unheaded.values()), *layout.remarks]
-                if len(layout.unheaded) >= _FEWEST_ROWS_ADDED_UP or any(
+                if len(layout.unheaded) >= _FEWEST_ROWS_OF_A_TABLE or any(
                     map(date_in, chain(*layout.unheaded.values()))
                 ):
                     self._note_unread(
@@ -166,9 +168,9 @@ class _RegisterReader:
                     )
         return tables
 
-    def _reshape(self, table: Columns) -> None:
+    def _reshape(self, table: RegisterTable) -> None:
         reshaping.join_date_parts(table)
-        totals = _unlabelled_totals(table)
+        totals = unlabelled_totals(table)
         self._account.set_aside("totals", table.source, reshaping.drop_rows(table, totals))
         reshaping.fill_down(table)
         rejected = reshaping.rejected_rows(table)
@@ -176,7 +178,7 @@ class _RegisterReader:
         reshaping.widen(table, self._vocabulary)
         set_sums_aside(table)
 
-    def _is_usable(self, table: Columns, *, among_palms: bool) -> bool:
+    def _is_usable(self, table: RegisterTable, *, among_palms: bool) -> bool:
         """Tell whether a table holds fronds or treatments. If not, account for it."""
         has_counts = "shot" in table.fields or any(
             each.meaning and each.meaning.field in LIVE_FIELDS for each in table.counts
@@ -195,9 +197,8 @@ class _RegisterReader:
         if not table.row_numbers:
             return False
         self._account.set_aside("summary" if is_summary else "unheaded", table.source, table.row_numbers)
-        lacking = [name for name in ("block", "date") if not table.has(name)] + (
-            [] if has_counts else ["counts"]
-        )
+        found = {"block": table.has("block"), "date": table.has("date"), "count": has_counts}
+        lacking = [name for name, is_found in found.items() if not is_found]
         unread = ", ".join(f"'{column.heading}'" for column in table.unread[:12] if column.heading)
         self._lacks.append(
             f"No {' or '.join(lacking)} was found." + (f" Not understood: {unread}." if unread else "")
@@ -248,7 +249,7 @@ class _RegisterReader:
         register.records, register.origins = [pair[0] for pair in kept], [pair[1] for pair in kept]
 
     def _account_for_rows(self) -> None:
-        rows: dict[tuple[Columns, str], set[int]] = defaultdict(set)
+        rows: dict[tuple[RegisterTable, str], set[int]] = defaultdict(set)
         for record, (table, index) in zip(self._register.records, self._register.origins, strict=True):
             is_used = record.larvae is not None or record.shot
             reason = "used" if is_used and record.block and record.day != date.min else "unusable"
@@ -285,82 +286,10 @@ def _file_label(source: Path | Grid, sources: Sequence[Path | Grid]) -> str:
     return f"{source.name} ({next(at for at, each in enumerate(namesakes, start=1) if each is source)})"
 
 
-def _take_sheet_name(table: Columns, name: str) -> None:
+def _take_sheet_name(table: RegisterTable, name: str) -> None:
     """A sheet may be named for its block, or say that its dates are those of treatments."""
     if not table.has("block") and not table.unread and _BLOCK_LIKE.fullmatch(name.strip()):
         table.details["block"] = name.strip()
     is_of_treatments = not _TREATMENT_WORDS.isdisjoint(words_in(name or Path(table.file).stem))
     if is_of_treatments and not table.counts and "date" in table.fields and not table.has("palm"):
         table.fields.setdefault("treated_on", table.fields.pop("date"))
-
-
-def _unlabelled_totals(table: Columns) -> set[int]:
-    """Return the rows that name no palm, and whose counts are the sums or the means of the palms above."""
-    marks = table.cells("palm" if "palm" in table.fields else "block")
-    if "" not in marks or not table.counts or not any(marks):
-        return set()
-    totals: set[int] = set()
-    blocks = table.cells("block")
-    for index in (index for index, mark in enumerate(marks) if not mark):
-        start = index
-        while start and marks[start - 1]:
-            start -= 1
-        firsts = {start, 0, *(at for at in range(start + 1, index) if blocks[at] not in ("", blocks[at - 1]))}
-        is_last = index + 1 == len(marks) or marks[index + 1]
-        if index - 1 in totals and not table.cells("frond")[index]:
-            totals.add(index)
-        elif start < index and (is_last or "palm" in table.fields):
-            spans = ([at for at in range(first, index) if marks[at]] for first in firsts)
-            if any(_sums_up(table, rows, index) for rows in spans):
-                totals.add(index)
-    return totals
-
-
-def _sums_up(table: Columns, rows: list[int], index: int) -> bool:
-    filled = [column for column in table.counts if column.cells[index]]
-    sums = [sum(max(count_in(column.cells[at]) or 0, 0) for at in rows) for column in filled]
-    is_exact = all(count_in(column.cells[index]) == total for column, total in zip(filled, sums, strict=True))
-    is_bare = not table.cells("block")[index] and not table.cells("date")[index]
-    return len(rows) >= _FEWEST_ROWS_ADDED_UP and bool(filled) and is_exact and (any(sums) or is_bare)
-
-
-def _fill_in_estates(register: Register) -> None:
-    """Where a block has just one estate, the rows that give none, or only its division, get it."""
-    spellings = defaultdict[str, dict[str, str]](dict)
-    pairs = dict.fromkeys((record.block, record.estate) for record in register.records)
-    for block, estate in pairs:
-        spellings[name_key(block)].setdefault(name_key(estate), estate)
-    fullest = {}
-    for block, estate in pairs:
-        own = set(name_key(estate).split(" / ")) - {""}
-        fuller = [
-            name for key, name in spellings[name_key(block)].items() if own < set(key.split(" / ")) - {""}
-        ]
-        if len(fuller) == 1:
-            fullest[block, estate] = fuller[0]
-    if fullest:
-        register.records = [
-            record._replace(estate=fullest.get((record.block, record.estate), record.estate))
-            for record in register.records
-        ]
-
-
-def _settle_controls(register: Register) -> None:
-    """Tell a yes or a no under `control` from the name of a block, which may be 1 or X."""
-    given = {record.control for record in register.records}
-    if given <= {"", "yes"}:
-        return
-    blocks = {
-        block_key(estate, block) for estate, block in {(each.estate, each.block) for each in register.records}
-    }
-    treated = {name_key(treatment.block) for treatment in register.treatments}
-    is_flagged = "0" in given
-    for index, record in enumerate(register.records):
-        if (answer := yes_or_no_in(record.control)) is not None:
-            is_a_name = (
-                block_key(record.estate, record.control) in blocks
-                and name_key(record.block) in treated - {name_key(record.control)}
-                and not is_flagged
-            )
-            if not is_a_name:
-                register.records[index] = record._replace(control="yes" if answer else "")

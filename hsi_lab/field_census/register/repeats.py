@@ -81,11 +81,11 @@ def _settle_unnamed(entries: Entries, rows: list[int]) -> None:
 
 
 def _telling_column(entries: Entries, rows: list[int]) -> str:
-    """Return the heading of an unread column in which these rows differ."""
+    """Return the heading of an unused column in which these rows differ."""
     values = defaultdict(set)
     for index in rows:
         table, row = entries.origins[index]
-        for column in table.unread:
+        for column in table.distinguishing:
             values[heading_of(column)].add(name_key(column.cells[row]))
     return next((heading for heading, found in values.items() if len(found) > 1), "")
 

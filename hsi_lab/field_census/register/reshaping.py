@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from hsi_lab.field_census.register import words
-from hsi_lab.field_census.register.columns import Column, Columns, review_in
+from hsi_lab.field_census.register.columns import Column, RegisterTable, review_in
 from hsi_lab.field_census.register.headings import COUNT_FIELDS, LIVE_FIELDS, Meaning, Vocabulary
 from hsi_lab.field_census.register.values import count_in, given
 
@@ -15,12 +15,12 @@ _PART_FIELDS = ("frond", "stage", "state", "trait", "species", "tray")
 """What tells apart the rows of one palm."""
 
 
-def join_parents(tables: Sequence[Columns]) -> list[Columns]:
+def join_parents(tables: Sequence[RegisterTable]) -> list[RegisterTable]:
     """Give the rows of a form's repeated group their submission's block, date and review.
 
     ODK and KoboToolbox export each group as a table of its own. Returns the tables that are left to read.
     """
-    parents: list[Columns] = []
+    parents: list[RegisterTable] = []
     for child in (table for table in tables if "parent" in table.fields):
         links = child.cells("parent")
         candidates = [each for each in tables if each is not child and set(links) <= set(each.cells("key"))]
@@ -38,7 +38,7 @@ def join_parents(tables: Sequence[Columns]) -> list[Columns]:
     return [table for table in tables if table.counts or table not in parents]
 
 
-def join_date_parts(columns: Columns) -> None:
+def join_date_parts(columns: RegisterTable) -> None:
     """Make one date column of three, for the day, the month and the year."""
     fields = columns.fields
     day = fields.get("day") if "date" not in fields else fields["date"]
@@ -54,7 +54,7 @@ def join_date_parts(columns: Columns) -> None:
     ]
 
 
-def fill_down(columns: Columns) -> None:
+def fill_down(columns: RegisterTable) -> None:
     """Fill in the places that are written on a block's first row only, or with a ditto mark."""
     columns.has_implied_places = not {"block", "date"} <= columns.fields.keys()
     for name, column in columns.fields.items():
@@ -77,7 +77,7 @@ def fill_down(columns: Columns) -> None:
             columns.fields["species"].cells = _filled(cells)
 
 
-def drop_rows(columns: Columns, indices: set[int]) -> list[int]:
+def drop_rows(columns: RegisterTable, indices: set[int]) -> list[int]:
     """Remove rows, and return their numbers."""
     if not indices:
         return []
@@ -86,14 +86,14 @@ def drop_rows(columns: Columns, indices: set[int]) -> list[int]:
     return dropped
 
 
-def rejected_rows(columns: Columns) -> set[int]:
+def rejected_rows(columns: RegisterTable) -> set[int]:
     if "review" not in columns.fields:
         return set()
     rejections = {text for text in set(columns.cells("review")) if review_in(text) == "rejected"}
     return {index for index, text in enumerate(columns.cells("review")) if text in rejections}
 
 
-def widen(columns: Columns, vocabulary: Vocabulary) -> None:
+def widen(columns: RegisterTable, vocabulary: Vocabulary) -> None:
     """Turn a long table, with a row for each trait, stage or state, into one with a column for each."""
     labels = [columns.fields[name] for name in ("trait", "state", "stage") if name in columns.fields]
     values = [columns.fields.pop("value")] if "value" in columns.fields else list(columns.counts)
@@ -168,7 +168,7 @@ def _added(first: str, second: str) -> str:
     return str(counts[0] + counts[1]) if counts[0] >= 0 and counts[1] >= 0 else f"{first} + {second}"
 
 
-def _keep_rows(columns: Columns, kept: list[int]) -> None:
+def _keep_rows(columns: RegisterTable, kept: list[int]) -> None:
     for column in (*columns.fields.values(), *columns.counts, *columns.sums, *columns.notes, *columns.unread):
         column.cells = [column.cells[index] for index in kept]
     columns.row_numbers = [columns.row_numbers[index] for index in kept]
@@ -177,7 +177,7 @@ def _keep_rows(columns: Columns, kept: list[int]) -> None:
     }
 
 
-def _fill_place(columns: Columns, name: str) -> None:
+def _fill_place(columns: RegisterTable, name: str) -> None:
     cells = columns.cells(name)
     filled = _filled(cells, first=columns.details.get(name, ""))
     if not _is_sparse(cells):
@@ -205,7 +205,7 @@ def _within_dates(cells: list[str], filled: list[str], dates: list[str]) -> list
     return [cell if (cell, day) in written else "" for cell, day in zip(filled, dates, strict=True)]
 
 
-def _fill_palms(columns: Columns) -> None:
+def _fill_palms(columns: RegisterTable) -> None:
     """A row with no palm continues the palm above only if it names another frond, stage or species."""
     parts = [columns.cells(name) for name in _PART_FIELDS if name in columns.fields]
     palms, blocks, seen = columns.cells("palm"), columns.cells("block"), set[tuple[str, ...]]()

@@ -20,22 +20,32 @@ from hsi_lab.field_census.records import (
     with_doubt,
 )
 from hsi_lab.field_census.register import words
-from hsi_lab.field_census.register.columns import Column, Columns, count_groups, review_in
+from hsi_lab.field_census.register.columns import Column, RegisterTable, count_groups, review_in
 from hsi_lab.field_census.register.counts import CountReader, Counts
 from hsi_lab.field_census.register.headings import Vocabulary, words_in
-from hsi_lab.field_census.register.values import count_in, given, place_in, share_in, verbatim, yes_or_no_in
+from hsi_lab.field_census.register.values import (
+    count_in,
+    decimal_in,
+    given,
+    place_in,
+    share_in,
+    verbatim,
+    yes_or_no_in,
+)
 from hsi_lab.workspace.fronds import Treatment
 
 _PLANNED = re.compile(r"plan|rencana|rancang|cadang|schedul|jadual|jadwal|propos|due", re.IGNORECASE)
+_PERCENT = re.compile("%|percent|pct|peratus|persen", re.IGNORECASE)
 _LISTED_FRONDS = re.compile(r"\d\d?(?:\s*(?:[,;+&/]|and|dan)\s*\d\d?)+")
 _MOST_FRONDS_OF_A_PALM = 9
+_EFFORT_WORDS = words.FROND | {"n", "samples", "examined"}
 _UNUSABLE = ("count", "stages", "share", "fronds")
 
 
 class Origin(NamedTuple):
     """Where a record was read."""
 
-    table: Columns
+    table: RegisterTable
     index: int  # type: ignore[assignment]
 
 
@@ -56,7 +66,7 @@ class RowReader:
     """Reads one table, whose dates have been looked up already."""
 
     def __init__(
-        self, table: Columns, days: dict[str, date], vocabulary: Vocabulary, entries: Entries
+        self, table: RegisterTable, days: dict[str, date], vocabulary: Vocabulary, entries: Entries
     ) -> None:
         self._table, self._days, self._vocabulary, self._entries = table, days, vocabulary, entries
         estates, divisions = (map(given, table.cells(name)) for name in ("estate", "division"))
@@ -84,6 +94,8 @@ class RowReader:
             zip(table.cells("block"), table.cells("treated_on"), strict=True)
         ):
             if text not in spellings or _PLANNED.search(text) or yes_or_no_in(text) is False:
+                continue
+            if any(_is_a_plan(column.cells[index]) for column in (*table.unread, *table.notes)):
                 continue
             if text not in self._days:
                 # Going on without it could pass dead cases off as an outbreak.
@@ -128,7 +140,7 @@ class RowReader:
             [""] * size if is_wide else map(given, cells("shot")),
             map(self._species_name, cells("species")) if has_species else [own_species] * size,
             map(given, cells("round")),
-            self._efforts(cells("frond"), has_palms="palm" in of or "palm" in table.fields),
+            self._efforts(cells("frond"), cells("fronds"), has_palms="palm" in of or "palm" in table.fields),
             self._circumstances(),
             strict=True,
         )
@@ -179,6 +191,8 @@ class RowReader:
         if record.larvae is not None and (self._further_counts or "review" in table.fields):
             for doubt in self._doubts_from_other_columns(record.larvae, index):
                 record = with_doubt(record, doubt)
+        if table.odd_rows and record.larvae is not None and table.row_numbers[index] in table.odd_rows:
+            record = with_doubt(record, Doubt("label", "", (None,)))
         if not record.block:
             entries.problems.append(Problem(record.where, "no_block"))
         elif record.day == NO_DATE:
@@ -201,7 +215,7 @@ class RowReader:
     def _doubts_from_other_columns(self, larvae: int, index: int) -> Iterator[Doubt]:
         for column in self._further_counts:
             if (count := count_in(column.cells[index])) and count > 0:
-                is_of_fronds = not words.FROND.isdisjoint(words_in(column.heading))
+                is_of_fronds = not _EFFORT_WORDS.isdisjoint(words_in(column.heading))
                 readings = (larvae + count, count, larvae // count) if is_of_fronds else (larvae + count,)
                 yield Doubt("column", heading_of(column), () if len(self._groups) > 1 else readings)
         review = self._table.fields["review"].cells[index] if "review" in self._table.fields else ""
@@ -226,16 +240,21 @@ class RowReader:
             return None
         later = [each for each in table.counts if each.index > columns[-1].index]
         is_past_the_last_palm = "palm" in of and not any(each.cells[index] for each in later)
-        is_not_due = "date" in of and self._columns_with_zeros
-        if is_not_due or (is_past_the_last_palm and not self._leaves_zeros_blank):
+        if (is_past_the_last_palm or "date" in of) and not self._leaves_zeros_blank:
             return None
         return Doubt("gaps", "", (0,))
 
     @cached_property
     def _leaves_zeros_blank(self) -> bool:
-        """Whether the table has no 0, but has empty cells before filled ones."""
-        pairs = (zip(left.cells, right.cells, strict=True) for left, right in pairwise(self._table.counts))
-        return not self._columns_with_zeros and any(right and not left for left, right in chain(*pairs))
+        """Whether the table has no 0, but has a palm with an empty cell before one with a count."""
+        counts, blocks = self._table.counts, self._table.cells("block")
+        if self._columns_with_zeros:
+            return False
+        if "palm" in self._table.fields:
+            rows = [index for index in range(1, len(blocks)) if blocks[index] == blocks[index - 1]]
+            return any(each.cells[row] and not each.cells[row - 1] for each in counts for row in rows)
+        pairs = (zip(left.cells, right.cells, strict=True) for left, right in pairwise(counts))
+        return any(right and not left for left, right in chain(*pairs))
 
     def _lists_only_finds(self, index: int, columns: list[Column]) -> bool:
         """Tell whether a species' empty cell means none: its columns have no 0, and the row has a count."""
@@ -243,15 +262,15 @@ class RowReader:
         return is_examined and self._columns_with_zeros.isdisjoint(columns)
 
     def _efforts(
-        self, frond_names: list[str], *, has_palms: bool
+        self, frond_names: list[str], frond_counts: list[str], *, has_palms: bool
     ) -> Iterator[tuple[int, float, Doubt | None]]:
         """Yield the fronds behind each row's count, the share of each that was examined, and any doubt."""
         table = self._table
         shares = table.cells("share")
-        if "share" in table.fields and re.search(
-            "%|percent|per(?:atus|sen)", table.fields["share"].heading, re.I
-        ):
-            shares = [f"{text.rstrip('%')}%" if given(text) else "" for text in shares]
+        if "share" in table.fields and _PERCENT.search(table.fields["share"].heading):
+            # A spreadsheet keeps a cell shown as 25% as 0.25.
+            is_scaled = any((decimal_in(text) or 0) > 1 for text in set(shares))
+            shares = [f"{text}%" if is_scaled and decimal_in(text) else text for text in shares]
         elif "leaflets" in table.fields:
             pairs = zip(table.cells("leaflets"), table.cells("all_leaflets"), strict=True)
             shares = [f"{some}/{total}" if total else some for some, total in pairs]
@@ -274,7 +293,7 @@ class RowReader:
             is_unclear = has_palms and (total > _MOST_FRONDS_OF_A_PALM or (given(frond) and total != listed))
             return total, part, Doubt("effort", str(total), ()) if is_unclear else None
 
-        return map(effort, frond_names, table.cells("fronds"), palms, shares)
+        return map(effort, frond_names, frond_counts, palms, shares)
 
     def _circumstances(self) -> Iterator[tuple[bool, str, tuple[float, float] | None, bool | None]]:
         """Yield each row's `life_checked`, `control`, `place` and `simulated`."""
@@ -310,7 +329,11 @@ def heading_of(column: Column) -> str:
     return column.heading[:60] or f"({cell_name('', 0, column.index).removesuffix('0')})"
 
 
-def _possible_counts(table: Columns) -> Sequence[Column]:
+def _is_a_plan(status: str) -> bool:
+    return len(status.split()) == 1 and bool(_PLANNED.search(status))
+
+
+def _possible_counts(table: RegisterTable) -> Sequence[Column]:
     """Return the unread columns that may hold further larvae, or the fronds behind a count."""
     has_whole_count = any(
         each.meaning
@@ -325,7 +348,7 @@ def _possible_counts(table: Columns) -> Sequence[Column]:
         counts = [count for count in map(count_in, set(column.cells)) if count is not None]
         if not counts or 2 * sum(count >= 0 for count in counts) < len(counts):
             continue
-        is_named_so = set(words_in(column.heading)) & (words.LARVA | words.LIVE | words.FROND | {"instar"})
+        is_named_so = set(words_in(column.heading)) & (words.LARVA | words.LIVE | _EFFORT_WORDS | {"instar"})
         is_unheaded = not column.heading or column.heading.isdecimal()
         is_beside = column.index in near and (is_unheaded or not has_whole_count)
         numbers_the_rows = not column.heading and column.index <= min(near, default=0) + 1

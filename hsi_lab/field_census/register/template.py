@@ -19,6 +19,7 @@ _COLUMNS = (
     *("estate", "block", "date", "palm", "frond", "shot", *_COUNT_HEADINGS),
     *("round", "treated_on", "control", "life_checked", "latitude", "longitude", "row", "species", "notes"),
 )
+_STYLES = {"date": "d mmm yyyy", "treated_on": "d mmm yyyy"}
 _LAST_CHECKED_ROW = 100_000
 
 
@@ -38,10 +39,9 @@ def write_template(path: Path, language: str = "en") -> None:
         with new_workbook(staged) as book:
             sheet, guide = book.add_worksheet("register"), book.add_worksheet(say("template.sheet"))
             for column, (name, heading) in enumerate(headings.items()):
-                is_date, is_count = name in ("date", "treated_on"), name in _COUNT_HEADINGS
-                shown_as = book.add_format(
-                    {"num_format": "d mmm yyyy" if is_date else "0" if is_count else "@"}
-                )
+                is_count = name in _COUNT_HEADINGS
+                style = "0" if is_count else _STYLES.get(name, "@")
+                shown_as = book.add_format({"num_format": style})
                 sheet.set_column(column, column, max(len(heading) + 3, 6 if is_count else 13), shown_as)
                 if is_count:
                     rule = {"validate": "integer", "criteria": ">=", "value": 0}

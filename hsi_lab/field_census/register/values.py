@@ -14,6 +14,7 @@ DASH, UNREADABLE = -1, -2
 _WHOLE = re.compile(r"'?\+?([0-9]{1,9})(?:[.,]00?)?\s*(?:ekor|larvae?|ulat|fronds?|pelepah)?", re.IGNORECASE)
 _DECIMAL = r"([0-9]{1,6}(?:[.,][0-9]+)?|[.,][0-9]+)"
 _SHARE = re.compile(rf"{_DECIMAL}\s*(?:(%)|(?:/|⁄|of|dari|daripada)\s*{_DECIMAL})?")  # noqa: RUF001
+_NAMED_SHARES = {"whole": 1.0, "all": 1.0, "half": 0.5, "separuh": 0.5, "setengah": 0.5, "quarter": 0.25}
 _DEGREES = re.compile(r"([-+−]?[0-9]{1,3}(?:[.,][0-9]+)?)\s*°?\s*([NSEW]?)", re.IGNORECASE)
 
 
@@ -36,6 +37,8 @@ def decimal_in(text: str) -> float | None:
 @lru_cache(maxsize=4096)
 def share_in(text: str) -> float | None:
     """Read ``0.25``, ``25%``, ``1/4`` or ``20 of 80``; None unless it is over 0 and at most 1."""
+    if text.casefold() in _NAMED_SHARES:
+        return _NAMED_SHARES[text.casefold()]
     if not (match := _SHARE.fullmatch(unicodedata.normalize("NFKC", text).casefold())):
         return None
     part, whole = decimal_in(match[1]), 100 if match[2] else decimal_in(match[3] or "1")

@@ -32,7 +32,7 @@ HEADINGS = {
     "latitude": "latitude, latitud, lintang, lat, garis lintang",
     "longitude": "longitude, longitud, bujur, lon, long, lng, garis bujur",
     "simulated": "simulated, simulasi, simulasi",
-    "fronds": "fronds, n fronds",
+    "fronds": "fronds, n fronds, sample size",
     "palms": "palms, trees",
     "share": "share, share examined, frond share, share of frond, share of frond examined, "
     "fraction examined, fraction of frond, part examined, examined share, percent examined, "
@@ -89,6 +89,7 @@ TOTAL = _words("total totals jumlah jml jlh jmlh sum subtotal grand all")
 MEAN = _words("mean means average averages avg ave purata rata rerata rataan density kepadatan")
 QUANTITY = _words("of bil bilangan jumlah jml jlh total n count many banyak")
 EXAMINED = _words("examined sampled checked counted cut inspected censused diperiksa diamati dibanci how per")
+SHARE = _words("share fraction portion proportion part percent percentage pct peratus persen persentase")
 FROND = _words("frond fronds pelepah leaves daun")
 PALM = _words("palm palms pokok pohon tree trees pkk")
 SIZES = {

@@ -202,9 +202,9 @@ def _method(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[Part]
         say(
             "method.finder",
             name=finder.name,
-            count=finder.true_positives + finder.missed,
-            recall=say.number(100 * finder.recall),
-            precision=say.number(100 * finder.precision),
+            count=finder.errors.found + finder.errors.missed,
+            recall=say.number(100 * finder.errors.recall),
+            precision=say.number(100 * finder.errors.precision),
         )
         for finder in inputs.finders.values()
     ]

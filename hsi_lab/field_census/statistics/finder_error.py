@@ -4,48 +4,39 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from classifiers.finder.card import FinderErrors
 from hsi_lab.field_census.rounds import Palm
 
 _CLUSTERING = 2.0
 """Errors come in bad pictures, so a held-out larva is taken to tell half of what an independent one would."""
 
 
-class FinderErrors(NamedTuple):
-    """How a finder fared on held-out pictures."""
+class MeasuredFinder(NamedTuple):
+    """A finder, and how it fared on held-out pictures."""
 
     name: str
-    true_positives: int
-    false_positives: int
-    missed: int
-
-    @property
-    def recall(self) -> float:
-        return self.true_positives / max(self.true_positives + self.missed, 1)
-
-    @property
-    def precision(self) -> float:
-        return self.true_positives / max(self.true_positives + self.false_positives, 1)
+    errors: FinderErrors
 
     @property
     def found_per_larva(self) -> float:
         """How many it counts for each larva that is there: its recall over its precision."""
-        return self._found / self._present
+        return self._counted / self._present
 
     @property
     def relative_variance(self) -> float:
         """Of `found_per_larva`, by the delta method. A faultless test still leaves some."""
-        return _CLUSTERING * (self.false_positives + self.missed + 1) / (self._found * self._present)
+        return _CLUSTERING * (self.errors.false + self.errors.missed + 1) / (self._counted * self._present)
 
     @property
-    def _found(self) -> float:
-        return self.true_positives + self.false_positives + 0.5
+    def _counted(self) -> float:
+        return self.errors.found + self.errors.false + 0.5
 
     @property
     def _present(self) -> float:
-        return self.true_positives + self.missed + 0.5
+        return self.errors.found + self.errors.missed + 0.5
 
 
-def fronds_seen(palm: Palm, finders: Mapping[str, FinderErrors]) -> float:
+def fronds_seen(palm: Palm, finders: Mapping[str, MeasuredFinder]) -> float:
     """Return the fronds that a palm's count stands for. Finding two larvae in three is seeing two thirds."""
     if not palm.by_finder:
         return palm.examined
@@ -54,7 +45,7 @@ def fronds_seen(palm: Palm, finders: Mapping[str, FinderErrors]) -> float:
     )
 
 
-def bias_variance(palms: Sequence[Palm], finders: Mapping[str, FinderErrors]) -> float:
+def bias_variance(palms: Sequence[Palm], finders: Mapping[str, MeasuredFinder]) -> float:
     """Return the relative variance that the finders' measurements add to a round's mean."""
     parts = defaultdict[str, float](float)
     for palm in palms:

@@ -14,7 +14,7 @@ from hsi_lab.field_census.records import Record
 from hsi_lab.field_census.rounds import MIN_PALMS, Round
 from hsi_lab.field_census.rules import FIRST_SAMPLE_PALMS, Tails
 from hsi_lab.field_census.statistics.density import DensityEstimate, Numbers
-from hsi_lab.field_census.statistics.finder_error import FinderErrors, bias_variance, fronds_seen
+from hsi_lab.field_census.statistics.finder_error import MeasuredFinder, bias_variance, fronds_seen
 
 Verdict: TypeAlias = Literal["above", "below", "undecided"]
 
@@ -61,7 +61,7 @@ class Judge:
 
     threshold: float | None
     tails: Tails
-    finders: Mapping[str, FinderErrors] = field(default_factory=dict)
+    finders: Mapping[str, MeasuredFinder] = field(default_factory=dict)
 
     def estimate(self, rounds: Sequence[Round], counts: str = "live") -> DensityEstimate:
         """Estimate each round's density from one of the counts of `Palm`."""
