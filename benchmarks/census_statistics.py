@@ -1,30 +1,30 @@
-"""The census's intervals, verdicts and corrected shares on simulated counts.
+"""The census's intervals, verdicts and corrected shares, on simulated counts and on real fields.
 
-python -m benchmarks.census_statistics [intervals] [stopping] [palms] [shares]
+python -m benchmarks.census_statistics [intervals] [stopping] [palms] [top_ups] [fields] [finders] [shares]
 """
 
 import sys
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from benchmarks.harness import heading, row
-from hsi_lab.field_census.statistics.density import STOP_TAIL, DensityEstimate
+from benchmarks.real_data import real_data
+from hsi_lab.field_census.rules import Tails
+from hsi_lab.field_census.statistics.density import STOP_TAIL
 from hsi_lab.field_census.statistics.instars import corrected
 from hsi_lab.field_census.tally import MIN_PALMS_TO_STOP
+from tests.support.sampling import estimate_of, followed_advice, found_by_a_finder
 
+TAILS = Tails()
 BLOCKS = 20_000
 MEANS, DISPERSIONS, FRONDS = (2, 5, 10, 30), (0.5, 1, 2, 5), (10, 20, 50)
 
 
 def counts(rng, mean, k, palms, blocks=BLOCKS):
     return rng.negative_binomial(k, k / (k + mean), (blocks, palms))
-
-
-def evidence(larvae, fronds=1):
-    flat = (np.broadcast_to(each, larvae.shape).ravel().astype(float) for each in (larvae, fronds))
-    return DensityEstimate.of_palms(*flat, np.full(len(larvae), larvae.shape[1]))
 
 
 def log_t_sides(larvae, threshold):
@@ -41,14 +41,14 @@ def stopped_sides(larvae, threshold):
     for palms in range(MIN_PALMS_TO_STOP, larvae.shape[1]):
         if not len(going):
             return sides, examined
-        so_far = evidence(larvae[going, :palms])
+        so_far = estimate_of(larvae[going, :palms])
         station = so_far.side(threshold, STOP_TAIL)
         stops = station != 0
-        sides[going[stops]], examined[going[stops]] = so_far[stops].side(threshold), palms
+        sides[going[stops]], examined[going[stops]] = so_far[stops].side(threshold, TAILS.first), palms
         assert (sides[going[stops]] == station[stops]).all(), "the report contradicts the station"
         going = going[~stops]
     if len(going):
-        sides[going] = evidence(larvae[going]).side(threshold)
+        sides[going] = estimate_of(larvae[going]).side(threshold, TAILS.first)
     return sides, examined
 
 
@@ -65,13 +65,13 @@ def intervals(rng):
         cells = []
         for mean, fronds in product(MEANS, FRONDS):
             larvae = counts(rng, mean, k, fronds)
-            ours, theirs = evidence(larvae).side(mean), log_t_sides(larvae, mean)
+            ours, theirs = estimate_of(larvae).side(mean, TAILS.first), log_t_sides(larvae, mean)
             cells.append([np.mean(each) for each in (ours == 0, ours > 0, ours < 0, theirs < 0)])
         least, most = np.min(cells, axis=0), np.max(cells, axis=0)
         row(k, f"{percent(least[0])} to {percent(most[0])}", *map(percent, most[1:]))
     heading("Fronds, all empty", "Upper limit (over 0)")
     for fronds in FRONDS:
-        row(fronds, f"{evidence(np.zeros((1, fronds))).limits()[1][0]:.2f}")
+        row(fronds, f"{estimate_of(np.zeros((1, fronds))).limits(TAILS.first)[1][0]:.2f}")
 
 
 def stopping(rng):
@@ -96,22 +96,76 @@ def palms(rng):
     heading("Sampling", "Wrong above", "Wrong below")
     fronds = rng.integers(1, 5, (BLOCKS, 10))
     levels = 10 * rng.gamma(1, 1, fronds.shape)
-    longer = counts(rng, 10, 1, 40)
-    first = evidence(longer[:, :10]).side(10)
     for name, sides in {
-        "10 palms, 3 fronds each": evidence(rng.poisson(3 * levels), 3).side(10),
-        "10 palms, 1 to 4 fronds each": evidence(rng.poisson(fronds * levels), fronds).side(10),
-        "5 palms, k of 0.5": evidence(counts(rng, 10, 0.5, 5)).side(10),
-        "10 palms, k of 0.2": evidence(counts(rng, 10, 0.2, 10)).side(10),
-        "20 palms, half of them clean": evidence(
-            counts(rng, 20, 2, 20) * (rng.random((BLOCKS, 20)) < 0.5)
-        ).side(10),
-        "20 palms, log-normal": evidence(rng.poisson(rng.lognormal(np.log(10) - 0.5, 1, (BLOCKS, 20)))).side(
-            10
+        "10 palms, 3 fronds each": estimate_of(rng.poisson(3 * levels), 3).side(10, TAILS.first),
+        "10 palms, 1 to 4 fronds each": estimate_of(rng.poisson(fronds * levels), fronds).side(
+            10, TAILS.first
         ),
-        "10 palms, and 30 more if undecided": np.where(first, first, evidence(longer).side(10)),
+        "5 palms, k of 0.5": estimate_of(counts(rng, 10, 0.5, 5)).side(10, TAILS.first),
+        "10 palms, k of 0.2": estimate_of(counts(rng, 10, 0.2, 10)).side(10, TAILS.first),
+        "20 palms, half of them clean": estimate_of(
+            counts(rng, 20, 2, 20) * (rng.random((BLOCKS, 20)) < 0.5)
+        ).side(10, TAILS.first),
+        "20 palms, log-normal": estimate_of(
+            rng.poisson(rng.lognormal(np.log(10) - 0.5, 1, (BLOCKS, 20)))
+        ).side(10, TAILS.first),
     }.items():
         row(name, percent(np.mean(sides > 0)), percent(np.mean(sides < 0)))
+
+
+def top_up_row(name, larvae, first_palms, mean):
+    sides, palms, looks = followed_advice(larvae, first_palms, mean)
+    first = estimate_of(larvae[:, :first_palms]).side(mean, TAILS.first)
+    figures = (np.mean(each) for each in (first == 0, sides == 0, sides > 0, sides < 0))
+    row(name, first_palms, *map(percent, figures), f"{palms.mean():.0f}", looks)
+
+
+TOP_UP_HEADINGS = (
+    "First palms",
+    "First covers",
+    "Last covers",
+    "Wrong above",
+    "Wrong below",
+    "Palms",
+    "Looks",
+)
+
+
+def top_ups(rng):
+    """The report's advice is followed for as long as it gives any, with the true mean at the threshold."""
+    heading("Mean and k", *TOP_UP_HEADINGS)
+    for mean, k, first_palms in product((5, 10), (0.5, 1, 5), (5, 10, 30)):
+        top_up_row(f"{mean}, {k}", counts(rng, mean, k, 150, BLOCKS // 2), first_palms, mean)
+
+
+def fields(rng):
+    """The same on real counts: each treatment of a field is a block, sampled with replacement."""
+    webworms = pd.read_table(real_data("agridat/beall.webworms.txt"))
+    borers = pd.read_table(real_data("agridat/bliss.borers.txt"))
+    blocks = {f"Webworms {name}": rows["y"].to_numpy() for name, rows in webworms.groupby("trt")}
+    blocks |= {
+        f"Borers {name}": rows["borers"].repeat(rows["freq"]).to_numpy()
+        for name, rows in borers.groupby("treat")
+    }
+    heading("Field and mean", *TOP_UP_HEADINGS)
+    for (name, plots), first_palms in product(blocks.items(), (10, 30)):
+        top_up_row(
+            f"{name}, {plots.mean():.2f}", rng.choice(plots, (BLOCKS // 2, 150)), first_palms, plots.mean()
+        )
+
+
+def finders(rng):
+    """Each block has its own finder test. The true mean is at the threshold, where errors are likeliest."""
+    heading(
+        "Recall", "Precision", "Larvae tested", "Palms", "Wrong below, ignored", "Wrong below", "Wrong above"
+    )
+    for (recall, precision), tested, palms in product(((2 / 3, 0.95), (0.95, 0.7)), (30, 300), (10, 50)):
+        ignored, allowed = found_by_a_finder(
+            rng, counts(rng, 10, 2, palms, BLOCKS // 2), recall, precision, tested
+        )
+        plain, sides = ignored.side(10, TAILS.first), allowed.side(10, TAILS.first)
+        errors = (np.mean(each) for each in (plain < 0, sides < 0, sides > 0))
+        row(percent(recall), percent(precision), tested, palms, *map(percent, errors))
 
 
 def shares(rng):
@@ -131,6 +185,6 @@ def shares(rng):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, stopping, palms, shares)}
+    parts = {part.__name__: part for part in (intervals, stopping, palms, top_ups, fields, finders, shares)}
     for name in sys.argv[1:] or parts:
         parts[name](np.random.default_rng(1))

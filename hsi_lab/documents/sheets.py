@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.errors import HsiLabError
+from acquisition.numbers import decimal_sign, may_be_thousands, parse_number
 from hsi_lab.documents.grids import (
     HEADER_WITHIN_ROWS,
     WORKBOOK_SUFFIXES,
@@ -25,10 +26,6 @@ from hsi_lab.documents.grids import (
 )
 
 SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
-
-_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))\d|(?<![\d.,])(?:0|\d{4,}),\d|\.\d{3},\d")
-_DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?!\d))\d|(?<![\d.,])(?:0|\d{4,})\.\d|,\d{3}\.\d")
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d*)?") for mark in ",."}
 
 
 class _Merged(str):
@@ -54,11 +51,11 @@ class Sheet:
     separator: str = ""
 
     def where(self, index: int) -> str:
-        """The start of a message about ``rows[index]``."""
+        """Return the start of a message about ``rows[index]``."""
         return f"{self.path}, row {self.row_numbers[index]}"
 
     def column(self, *names: str) -> int | None:
-        """The column with one of these headings, whatever its letter case, spaces and punctuation."""
+        """Find the column with one of these headings, whatever its letter case, spaces and punctuation."""
         keys = set(map(heading_key, names))
         found = [index for index, heading in enumerate(self.headings) if heading_key(heading) in keys]
         if len(found) > 1:
@@ -69,12 +66,25 @@ class Sheet:
         return found[0] if found else None
 
     def texts(self, column: int | None) -> list[str]:
-        """A column as text. One that the sheet lacks is empty."""
+        """Return a column as text. One that the sheet lacks is empty."""
         cells = ("" if column is None else row[column] for row in self.rows)
         return [cell_text(cell.top if isinstance(cell, _Merged) else cell) for cell in cells]
 
     def numbers(self, columns: Sequence[int], *, blanks: Sequence[str] = ()) -> NDArray[np.float64]:
-        """Rows × `columns`, with NaN where a cell is empty or is one of the lower-case words in `blanks`."""
+        """Read columns as numbers, with a decimal point or a decimal comma.
+
+        Parameters
+        ----------
+        columns
+            Their indices.
+        blanks
+            Lower-case words that stand for an empty cell.
+
+        Returns
+        -------
+        ndarray
+            Rows × `columns`, with NaN for an empty cell.
+        """
         cells = [[row[column] for column in columns] for row in self.rows]
         with suppress(ValueError, TypeError):
             return np.array(cells, np.float64).reshape(len(cells), len(columns))
@@ -85,7 +95,7 @@ class Sheet:
                 try:
                     values[index, place] = _number(cell, decimal, blanks)
                 except (ValueError, TypeError):
-                    is_unclear = _GROUPED[","].fullmatch(cell_text(cell))
+                    is_unclear = may_be_thousands(cell_text(cell))
                     cause = "may have a decimal comma or thousands" if is_unclear else "is not a number"
                     raise HsiLabError(
                         f"{self.where(index)}: '{cell_text(cell)[:40]}' under "
@@ -96,13 +106,7 @@ class Sheet:
     def _decimal_sign(self, cells: list[list[CellValue]]) -> str:
         """Empty where nothing tells whether 1,234 is about one or about a thousand."""
         text = " ".join(cell for row in cells for cell in row if isinstance(cell, str))
-        if "," not in text:
-            return "."
-        if _DECIMAL_COMMA.search(text):
-            return ","
-        if _DECIMAL_POINT.search(text):
-            return "."
-        return "," if self.separator == ";" else ""
+        return decimal_sign(text) or ("," if self.separator == ";" else "")
 
 
 def heading_key(heading: str) -> str:
@@ -164,13 +168,6 @@ def _sheet(path: Path, grid: Grid, header_index: int, headings: list[str]) -> Sh
 def _number(cell: CellValue, decimal: str, blanks: Sequence[str]) -> float:
     if not isinstance(cell, str):
         return float(cell)  # type: ignore[arg-type]  # the caller reports a date's TypeError
-    if decimal == "," and "." not in cell:
-        with suppress(ValueError):
-            return float(cell.replace(",", "."))
-    text = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", cell.strip()).replace("−", "-")
-    if not text or text.casefold() in blanks:
+    if not cell.strip() or cell.strip().casefold() in blanks:
         return math.nan
-    thousands = {",": ".", ".": ","}.get(decimal)
-    if thousands and _GROUPED[thousands].fullmatch(text):
-        text = text.replace(thousands, "")
-    return float(text.replace(",", ".") if decimal == "," else text)
+    return parse_number(cell, decimal)

@@ -22,7 +22,15 @@ from hsi_lab.field_census.records import (
 from hsi_lab.field_census.register.reader import Register
 from hsi_lab.field_census.rounds import repeats_its_count
 from hsi_lab.field_census.shot_details import boundary_notes, disagreements, join_coded_trays, placed
-from hsi_lab.field_census.trays import empty_record, model_key, portable, shot_record, species_on, tray_of
+from hsi_lab.field_census.trays import (
+    empty_record,
+    measured_finders,
+    model_key,
+    portable,
+    shot_record,
+    species_on,
+    tray_of,
+)
 from hsi_lab.workspace.fronds import Contents
 from hsi_lab.workspace.lookup import Mention, ShotFinder
 from hsi_lab.workspace.names import name_key
@@ -62,6 +70,7 @@ def gather_samples(inputs: Inputs, workspace: Workspace, progress: Progress) -> 
         if practice := sum(bool(record.simulated) for record in inputs.records):
             inputs.notes.append(Problem("", "practice", str(practice)))
         inputs.records = [record for record in inputs.records if not record.simulated]
+    inputs.finders = measured_finders(workspace, inputs.records)
     _settle(inputs, Register())
 
 
@@ -76,6 +85,7 @@ def gather_register(
     inputs.treatments = sorted({*inputs.treatments, *register.treatments})
     if workspace is not None and any(record.shot for record in inputs.records):
         _attach_trays(inputs, register, workspace, progress)
+        inputs.finders = measured_finders(workspace, inputs.records)
     _settle(inputs, register)
     inputs.problems.sort(key=lambda problem: row_of(problem.where))
 

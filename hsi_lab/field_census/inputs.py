@@ -137,7 +137,10 @@ class Inputs:
                 problems=[Problem(*problem) for problem in stored["problems"]],
                 notes=[Problem(*note) for note in stored["notes"]],
                 reading=[Problem(*line) for line in stored["reading"]],
-                finders={key: MeasuredFinder(name, FinderErrors(**errors)) for key, (name, errors) in stored["finders"].items()},
+                finders={
+                    key: MeasuredFinder(name, FinderErrors(**errors))
+                    for key, (name, errors) in stored["finders"].items()
+                },
                 estate=EstateFacts.from_dict(stored["estate"]),
                 simulated=stored["simulated"],
                 issued=date.fromisoformat(stored["issued"]),

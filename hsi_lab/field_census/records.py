@@ -56,7 +56,7 @@ class TrayCounts(NamedTuple):
     other_class: str
     """A stage on it that is no instar, as a model of species gives; or `WHOLE`, if nothing was counted."""
     finder: str = ""
-    """A key of `Inputs.finders`, where the finder's error was measured and no person has checked the shot."""
+    """The identity of the finder that counted it; empty where a person has checked the whole shot."""
 
 
 class Record(NamedTuple):

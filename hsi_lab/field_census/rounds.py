@@ -32,7 +32,7 @@ class Palm:
     proven: int = 0
     """Those of `fewest` that are known to be alive."""
     by_finder: dict[str, float] | None = None
-    """The part of `examined` that each finder with a measured error counted."""
+    """The part of `examined` that each finder counted."""
 
 
 @dataclass

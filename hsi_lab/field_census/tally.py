@@ -1,5 +1,6 @@
 """The station's running tally of a block's round, and whether sampling can stop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from classifiers.species import Species
 from hsi_lab.field_census.records import Record, block_key, treatment_days
 from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_GAP_DAYS, Round, round_starts, rounds_of
 from hsi_lab.field_census.rules import Tails, stages_of
-from hsi_lab.field_census.trays import empty_record, shot_record
+from hsi_lab.field_census.statistics.finder_error import MeasuredFinder, fronds_seen
+from hsi_lab.field_census.trays import empty_record, measured_finders, shot_record
 from hsi_lab.pipeline.results import Sample
 from hsi_lab.workspace.fronds import DEFAULT_THRESHOLD
 from hsi_lab.workspace.workspace import Workspace
@@ -78,7 +80,8 @@ def tally_of(workspace: Workspace, sample: Sample, *, simulated: bool) -> Tally:
         return tally
     [round_] = rounds_of(records, treatments, len(stages_of(species)), None)
     larvae = [palm.live for palm in round_.palms]
-    fronds = [palm.examined for palm in round_.palms]
+    finders = measured_finders(workspace, records)
+    fronds = [fronds_seen(palm, finders) for palm in round_.palms]
     stages = np.sum([round_.known, *round_.predicted.values()], axis=0).round().astype(int).tolist()
     tally = replace(
         tally,
@@ -92,7 +95,7 @@ def tally_of(workspace: Workspace, sample: Sample, *, simulated: bool) -> Tally:
     )
     if any(record.tray and record.tray.other_class for record in records):
         return replace(tally, advice_key="other_classes")
-    return _judged(tally, round_) if len(round_.palms) >= MIN_PALMS else tally
+    return tally if len(round_.palms) < MIN_PALMS else _judged(tally, round_, finders)
 
 
 def _recent_records(workspace: Workspace, sample: Sample, species: Species, simulated: bool) -> list[Record]:
@@ -113,12 +116,12 @@ def _recent_records(workspace: Workspace, sample: Sample, species: Species, simu
     )
 
 
-def _judged(tally: Tally, round_: Round) -> Tally:
+def _judged(tally: Tally, round_: Round, finders: Mapping[str, MeasuredFinder]) -> Tally:
     # Imported here, since SciPy would slow the station's start.
     from hsi_lab.field_census.statistics.density import STOP_TAIL
     from hsi_lab.field_census.statistics.verdicts import Judge
 
-    judge = Judge(tally.threshold, Tails(STOP_TAIL, STOP_TAIL))
+    judge = Judge(tally.threshold, Tails(STOP_TAIL, STOP_TAIL), finders)
     estimate, palms = judge.estimate([round_]), len(round_.palms)
     ahead = np.linspace(MIN_PALMS_TO_STOP, palms + _PALMS_AHEAD, _LINE_POINTS)
     lines = np.column_stack([ahead, *estimate.stop_lines(tally.threshold, ahead / palms)])

@@ -1,7 +1,7 @@
 """Sort a shot's objects into those that count toward density, the doubtful, and those tallied apart."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import date
 from functools import lru_cache
@@ -12,7 +12,9 @@ from classifiers.model import UNKNOWN
 from classifiers.species import Species, identify, shipped_species
 from hsi_lab.field_census.records import APART, WHOLE, Record, TrayCounts, palm_name
 from hsi_lab.field_census.rules import stage_place, stages_of
+from hsi_lab.field_census.statistics.finder_error import MeasuredFinder
 from hsi_lab.workspace.fronds import Contents, EmptyFrond
+from hsi_lab.workspace.workspace import Workspace
 
 _APART_AS = {"dead": "dead", "pupa": "pupae", "empty_case": "empty_cases"}
 _DOUBTFUL_FLAGS = ("doubtful", "foreign", "unfamiliar")
@@ -73,6 +75,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
                 (known if label else predicted)[place] += larvae
         elif is_sorted and not label and (place := _place_by_length(flags, shot.model, species)) is not None:
             known[place] += larvae
+    is_checked = bool(shot.objects) and all("corrected" in each.flags for each in shot.objects)
     return TrayCounts(
         path=portable(shot.path),
         fingerprint=shot.fingerprint,
@@ -86,6 +89,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
         predicted=predicted,
         apart=apart,
         other_class=other_class,
+        finder="" if is_checked else shot.finder,
     )
 
 
@@ -100,6 +104,16 @@ def empty_record(frond: EmptyFrond, species_name: str) -> Record:
     """Make the record of a frond that has no shot: it was empty, or was counted by hand."""
     record = _record(f"empty frond {frond.number}", asdict(frond.sample), species_name)
     return record._replace(larvae=frond.larvae, simulated=frond.simulated)
+
+
+def measured_finders(workspace: Workspace, records: Iterable[Record]) -> dict[str, MeasuredFinder]:
+    """Return, by identity, those of the records' finders that were tested on held-out pictures."""
+    used = {record.tray.finder for record in records if record.tray}
+    return {
+        finder.identity: MeasuredFinder(finder.card.name, finder.card.errors)
+        for finder in (workspace.finders.all() if used else ())
+        if finder.identity in used and finder.card.errors
+    }
 
 
 def portable(path: str) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from acquisition.numbers import parse_number
 from hsi_lab.documents.cells import as_text
 from hsi_lab.field_census.records import MAX_COUNT
 from hsi_lab.field_census.register import words
@@ -31,7 +32,7 @@ def count_in(text: str) -> int | None:
 
 
 def decimal_in(text: str) -> float | None:
-    return float(text.replace(",", ".")) if re.fullmatch(_DECIMAL, text) else None
+    return parse_number(text) if re.fullmatch(_DECIMAL, text) else None
 
 
 @lru_cache(maxsize=4096)
@@ -76,5 +77,5 @@ def verbatim(text: str) -> str:
 def _degrees(text: str) -> float | None:
     if not (match := _DEGREES.fullmatch(verbatim(text))):
         return None
-    degrees = float(match[1].replace(",", ".").replace("−", "-"))
+    degrees = parse_number(match[1].replace("−", "-"))
     return -degrees if match[2].upper() in ("S", "W") else degrees

@@ -38,10 +38,10 @@ class MeasuredFinder(NamedTuple):
 
 def fronds_seen(palm: Palm, finders: Mapping[str, MeasuredFinder]) -> float:
     """Return the fronds that a palm's count stands for. Finding two larvae in three is seeing two thirds."""
-    if not palm.by_finder:
+    if not (finders and palm.by_finder):
         return palm.examined
     return palm.examined + sum(
-        part * (finders[key].found_per_larva - 1) for key, part in palm.by_finder.items()
+        part * (finders[key].found_per_larva - 1) for key, part in palm.by_finder.items() if key in finders
     )
 
 
@@ -50,6 +50,7 @@ def bias_variance(palms: Sequence[Palm], finders: Mapping[str, MeasuredFinder]) 
     parts = defaultdict[str, float](float)
     for palm in palms:
         for key, part in (palm.by_finder or {}).items():
-            parts[key] += part
+            if key in finders:
+                parts[key] += part
     examined = sum(palm.examined for palm in palms)
     return sum((part / examined) ** 2 * finders[key].relative_variance for key, part in parts.items())
