@@ -1,6 +1,6 @@
 """How long a census takes, from the command's start to its four files.
 
-python -m benchmarks.census [usual] [large]
+python -m benchmarks.census [usual] [register] [large]
 """
 
 import csv

@@ -202,7 +202,10 @@ def outcome(seed, folder, slip=None):
         )
     paths = write_layout(with_slip(slip, fronds, layout) if slip else fronds, layout, Path(folder))
     expected = {(each.name, each.species.name): each.latest for each in hsi_lab.census(clean).blocks}
-    census = hsi_lab.census(paths)
+    try:
+        census = hsi_lab.census(paths)
+    except hsi_lab.HsiLabError:  # the whole register is refused, with its cause
+        return Counter(withheld=len(expected))
     found = {(each.name, each.species.name): each for each in census.blocks}
     results = Counter()
     for (name, species), truth in expected.items():
@@ -216,6 +219,12 @@ def outcome(seed, folder, slip=None):
             results["same" if is_same and (slip or block.latest.density == truth.density) else "wrong"] += 1
     results["wrong"] += sum(each.action != "check" for key, each in found.items() if key not in expected)
     return +results
+
+
+def outcomes(seeds, folder, *, with_slips=False):
+    """Add up `outcome` over many registers. The slips take turns."""
+    slips = SLIPS if with_slips else [None]
+    return sum((outcome(seed, folder, slips[seed % len(slips)]) for seed in seeds), Counter())
 
 
 def _sheet(fronds, layout):

@@ -36,7 +36,7 @@ def followed_advice(larvae, first_palms, threshold):
 
 
 def found_by_a_finder(rng, larvae, recall, precision, tested):
-    """Return the estimates from a finder's counts: as they are, and allowing for its test on `tested` larvae."""
+    """Estimate from a finder's counts: as they are, and allowing for its test on `tested` larvae."""
     false_per_larva = recall * (1 - precision) / precision
     counted = rng.binomial(larvae, recall) + rng.poisson(false_per_larva * larvae)
     hits, false = (

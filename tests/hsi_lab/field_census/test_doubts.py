@@ -39,14 +39,22 @@ def in_rows(heading):
 DOUBTS = {
     "column": in_rows("Rentis"),
     "column of further larvae": text([*HEAD, "Larvae (inner)"], *block_rows("A", DAY, MIDDLE, 9)),
+    "column of observers": in_rows("Observer"),
+    "label": text(HEAD, *block_rows("A", DAY, MIDDLE), ["A", DAY, "", 61]),
+    "unlisted": text([*HEAD, "Palms examined"], *block_rows("A", DAY, HIGH, 60)),
+    "totals of stages that overlap": text([*HEAD[:3], "L1-L3", "L3"], *block_rows("A", DAY, [7] * 10, 7)),
     "dashes": text(HEAD, *block_rows("A", DAY, ["-"] * 24 + HIGH[:6])),
     "dashes as nil": text(HEAD, *block_rows("A", DAY, ["Nil"] * 24 + HIGH[:6])),
     "blanks": text(HEAD, *block_rows("A", DAY, [""] * 24 + HIGH[:6])),
-    "blanks for a whole newer round": text(HEAD, *block_rows("A", ago(15), HIGH), *block_rows("A", DAY, [""] * 10)),
+    "blanks for a whole newer round": text(
+        HEAD, *block_rows("A", ago(15), HIGH), *block_rows("A", DAY, [""] * 10)
+    ),
     "count": text(HEAD, *block_rows("A", DAY, [*LOW, "too many"])),
     "placeholder": text(HEAD, *block_rows("A", DAY, [*LOW, 999, 999, 999, 999])),
     "pasted": text([*HEAD, "frond"], *block_rows("A", DAY, MIDDLE, 17) * 2),
-    "repeated with other counts": text([*HEAD, "frond"], *block_rows("A", DAY, MIDDLE, 17), *block_rows("A", DAY, [9] * 10, 17)),
+    "repeated with other counts": text(
+        [*HEAD, "frond"], *block_rows("A", DAY, MIDDLE, 17), *block_rows("A", DAY, [9] * 10, 17)
+    ),
     "name": text(HEAD, *block_rows("007", ago(15), LOW), *block_rows("7", DAY, HIGH)),
     "name with a hyphen": text(HEAD, *block_rows("A-1", DAY, LOW), *block_rows("A1", DAY, HIGH)),
     "date in the future": text(HEAD, *block_rows("A", DAY, HIGH), *block_rows("A", ago(-200), LOW)),
@@ -59,13 +67,18 @@ DOUBTS = {
         HEAD, *block_rows("A", date(2025, 11, 21), LOW), *block_rows("A", date(2025, 5, 12), HIGH)
     ),
     "unread": lambda: write_sheets(
-        {"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": [[*HEAD[:3], "Temuan"], *block_rows("A", DAY, HIGH)]}
+        {
+            "old": [HEAD, *block_rows("A", ago(15), LOW)],
+            "new": [[*HEAD[:3], "Temuan"], *block_rows("A", DAY, HIGH)],
+        }
     ),
-    "unread with no header": lambda: write_sheets({"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": block_rows("A", DAY, HIGH)}),
+    "unread with no header": lambda: write_sheets(
+        {"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": block_rows("A", DAY, HIGH)}
+    ),
     "review": text([*HEAD, "ReviewState"], *block_rows("A", DAY, HIGH, "hasIssues")),
     "totals": text([*HEAD[:3], "Total", "Dead"], *block_rows("A", DAY, HIGH, 18)),
     "threshold": text([*HEAD, "species"], *block_rows("A", DAY, HIGH, "Setora nitens")),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", DOUBTS)
