@@ -18,7 +18,11 @@ import hsi_lab
 from benchmarks.harness import HSI_LAB, heading, machine, row, run
 
 SAMPLES = Path(__file__).parents[1] / "sample_cubes"
-ESTATES = {"usual": (50, 1, 5), "large": (500, 26, 60)}  # blocks, rounds, and the target in seconds
+ESTATES = {
+    "usual": (50, 1, 5),
+    "register": (200, 25, 4),
+    "large": (500, 26, 60),
+}  # blocks, rounds, and the target in seconds
 COUNTED_PALMS, IMAGED_PALMS = 20, 10
 COPIED = {
     "shots": "printf('%032x', copies.id), setup, rows, columns, simulated, photo, job, copies.sample, "

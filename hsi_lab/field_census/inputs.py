@@ -195,4 +195,5 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "named_round_gap_days": None,
         "fits_pace": False,
     }
-    return stored | {"rules": rules, "reading": [], "finders": {}, "estate": EstateFacts().to_dict()}
+    estate = orjson.loads(orjson.dumps(EstateFacts().to_dict(), default=tuple))
+    return stored | {"rules": rules, "reading": [], "finders": {}, "estate": estate}

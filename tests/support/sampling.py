@@ -44,7 +44,8 @@ def found_by_a_finder(rng, larvae, recall, precision, tested):
         rng.poisson(false_per_larva * tested, len(larvae)),
     )
     finders = [
-        MeasuredFinder("", FinderErrors(*each)) for each in zip(hits, false, tested - hits, strict=True)
+        MeasuredFinder("", FinderErrors(found=found, false=wrong, missed=tested - found))
+        for found, wrong in zip(hits, false, strict=True)
     ]
     allowed = estimate_of(counted, np.array([[each.found_per_larva] for each in finders]))
     variances = np.array([each.relative_variance for each in finders])

@@ -71,5 +71,7 @@ def add_unlisted_palms(entries: Entries) -> None:
         examined = min(count_in(origin.table.cells("palms")[origin.index]) or 0, _MOST_UNLISTED_PALMS)
         for number in range(len({each.palm for each, _ in rows}), examined):
             doubt = Doubt("unlisted", str(examined), (0,))
-            entries.records.append(uncounted(record._replace(palm=f"unlisted {number}", shot=""), doubt))
+            entries.records.append(
+                uncounted(record._replace(palm=f"unlisted {number}", frond="?", shot=""), doubt)
+            )
             entries.origins.append(origin)

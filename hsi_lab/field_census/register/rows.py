@@ -156,6 +156,8 @@ class RowReader:
                 is_absent = of.keys() == {"species"} and self._lists_only_finds(index, columns)
                 counts = counts._replace(larvae=0) if is_absent else counts._replace(doubt=blank)
             larvae, stages, dead, pupae, count_doubt = counts
+            if count_doubt and count_doubt.kind == "dashes" and not (block or palm):
+                continue  # a rule under the header
             if count_doubt and count_doubt.kind in _UNUSABLE:
                 self._entries.problems.append(Problem(where, count_doubt.kind, count_doubt.detail))
                 shot = ""

@@ -13,10 +13,13 @@ DASH, UNREADABLE = -1, -2
 """What `count_in` returns for a mark such as "-" or "nil", and for anything else that is no count."""
 
 _WHOLE = re.compile(r"'?\+?([0-9]{1,9})(?:[.,]00?)?\s*(?:ekor|larvae?|ulat|fronds?|pelepah)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"^([1-9][0-9]?)[,.\s'](?!000)([0-9]{3})$")  # 1.000 may be a plain 1
 _DECIMAL = r"([0-9]{1,6}(?:[.,][0-9]+)?|[.,][0-9]+)"
 _SHARE = re.compile(rf"{_DECIMAL}\s*(?:(%)|(?:/|⁄|of|dari|daripada)\s*{_DECIMAL})?")  # noqa: RUF001
 _NAMED_SHARES = {"whole": 1.0, "all": 1.0, "half": 0.5, "separuh": 0.5, "setengah": 0.5, "quarter": 0.25}
-_DEGREES = re.compile(r"([-+−]?[0-9]{1,3}(?:[.,][0-9]+)?)\s*°?\s*([NSEW]?)", re.IGNORECASE)
+_DEGREES = re.compile(
+    r"([-+−]?[0-9]{1,3}(?:[.,][0-9]+)?(?:e[-+][0-9]{1,2})?)\s*°?\s*([NSEW]?)", re.IGNORECASE
+)
 
 
 @lru_cache(maxsize=4096)
@@ -27,7 +30,7 @@ def count_in(text: str) -> int | None:
         return None
     if plain in words.ZERO or plain == "tidak ada":
         return DASH
-    match = _WHOLE.fullmatch(plain)
+    match = _WHOLE.fullmatch(_THOUSANDS.sub(r"\1\2", plain))
     return int(match[1]) if match and int(match[1]) <= MAX_COUNT else UNREADABLE
 
 
@@ -75,7 +78,7 @@ def verbatim(text: str) -> str:
 
 
 def _degrees(text: str) -> float | None:
-    if not (match := _DEGREES.fullmatch(verbatim(text))):
+    if not (match := _DEGREES.fullmatch(verbatim(unicodedata.normalize("NFKC", text)))):
         return None
     degrees = parse_number(match[1].replace("−", "-"))
     return -degrees if match[2].upper() in ("S", "W") else degrees

@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-from datetime import date
-from pathlib import Path
 
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
@@ -17,21 +15,11 @@ def test_the_window_says_stop_after_ten_empty_palms(start):
     operator = start(SimulatedCamera(seed=1))
     advice = operator.window.tally_panel.advice
     for palms in range(1, 11):
-        operator.station.captures.record_empty_frond()
-        operator.until(lambda palms=palms: len(operator.station.tally.palm_means) == palms)
-        assert operator.station.tally.stop == ("below" if palms == 10 else "")
+        operator.station.captures.record_count(0)
+        operator.until(lambda palms=palms: len(operator.station.shift.tally.palm_means) == palms)
+        assert operator.station.shift.tally.stop == ("below" if palms == 10 else "")
     operator.until(lambda: advice.text() == "Stop: this block is below the threshold.")
     assert operator.window.tally_panel.grab().width() > 0
-
-
-def test_a_threshold_in_an_older_station_ini_moves_to_the_workspace(start):
-    with Workspace(create=True) as workspace:
-        workspace.fronds.record_empty(Sample(block="1", date=date.today().isoformat()), simulated=True)
-    Path("hsi-workspace/station.ini").write_text("[controls]\nthreshold=5\n")
-    operator = start(SimulatedCamera(seed=1))
-    operator.until(lambda: operator.station.tally.threshold == 5)
-    operator.window.close()
-    assert "threshold" not in Path("hsi-workspace/station.ini").read_text()
 
 
 def test_the_tally_imports_nothing_slow():

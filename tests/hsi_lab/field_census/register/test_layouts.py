@@ -53,6 +53,7 @@ LAYOUTS = {
     ),
     "a second table in another order": text(HEAD, *OLD_ROWS, [], HEAD[::-1], *(row[::-1] for row in ROWS)),
     "a header in two languages": text(["Blok", "Tarikh", "Pokok", "Ulat hidup"], HEAD, *ROWS),
+    "a rule under the header": text(HEAD, ["", "", "-", "-"], *ROWS),
     "a row of units": text(HEAD, ["", "(yyyy-mm-dd)", "(no.)", "(per frond)"], *ROWS),
     "numbered columns under the header": text(HEAD, ["(1)", "(2)", "(3)", "(4)"], *ROWS),
     "stages under a merged heading": sheet(

@@ -52,6 +52,11 @@ def test_what_is_no_date(text):
     assert readings(text) == {}
 
 
+@pytest.mark.parametrize("text", ["1035", '"1,035"', "1.035", "1 035", "1035.0", "\uff11\uff10\uff13\uff15"])
+def test_a_count_in_thousands(text):
+    assert read(f"block,date,larvae\nA,2026-03-15,{text}").records[0].larvae == 1035
+
+
 def test_the_order_of_day_and_month_is_never_guessed():
     unclear = "block,date,larvae\nA,03/04/2027,1\n"
     with pytest.raises(HsiLabError, match=r"row 2: the date 03/04/2027 .* --dates day-first"):
