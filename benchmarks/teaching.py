@@ -37,7 +37,7 @@ def with_fewer_labels(folder, specimens, scratch):
 
 def report(name, score, processor_s):
     print(
-        f"{name:<40} F1 {score.errors.f1:.3f}  count error {score.count_error:6.1%}  {processor_s:5.0f} CPU-s",
+        f"{name:<40} F1 {score.errors.f1:.3f}  count error {score.count_error:6.1%}  {processor_s:.0f} CPU-s",
         flush=True,
     )
 

@@ -8,25 +8,30 @@ import numpy as np
 
 from acquisition.cube import Floats
 from acquisition.planes import Planes
+from calibration.quality import sample
 from classifiers.card import Window
 from hsi_lab.finding.specimen import Specimen
 
 _RIM_MM = 0.2  # keeps the case's blurred edge
 _NEIGHBOUR_SHARE_OF_DARKNESS = 0.65
 _GROUND_QUANTILE = 0.7
+_PAPER_QUANTILE = 0.97
+_LEAF_TINT = 1.5  # one band against another, beside paper; the blue of an open shade is less
 
 
 def cut_crops(planes: Planes, specimens: Sequence[Specimen], window: Window, mm_per_px: float) -> Floats:
-    """`(specimens, bands, height, width)` crops, relative to the paper around each.
+    """Cut `(specimens, bands, height, width)` crops, relative to the paper around each.
 
     All that lies outside a specimen's outline becomes 1, so neither a neighbour nor the tray is learnt.
+    A specimen on a leaf is given as it would look on the paper that shows elsewhere in the frame.
     """
     crops = np.empty((len(specimens), len(planes), window.height_px, window.width_px), np.float32)
     if not specimens:
         return crops
     assert window.mm_per_px is not None
+    paper = _quantile(sample(planes)[:, ::3, ::3].reshape(len(planes), -1), _PAPER_QUANTILE)
     for crop, specimen in zip(crops, specimens, strict=True):
-        darkness, corner = _isolate(planes, specimen, math.ceil(_RIM_MM / mm_per_px))
+        darkness, corner = _isolate(planes, specimen, paper, math.ceil(_RIM_MM / mm_per_px))
         zoom = window.mm_per_px / mm_per_px
         transform = _crop_to_patch(specimen, corner, window, zoom)
         for plane, patch in zip(crop, darkness, strict=True):
@@ -38,7 +43,7 @@ def cut_crops(planes: Planes, specimens: Sequence[Specimen], window: Window, mm_
 
 
 def resize_whole(planes: Floats, window: Window, *, in_counts: bool) -> Floats:
-    """`(1, bands, height, width)`. Counts depend on the exposure, so the brightest becomes 1."""
+    """Resize to `(1, bands, height, width)`. Counts depend on the exposure, so the brightest becomes 1."""
     size_px = (window.width_px, window.height_px)
     shrinks = planes[0].size > math.prod(size_px)
     interpolation = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
@@ -47,13 +52,15 @@ def resize_whole(planes: Floats, window: Window, *, in_counts: bool) -> Floats:
 
 
 def crop_as_rgb(crop: Floats, *, photo: bool) -> np.ndarray:
-    """A crop to look at, in 8 bits: in colour if it is a photo's, else grey."""
+    """Give a crop to look at, in 8 bits: in colour if it is a photo's, else grey."""
     planes = crop.clip(0, 1) if photo else [np.sqrt(crop.mean(axis=0).clip(0, 1))] * 3
     return cv2.convertScaleAbs(np.dstack(list(planes)), alpha=255)
 
 
-def _isolate(planes: Planes, specimen: Specimen, rim_px: int) -> tuple[Floats, tuple[int, int]]:
-    """How much darker than paper the specimen's box is, 0 outside its outline; and the box's corner."""
+def _isolate(
+    planes: Planes, specimen: Specimen, paper: Floats, rim_px: int
+) -> tuple[Floats, tuple[int, int]]:
+    """Give how much darker than paper the specimen's box is, 0 outside its outline; and the box's corner."""
     x, y, width, height = cv2.boundingRect(specimen.outline)
     pad = 2 * rim_px + 1
     left, top = max(x - pad, 0), max(y - pad, 0)
@@ -62,26 +69,25 @@ def _isolate(planes: Planes, specimen: Specimen, rim_px: int) -> tuple[Floats, t
     cv2.drawContours(body, [specimen.outline], 0, 1, cv2.FILLED, offset=(-left, -top))
     mask = body.copy()
     cv2.drawContours(mask, [specimen.outline], 0, 1, 2 * rim_px, offset=(-left, -top))
-    darkness = (1 - patch / _ground_levels(patch, mask)[:, None, None]).clip(-0.5, 1)
+    # Shadows and neighbours darken a part of the ground, so its level is a high one.
+    ground = _quantile(patch.reshape(len(patch), -1) if mask.all() else patch[:, mask == 0], _GROUND_QUANTILE)
+    if (ground / paper).max() > _LEAF_TINT * (ground / paper).min():
+        return (1 - patch / paper[:, None, None]).clip(-0.5, 1) * body, (left, top)
+    darkness = (1 - patch / ground[:, None, None]).clip(-0.5, 1)
     # Whatever is nearly as dark as the body beyond its rim is a neighbour, listed or not, and so is the
     # stretch of rim that leads to it.
     darkest = darkness.max(axis=0)
     foreign = (darkest > _NEIGHBOUR_SHARE_OF_DARKNESS * cv2.mean(darkest, body)[0]) > mask
     if foreign.any():
-        mask[
-            cv2.dilate(
-                foreign.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (pad + 1, pad + 1))
-            )
-            > body
-        ] = 0
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (pad + 1, pad + 1))
+        mask[cv2.dilate(foreign.view(np.uint8), disc) > body] = 0
     return darkness * mask, (left, top)
 
 
-def _ground_levels(patch: Floats, mask: np.ndarray) -> Floats:
-    """Give each band's level outside the mask. Shadows and neighbours darken a part, so it is a high one."""
-    outside = patch[:, mask == 0] if not mask.all() else patch.reshape(len(patch), -1)
-    rank = int(_GROUND_QUANTILE * outside.shape[1])
-    return np.maximum(np.partition(outside, rank)[:, rank], 1e-30)
+def _quantile(values: Floats, share: float) -> Floats:
+    """Give a positive level for each row of `(bands, pixels)`. NumPy's own is slow on so few."""
+    rank = int(share * values.shape[1])
+    return np.maximum(np.partition(values, rank)[:, rank], 1e-30)
 
 
 def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, zoom: float) -> np.ndarray:

@@ -51,5 +51,18 @@ def test_a_neighbour_does_not_leak_in(neighbour):
     assert (crowded < 0.6).sum() > 0.95 * (alone < 0.6).sum()
 
 
+def test_a_larva_on_a_leaf_is_cropped_as_on_paper():
+    on_paper, _ = sketch([HOST], (570, 570), 0.14, np.random.default_rng(0), tone=0.3)
+    cover = ((0.79 - on_paper[0]) / (0.79 * 0.7)).clip(0, 1)
+    on_leaf = on_paper.copy()
+    on_leaf[:, 100:400] += (1 - cover[100:400]) * np.float32([0.05 - 0.79, 0.11 - 0.84])[:, None, None]
+    paper_crop, leaf_crop = (
+        cut_crops(planes, find_larvae(planes, mm_per_px=0.14).specimens, WINDOW, 0.14)[0]
+        for planes in (on_paper, on_leaf)
+    )
+    assert leaf_crop[:, 32, 64] == pytest.approx(paper_crop[:, 32, 64], abs=0.02)
+    assert np.abs(leaf_crop - paper_crop).mean() < 0.02
+
+
 def test_no_specimens_give_no_crops():
     assert cut_crops(np.ones((2, 100, 100), np.float32), [], WINDOW, 0.14).shape == (0, 2, 64, 128)
