@@ -10,7 +10,7 @@ from pathlib import Path
 from acquisition.cameras.protocol import Camera, CameraFrame
 from hsi_lab.batch.job import Job
 from hsi_lab.station.messages import error_text
-from hsi_lab.station.scene import Look, Scene, live_scene
+from hsi_lab.station.scene import ImageLook, Scene, live_scene
 from hsi_lab.station.threads import JOIN_TIMEOUT_S, POLL_S, Newest
 
 _RETRY_S = 1.0
@@ -42,7 +42,7 @@ class Feed:
         self.camera = camera
         self.scenes: Newest[Scene] = Newest()
         self.arrivals: queue.SimpleQueue[CameraFrame] = queue.SimpleQueue()
-        self.look = Look()
+        self.look = ImageLook()
         self.exposure_ms: float | None = _FIRST_EXPOSURE_MS
         self.paused = False
         self.fault = ""

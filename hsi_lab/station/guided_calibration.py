@@ -12,7 +12,7 @@ from hsi_lab.station.feed import Feed
 from hsi_lab.station.language import decimal, tr
 from hsi_lab.station.messages import MessageLine
 from hsi_lab.station.recorder import CALIBRATION_FILES, CAPTURES_FOLDER, Recorder, RecorderThread
-from hsi_lab.station.scene import Look, Scene, live_scene
+from hsi_lab.station.scene import ImageLook, Scene, live_scene
 from hsi_lab.station.screen import Screen
 from hsi_lab.tools.calibrate import store_references, store_scale
 
@@ -116,7 +116,7 @@ class GuidedCalibration:
         if frame.files is not None:
             known = recorder.recall(CALIBRATION_FILES) or ()
             recorder.remember(CALIBRATION_FILES, [*known, frame.files.path])
-        if step == "dark" and live_scene(recorder.job, frame, Look()).shot is not None:
+        if step == "dark" and live_scene(recorder.job, frame, ImageLook()).shot is not None:
             raise HsiLabError(tr("That frame is not dark. Put the cap on the lens."))
         path = recorder.save(frame, self._workspace / _SCRATCH_FOLDER).path
         if step == "dark":

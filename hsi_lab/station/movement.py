@@ -37,29 +37,35 @@ def looks_like(shot: ScoredShot, earlier: ScoredShot) -> bool:
 
 
 def lies_the_same(shot: ScoredShot, other: ScoredShot) -> bool:
-    """Tell whether most objects of each shot have a twin in the other. One may come or go regardless."""
-    unmatched = sum(
-        _twin(larva, second.larvae) is None
-        for first, second in ((shot, other), (other, shot))
-        for larva in first.larvae
-        if larva.count and larva.length_px
-    )
-    counted = sum(larva.count > 0 for larva in (*shot.larvae, *other.larvae))
-    return unmatched <= max((1 - _MIN_MATCHED_SHARE) * counted, 1)
+    """Tell whether most of each shot's larvae have a twin in the other. Close calls may come and go."""
+    twins: list[Larva | None] = []
+    for first, second in ((shot, other), (other, shot)):
+        sure = [
+            each for each in first.larvae if each.count and each.length_px and "doubtful" not in each.flags
+        ]
+        twins += _twins(sure, second.larvae)
+    return sum(twin is not None for twin in twins) >= _MIN_MATCHED_SHARE * len(twins)
 
 
 def _pairs(shot: ScoredShot, other: ScoredShot) -> list[tuple[Larva, Larva]]:
     """Pair each larva with its twin in the other shot; return nothing unless most have one."""
     larvae = [larva for larva in shot.larvae if larva.kind == "larva"]
-    pairs = [(larva, twin) for larva in larvae if (twin := _twin(larva, other.larvae))]
+    pairs = [(larva, twin) for larva, twin in zip(larvae, _twins(larvae, other.larvae), strict=True) if twin]
     return pairs if len(pairs) >= _MIN_MATCHED_SHARE * len(larvae) else []
 
 
-def _twin(larva: Larva, others: Sequence[Larva]) -> Larva | None:
-    nearest = min(others, key=lambda other: abs(_centre(other) - _centre(larva)), default=None)
-    if nearest is None or abs(_centre(nearest) - _centre(larva)) > (larva.length_px or 0) / 2:
-        return None
-    return nearest if _SAME_SIZE[0] < (nearest.area_px or 0) / (larva.area_px or 1) < _SAME_SIZE[1] else None
+def _twins(larvae: Sequence[Larva], others: Sequence[Larva]) -> list[Larva | None]:
+    """Find each larva's nearest among the others, if that lies in its place and has its size."""
+    if not others:
+        return [None] * len(larvae)
+    centres = np.array([_centre(other) for other in others], np.complex64)
+    nearest = [others[int(np.abs(centres - _centre(larva)).argmin())] for larva in larvae]
+    return [other if _are_alike(larva, other) else None for larva, other in zip(larvae, nearest, strict=True)]
+
+
+def _are_alike(larva: Larva, other: Larva) -> bool:
+    is_near = abs(_centre(other) - _centre(larva)) <= (larva.length_px or 0) / 2
+    return is_near and _SAME_SIZE[0] < (other.area_px or 0) / (larva.area_px or 1) < _SAME_SIZE[1]
 
 
 def _end_shifts_px(larva: Larva, twin: Larva) -> tuple[float, float]:

@@ -24,7 +24,7 @@ from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reload import reopen
 from hsi_lab.pipeline.results import Sample, ScoredShot
 from hsi_lab.station.language import tr
-from hsi_lab.station.scene import Look, Scene, drawn, open_frame
+from hsi_lab.station.scene import ImageLook, Scene, drawn, open_frame
 from hsi_lab.station.threads import Worker
 from hsi_lab.workspace.names import name_key
 from hsi_lab.workspace.workspace import Workspace
@@ -149,7 +149,7 @@ class Recorder:
         unassessed = [each.number for each in shot.larvae if each.number in larvae and not each.state]
         return self.workspace.corrections.note_movement(shot, unassessed) if unassessed else shot
 
-    def scene_of(self, shot: ScoredShot, look: Look) -> Scene:
+    def scene_of(self, shot: ScoredShot, look: ImageLook) -> Scene:
         """Draw a stored shot. If its file has gone, its outlines are shown alone."""
         scene = Scene(shot=shot)
         try:

@@ -36,7 +36,7 @@ _GAMMA = np.rint(255 * np.sqrt(np.linspace(0, 1, 256))).astype(np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Look:
+class ImageLook:
     """How a frame is drawn.
 
     Attributes
@@ -99,7 +99,7 @@ def open_frame(reader: Reader, frame: CameraFrame) -> CubeProcessor:
     return reader.open(frame.files.path)
 
 
-def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
+def live_scene(job: Job, frame: CameraFrame, look: ImageLook) -> Scene:
     """Score a camera's frame. One that cannot be scored is still drawn, so that the operator sees why."""
     scene = Scene(source=frame)
     try:
@@ -128,7 +128,7 @@ def live_scene(job: Job, frame: CameraFrame, look: Look) -> Scene:
     return drawn(scene, look, planes)
 
 
-def drawn(scene: Scene, look: Look, frame: Frame | None = None) -> Scene:
+def drawn(scene: Scene, look: ImageLook, frame: Frame | None = None) -> Scene:
     """Return the scene with its picture made afresh: from its `frame` if that will do, else from the file."""
     if scene.processor is None:
         return scene
@@ -158,7 +158,7 @@ def thumbnail(scene: Scene, larva: Larva, longest_px: float) -> Picture:
     )
 
 
-def _picture_of_bands(processor: CubeProcessor, look: Look, frame: Frame | None) -> Picture:
+def _picture_of_bands(processor: CubeProcessor, look: ImageLook, frame: Frame | None) -> Picture:
     cube = processor.cube
     indices = _bands_for(cube, look)
     at_hand: dict[int, Floats] = {}
@@ -178,7 +178,9 @@ def _picture_of_bands(processor: CubeProcessor, look: Look, frame: Frame | None)
     return np.asarray(picture, np.uint8)
 
 
-def _computed_picture(processor: CubeProcessor, look: Look) -> tuple[Picture, tuple[float, float] | None]:
+def _computed_picture(
+    processor: CubeProcessor, look: ImageLook
+) -> tuple[Picture, tuple[float, float] | None]:
     """Draw a look that needs band maths, and return the range of its colour map too."""
     if look.kind == "components" and not look.component:
         components = map(_thinned, principal_components(processor, 3))
@@ -210,14 +212,14 @@ def _thinned(plane: Floats) -> Floats:
     return plane[::step, ::step]
 
 
-def _value_range(plane: Floats, look: Look) -> tuple[float, float]:
+def _value_range(plane: Floats, look: ImageLook) -> tuple[float, float]:
     values = sample(plane)
     finite = values[np.isfinite(values)]
     low, high = np.percentile(finite, (0.1, 99.9)).tolist() if finite.size else (0, 1)
     return low + look.black * (high - low), low + look.white * (high - low)
 
 
-def _bands_for(cube: Cube, look: Look) -> list[int]:
+def _bands_for(cube: Cube, look: ImageLook) -> list[int]:
     if cube.is_photo:
         return shown_bands(cube)[::-1]
     try:
@@ -234,7 +236,7 @@ def _saturation(processor: CubeProcessor, stored_planes: Floats) -> Picture | No
     return None if mask is None else np.asarray(mask.any(axis=0), np.uint8)
 
 
-def _levelled(plane: Floats, look: Look, cube: Cube) -> Picture:
+def _levelled(plane: Floats, look: ImageLook, cube: Cube) -> Picture:
     """Turn a band into 8-bit levels. Reflectance gets a gamma, without which the cases would be black."""
     if cube.is_photo:
         return _stretched(plane, look.black, look.white)

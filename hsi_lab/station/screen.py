@@ -8,7 +8,7 @@ from acquisition.cameras.protocol import Subject
 from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.station.feed import Feed
 from hsi_lab.station.messages import MessageLine
-from hsi_lab.station.scene import Look, Scene, drawn
+from hsi_lab.station.scene import ImageLook, Scene, drawn
 from hsi_lab.station.threads import Worker
 
 _HOLDS_FOR_S = 8.0
@@ -32,7 +32,7 @@ class Screen:
         return None if self.is_live else self.scene.shot
 
     @property
-    def look(self) -> Look:
+    def look(self) -> ImageLook:
         return self._feed.look
 
     @property
@@ -79,7 +79,7 @@ class Screen:
         if self.stored_shot is not None and self.stored_shot.fingerprint == shot.fingerprint:
             self.scene = replace(self.scene, shot=shot)
 
-    def set_look(self, look: Look) -> None:
+    def set_look(self, look: ImageLook) -> None:
         self._feed.look = look
         self._needs_redrawing = not self.is_live
 

@@ -44,8 +44,12 @@ class Shift:
         self._tables_due_s = math.inf
 
     @property
+    def is_tallying(self) -> bool:
+        return self._tallier.is_busy or self._asked != self._wanted()
+
+    @property
     def is_busy(self) -> bool:
-        return self._tallier.is_busy or self._asked != self._wanted() or self.logbook.is_busy
+        return self.is_tallying or self.logbook.is_busy
 
     def note_change(self, *shots: ScoredShot | None) -> None:
         """Follow a change to the records, naming any shots that were corrected or given other details."""

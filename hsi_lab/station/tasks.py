@@ -73,9 +73,14 @@ def score_folder(
 
 def run_census(progress: Progress, *, register: str | None, out: str, **options: Any) -> TaskState:
     census = hsi_lab.census(register, out=out, score=register is not None, progress=progress, **options)
-    lines = [tr("Wrote {path}.", path=out), *_listed(census.problems)]
+    lines = [*census.summary, *_listed(census.problems), "", tr("Wrote {path}.", path=out)]
     heading = tr("The report is ready. Blocks: {count}", count=len(census.blocks))
     return TaskState(heading=heading, summary="\n".join(lines), document=str(Path(out, "report.html")))
+
+
+def record_treatments(_progress: Progress, *, workspace: str, work_order: str) -> TaskState:
+    applications = hsi_lab.record_treatments(work_order, workspace=workspace)
+    return TaskState(heading=tr("Treatments recorded: {count}", count=len(applications)))
 
 
 def export(progress: Progress, *, workspace: str, format: str, out: str) -> TaskState:
@@ -197,6 +202,7 @@ TASKS: dict[str, Callable[..., TaskState]] = {
     for task in (
         score_folder,
         run_census,
+        record_treatments,
         export,
         write_target,
         plan_round,

@@ -1,7 +1,7 @@
 """The kinds of dialog: a form, a background task's progress, and the guided calibration. None blocks."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from PyQt5.QtCore import Qt, QUrl
 from PyQt5.QtGui import QDesktopServices
@@ -13,6 +13,9 @@ from hsi_lab.station.calibration_steps import STEPS
 from hsi_lab.station.controller import Station
 from hsi_lab.station.language import tr
 from hsi_lab.station.views.widgets import PlainLabel, button, column, row
+
+FollowUp: TypeAlias = tuple[str, Callable[[TaskState], object]]
+"""The text of a button that goes on from a task's outcome, and what it does."""
 
 _WIDTH_PX = 560
 
@@ -103,20 +106,14 @@ class Form(Dialog):
 
 
 class TaskDialog(Dialog):
-    """A background task's progress, and then its outcome. Closing it cancels the task.
-
-    Parameters
-    ----------
-    follow_up
-        The text of a button that goes on from the outcome, and what it does.
-    """
+    """A background task's progress, and then its outcome. Closing it cancels the task."""
 
     def __init__(
         self,
         parent: QWidget,
         title: str,
         task: BackgroundTask,
-        follow_up: tuple[str, Callable[[TaskState], object]] | None = None,
+        follow_up: FollowUp | None = None,
     ) -> None:
         super().__init__(parent, title)
         self.task = task

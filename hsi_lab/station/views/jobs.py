@@ -8,11 +8,11 @@ from PyQt5.QtCore import QStandardPaths
 from PyQt5.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QSpinBox, QWidget
 
 from acquisition.errors import HsiLabError
-from hsi_lab.station.background import BackgroundTask, TaskState
+from hsi_lab.station.background import BackgroundTask
 from hsi_lab.station.controller import Station
 from hsi_lab.station.language import LANGUAGES, current_language, tr
 from hsi_lab.station.launcher import write_launcher
-from hsi_lab.station.views.dialogs import CalibrationDialog, Form, OpenDialogs, TaskDialog
+from hsi_lab.station.views.dialogs import CalibrationDialog, FollowUp, Form, OpenDialogs, TaskDialog
 from hsi_lab.station.views.treatments import TreatmentDialog
 from hsi_lab.station.views.widgets import Choice, PathField
 from hsi_lab.station.wording import frond_name
@@ -35,6 +35,18 @@ class Jobs:
     def record_treatment(self) -> None:
         if not self.dialogs.bring_up("treatments"):
             self.dialogs.open("treatments", TreatmentDialog(self._parent, self._station))
+
+    def read_work_order(self) -> None:
+        title, work_order = tr("Treatments"), PathField("file")
+
+        def start() -> BackgroundTask:
+            return self._station.start_task("record_treatments", work_order=_given(work_order))
+
+        explanation = tr(
+            "This records the treatments in a census's work order, once its dates are filled in."
+        )
+        fields = {tr("File"): work_order}
+        self._ask_and_run("work order", title, explanation, fields, start)
 
     def count_by_hand(self) -> None:
         station, larvae = self._station, QSpinBox()
@@ -73,7 +85,7 @@ class Jobs:
         explanation = tr(
             "Cubes and phone photos are scored into this workspace, in the order of their names."
         )
-        self._ask("score", title, explanation, fields, tr("Start"), lambda: self._run("score", title, start))
+        self._ask_and_run("score", title, explanation, fields, start)
 
     def run_census(self) -> None:
         title, register = tr("Census report"), PathField("file")
@@ -88,9 +100,7 @@ class Jobs:
 
         fields = {tr("Register"): register, tr("Language"): language, tr("Write it in"): out}
         explanation = tr("The report says which blocks to treat, and by when.")
-        self._ask(
-            "census", title, explanation, fields, tr("Start"), lambda: self._run("census", title, start)
-        )
+        self._ask_and_run("census", title, explanation, fields, start)
 
     def export(self) -> None:
         title, out = tr("Export"), PathField("folder", self._station.folder / "exports")
@@ -111,9 +121,7 @@ class Jobs:
 
         fields = {tr("Format"): chosen, tr("Write it in"): out}
         explanation = tr("All the shots are exported, with your corrections.")
-        self._ask(
-            "export", title, explanation, fields, tr("Start"), lambda: self._run("export", title, start)
-        )
+        self._ask_and_run("export", title, explanation, fields, start)
 
     def export_spectra(self) -> None:
         if not self._station.spectra.kept:
@@ -141,14 +149,7 @@ class Jobs:
             return self._station.start_task("write_target", size=size.value)
 
         explanation = tr("The target's squares give the scale.")
-        self._ask(
-            "target",
-            title,
-            explanation,
-            {tr("Size"): size},
-            tr("Start"),
-            lambda: self._run("target", title, start),
-        )
+        self._ask_and_run("target", title, explanation, {tr("Size"): size}, start)
 
     def plan_round(self) -> None:
         title, blocks = tr("Field kit"), PathField("file")
@@ -170,7 +171,7 @@ class Jobs:
         explanation = tr(
             "This chooses the next round's palms, and writes a walking list, coded pages and bag labels."
         )
-        self._ask("kit", title, explanation, fields, tr("Start"), lambda: self._run("kit", title, start))
+        self._ask_and_run("kit", title, explanation, fields, start)
 
     def study_bands(self) -> None:
         title, count = tr("Band study"), QSpinBox()
@@ -182,26 +183,19 @@ class Jobs:
                 "study_bands", count=count.value(), out=self._reports / f"bands-{date.today()}"
             )
 
-        train_on_them = (tr("Train on these bands"), lambda state: self.train(bands=state.product))
+        train_on_them: FollowUp = (tr("Train on these bands"), lambda state: self.train(bands=state.product))
         explanation = tr("This finds the wavelengths that best tell your labelled larvae apart.")
         fields = {tr("Bands"): count}
-        self._ask(
-            "bands",
-            title,
-            explanation,
-            fields,
-            tr("Start"),
-            lambda: self._run("bands", title, start, train_on_them),
-        )
+        self._ask_and_run("bands", title, explanation, fields, start, train_on_them)
 
     def train(self, **options: object) -> None:
         station = self._station
-        switch = (tr("Use the new model"), lambda state: station.use_model(Path(state.product)))
+        switch: FollowUp = (tr("Use the new model"), lambda state: station.use_model(Path(state.product)))
         self._run("training", tr("Train from my labels"), lambda: station.start_training(**options), switch)
 
     def teach(self, **options: object) -> None:
         station = self._station
-        switch = (tr("Use the new finder"), lambda state: station.use_model(Path(state.product)))
+        switch: FollowUp = (tr("Use the new finder"), lambda state: station.use_model(Path(state.product)))
         self._run("teaching", tr("Teach the finder"), lambda: station.start_teaching(**options), switch)
 
     def choose_model(self) -> None:
@@ -230,12 +224,25 @@ class Jobs:
             form.setModal(True)  # the frond that it names must stay the one entered
             self.dialogs.open(name, form)
 
+    def _ask_and_run(
+        self,
+        name: str,
+        title: str,
+        explanation: str,
+        fields: Mapping[str, QWidget],
+        start: Callable[[], BackgroundTask],
+        follow_up: FollowUp | None = None,
+    ) -> None:
+        self._ask(
+            name, title, explanation, fields, tr("Start"), lambda: self._run(name, title, start, follow_up)
+        )
+
     def _run(
         self,
         name: str,
         title: str,
         start: Callable[[], BackgroundTask],
-        follow_up: tuple[str, Callable[[TaskState], object]] | None = None,
+        follow_up: FollowUp | None = None,
     ) -> None:
         """Start a task, whose dialog takes the place of its form."""
         if isinstance(self.dialogs.get(name), TaskDialog):

@@ -18,19 +18,19 @@ from PyQt5.QtWidgets import (
 from classifiers.card import PUBLISHED_BANDS_NM
 from hsi_lab.station.controller import Station
 from hsi_lab.station.language import tr, translatable
-from hsi_lab.station.scene import Look
+from hsi_lab.station.scene import ImageLook
 from hsi_lab.station.views import keyboard
 from hsi_lab.station.views.widgets import Choice, PlainLabel, row
 
 _ANY_BAND = translatable("Any band")
 _ANY_RATIO = translatable("Any ratio")
 _VIEWS = {
-    _ANY_BAND: Look(),
-    translatable("Colour"): Look(kind="colour"),
-    _ANY_RATIO: Look(kind="ratio"),
-    translatable("Index"): Look(kind="index"),
-    translatable("Principal components"): Look(kind="components"),
-    translatable("Spectral angle"): Look(kind="angle"),
+    _ANY_BAND: ImageLook(),
+    translatable("Colour"): ImageLook(kind="colour"),
+    _ANY_RATIO: ImageLook(kind="ratio"),
+    translatable("Index"): ImageLook(kind="index"),
+    translatable("Principal components"): ImageLook(kind="components"),
+    translatable("Spectral angle"): ImageLook(kind="angle"),
 }
 _MOST_COMPONENTS = 9
 
@@ -41,16 +41,16 @@ class LookBar(QWidget):
         self._station = station
         bands_nm = [round(band_nm) for band_nm in station.species.bands_nm or PUBLISHED_BANDS_NM]
         first_nm, last_nm = bands_nm[0], bands_nm[-1]
-        self._views = {f"{band_nm} nm": Look(band_nm=band_nm) for band_nm in bands_nm}
+        self._views = {f"{band_nm} nm": ImageLook(band_nm=band_nm) for band_nm in bands_nm}
         labels = {name: name for name in self._views}
         ratio = f"{first_nm} / {last_nm} ratio"
-        self._views |= {ratio: Look(kind="ratio", ratio_nm=(first_nm, last_nm))} | _VIEWS
+        self._views |= {ratio: ImageLook(kind="ratio", ratio_nm=(first_nm, last_nm))} | _VIEWS
         labels |= {ratio: f"{first_nm} / {last_nm}"} | {name: tr(name) for name in _VIEWS}
         self.view = Choice(labels, f"{last_nm} nm")
         self.band = self._band_box(750)
         self.divisor = self._band_box(670)
         self._over = PlainLabel("/")
-        self.formula = QLineEdit(Look().formula)
+        self.formula = QLineEdit(ImageLook().formula)
         self.formula.setToolTip(tr("R800 is the band nearest 800 nm."))
         self.formula.editingFinished.connect(self._changed)
         keyboard.takes_words(self.formula)

@@ -191,6 +191,7 @@ class Menus:
         add = partial(self.commands.add, self._menu(tr("Census")))
         add(tr("Print the field kit…"), "", self._jobs.plan_round)
         add(tr("Record a treatment…"), "", self._jobs.record_treatment)
+        add(tr("Read a filled-in work order…"), "", self._jobs.read_work_order)
         add(tr("Make the census report…"), "Ctrl+R", self._jobs.run_census, short=tr("Report…"))
 
     def _add_model_menu(self) -> None:

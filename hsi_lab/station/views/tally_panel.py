@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pyqtgraph as pg
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import QSignalBlocker, Qt
 from PyQt5.QtWidgets import QDoubleSpinBox, QLabel, QSizePolicy, QWidget
 
 from hsi_lab.field_census.tally import Tally
@@ -64,6 +64,10 @@ class TallyPanel(QWidget):
 
     def refresh(self) -> None:
         tally, tallied = self._station.shift.tally, self._station.shift.tallied
+        is_current = not (self._station.recorder.is_busy or self._station.shift.is_tallying)
+        if is_current and not self.threshold.hasFocus():
+            with QSignalBlocker(self.threshold):
+                self.threshold.setValue(tally.threshold)
         if (tally, tallied) == self._shown or not tallied.date:
             return
         self._shown = tally, tallied
@@ -79,10 +83,6 @@ class TallyPanel(QWidget):
             self.detail.set(
                 tr("{count} examined: {stages}", count=len(tally.larvae_per_frond), stages=stages), "quiet"
             )
-        if not self.threshold.hasFocus() and not self._station.is_busy:
-            self.threshold.blockSignals(True)
-            self.threshold.setValue(tally.threshold)
-            self.threshold.blockSignals(False)
         self._draw(tally)
 
     def _draw(self, tally: Tally) -> None:

@@ -9,7 +9,7 @@ from calibration.pansharpening import RegisteredPan
 from hsi_lab.pipeline.frame import read_frame
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
-from hsi_lab.station.scene import Look, Scene, drawn
+from hsi_lab.station.scene import ImageLook, Scene, drawn
 from tests.support.makers import write_tray
 
 
@@ -25,7 +25,9 @@ def test_means_without_sharpening_are_those_of_the_sharpened_planes(offset_px):
     np.testing.assert_allclose(means, [*expected, [np.nan] * 3], rtol=1e-5)
 
 
-@pytest.mark.parametrize("look", [Look(), Look(band_nm=506), Look(kind="ratio"), Look(kind="colour")])
+@pytest.mark.parametrize(
+    "look", [ImageLook(), ImageLook(band_nm=506), ImageLook(kind="ratio"), ImageLook(kind="colour")]
+)
 def test_a_scene_drawn_from_its_frame_is_the_one_drawn_from_its_file(look):
     processor = Reader(Settings()).open(write_tray("a.hdr"))
     scene, frame = Scene(processor=processor), read_frame(processor)

@@ -119,6 +119,10 @@ def test_a_whole_day(qtbot, desk, opened):
     with report.with_name("blocks.csv").open(encoding="utf-8-sig", newline="") as file:
         blocks = {row["block"]: (row["fronds"], float(row["mean"])) for row in csv.DictReader(file)}
     assert blocks == {"7": ("5", 4), "8": ("3", 2)}
+    Path("order.csv").write_text(f"block,treated_on\n7,{date.today()}\n")
+    operator.choose("Read a filled-in work order")
+    window.dialogs["work order"].fields["File"].line.setText("order.csv")
+    assert finish(operator, "work order") == "Treatments recorded: 1"
 
     operator.choose("Bahasa Melayu")
     operator = at_the_station(qtbot, desk)
@@ -134,7 +138,7 @@ def test_a_whole_day(qtbot, desk, opened):
     )
     with hsi_lab.Workspace("Ladang Utara") as workspace:
         assert (len(workspace.fronds.shot_ids()), len(workspace.fronds.empty())) == (6, 2)
-        assert [treatment.block for treatment in workspace.fronds.treatments()] == ["8"]
+        assert {treatment.block for treatment in workspace.fronds.treatments()} == {"7", "8"}
     assert Desk().last_bench().workspace.name == "Ladang Utara"
 
 

@@ -1,10 +1,12 @@
 """The hyperspectral viewer: regions, stages, band maths, and the spectra that it exports."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PyQt5.QtCore import Qt
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
@@ -12,7 +14,7 @@ from hsi_lab.pipeline.reading import CubeProcessor
 from hsi_lab.station.band_maths import Formula, principal_components, spectral_angle
 from hsi_lab.station.selection import inner_point
 from hsi_lab.station.spectra import region_curve
-from tests.support.makers import centre_of, write_envi
+from tests.support.makers import centre_of, write_envi, write_tray
 
 
 def two_materials():
@@ -102,3 +104,19 @@ def test_each_view_shows_the_larvae_or_says_why_it_cannot(replaying):
             np.median(scene.picture[y_px - 3 : y_px + 3, x - 3 : x + 3], (0, 1)) for x in (x_px, 200)
         )
         assert (scene.look_problem, np.abs(on_larva - on_paper).max() > 30) == ("", True), view
+
+
+def test_a_band_study_of_the_labelled_shots_offers_to_train_on_its_bands(start, monkeypatch):
+    hsi_lab.score([write_tray(f"in/{number}.hdr", seed=number) for number in range(6)])
+    operator = start(ReplayCamera(Path("in").absolute(), frames_per_s=1))
+    for _ in range(6):
+        operator.press(Qt.Key_PageUp)
+        operator.press("c")
+    operator.choose("Find the best bands")
+    operator.window.dialogs["bands"].go.click()
+    dialog = operator.outcome("bands")
+    assert dialog.heading.text().startswith("The best bands are 5"), dialog.text.text()
+    asked = {}
+    monkeypatch.setattr(operator.window.jobs, "train", asked.update)
+    dialog.go_on.click()
+    assert len(json.loads(Path(asked["bands"]).read_text())["selected_nm"]) == 2
