@@ -22,7 +22,7 @@ FOREIGN = "foreign"
 
 _RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
 _TYPICAL_QUANTILE = 0.25  # low, so that it is a larva's even on a tray that is mostly litter
-_STRANGER_TO_TYPICAL = 3.0
+_STRANGER_TO_TYPICAL = 6.0
 _TRUST_IN_UNFAMILIAR = 0.5  # the chance that the network's answer still means something
 
 

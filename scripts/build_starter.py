@@ -18,6 +18,7 @@ from acquisition.simulator.camera import expose
 from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.tray import lay_tray
+from classifiers.card import Rejection
 from classifiers.species import default_species
 from classifiers.store import STARTER, STARTER_FOLDER, saving_model
 from hsi_lab.base.parallel import Progress
@@ -27,6 +28,8 @@ from hsi_lab.tools.simulate import write_shot
 RIGS = range(1000, 1160)  # none that the samples, tests or benchmarks use
 _LARVAE_PER_TRAY = 12
 _SHARE_UNUSUAL = 0.55
+# The unusual cases double the limit that training sets. Those of the numbered rigs stay under this one.
+_UNFAMILIAR_DISTANCE = 0.15
 
 
 def with_byte_kernels(network: bytes) -> bytes:
@@ -55,7 +58,8 @@ def with_byte_kernels(network: bytes) -> bytes:
 def ship(folder: Path) -> None:
     model = hsi_lab.load_model(folder)
     exact, int8 = model.read_networks()
-    with saving_model(STARTER_FOLDER, model.card, [with_byte_kernels(exact), int8]) as shipped:
+    card = replace(model.card, rejection=Rejection(_UNFAMILIAR_DISTANCE))
+    with saving_model(STARTER_FOLDER, card, [with_byte_kernels(exact), int8]) as shipped:
         shipped.start(exact=True)
 
 

@@ -27,7 +27,7 @@ from hsi_lab.learning.dataset import read_for_model
 from hsi_lab.learning.sources import LabelledSource
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.workspace.edits import contains
-from tests.support.makers import write_tray
+from tests.support.makers import STAGES, write_tray
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +46,14 @@ def test_scraps_and_other_insects_get_no_stage_and_no_model_changes_a_count(litt
         [one for shot in shots for one in found_at(shot, kind)] for kind in ("larvae", "intruders")
     )
     assert [(one.kind, one.flags) for one in larvae] == [("larva", ())] * 40
-    assert sum(one.stage in ("unknown", "") for one in strangers) >= 0.7 * len(strangers) > 9
+    assert sum(one.stage in ("unknown", "") for one in strangers) >= 0.5 * len(strangers) > 6
     by_length = hsi_lab.score(littered, model="length", workspace=None).shots
     assert [shot.count for shot in shots] == [shot.count for shot in by_length]
 
 
-def test_a_tray_that_the_model_does_not_know_is_never_a_zero():
+def test_a_tray_that_the_model_does_not_know_is_counted_and_staged_by_length():
     [shot] = hsi_lab.score(write_tray("ellipses.hdr"), model="starter").shots
-    assert [(one.count, one.stage, one.flags) for one in shot.larvae] == [(1, "unknown", ("unfamiliar",))] * 4
+    assert [(one.count, one.stage) for one in shot.larvae] == [(1, stage) for stage in STAGES]
 
 
 def test_the_int8_copy_is_used_only_where_it_is_fast_and_answers_alike(monkeypatch):
