@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -114,6 +114,13 @@ class Cube:
     by_band: bool = True
     notes: tuple[str, ...] = ()
     assumes_nm: bool = False
+
+    def __new__(cls, *positional: object, **_fields: object) -> Self:
+        if positional:
+            raise UsageError(
+                "To make a cube of an array, use hsi_lab.Cube.from_array(values, wavelengths_nm)."
+            )
+        return super().__new__(cls)
 
     @staticmethod
     def from_array(
@@ -284,6 +291,8 @@ class Cube:
         Floats
             `(rows, columns)` float32, with the file's scale factor applied, and NaN where there is no data.
         """
+        if np.size(wavelength_nm) != 1:
+            raise UsageError("band takes one wavelength. For several, use cube.bands([506, 538]).")
         plane: Floats = self.bands([wavelength_nm])[0]
         return plane
 
@@ -326,6 +335,10 @@ class Cube:
 
     def band_indices(self, wavelengths_nm: Sequence[float]) -> list[int]:
         """Find the nearest good band to each wavelength, which must lie within one band spacing of it."""
+        try:
+            numbers_nm = [float(each) for each in np.ravel(wavelengths_nm)]
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{wavelengths_nm!r} is not in numbers. Give wavelengths in nm.") from error
         if not self.wavelengths_nm.size:
             raise HsiLabError(
                 f"{self.path} does not say which wavelengths its bands are. "
@@ -338,7 +351,7 @@ class Cube:
         steps_nm = np.sort(np.diff(np.sort(self.wavelengths_nm)))
         spacing_nm = steps_nm[(steps_nm.size - 1) // 2] if steps_nm.size else 1.0
         indices = []
-        for wanted_nm in wavelengths_nm:
+        for wanted_nm in numbers_nm:
             nearest = int(np.abs(centres_nm - wanted_nm).argmin())
             if not abs(centres_nm[nearest] - wanted_nm) <= spacing_nm:
                 raise HsiLabError(

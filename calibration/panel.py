@@ -83,7 +83,7 @@ def read_panel(given: str) -> Panel:
 
 
 def _rows(path: Path, lines: list[str]) -> list[list[float]]:
-    """Read the first two numbers of each line of the table. Titles, headings and footnotes are passed over."""
+    """Read the first two numbers of each row. Titles, headings and footnotes are passed over."""
     cells_by_line = {number: cells for number, line in enumerate(lines, start=1) if (cells := _cells(line))}
     values_by_line = [[_number(cell) for cell in cells[:2]] for cells in cells_by_line.values()]
     numbers_by_line = [[value for value in values if value is not None] for values in values_by_line]

@@ -20,7 +20,7 @@ TASKS = {
         ["hsi-lab score sample_cubes --pictures", "hsi-lab census sample_cubes/register.csv --out census"],
     ),
     "station": (".", ["hsi-lab station"]),
-    "test": (".[test]", ["pytest"]),
+    "test": (".[test]", ["pytest -n auto --maxprocesses 4 --dist loadfile"]),
     "lint": (
         ".[test,lint]",
         ["ruff check .", "ruff format --check .", "mypy", "lint-imports", "zensical build --strict"],
@@ -39,10 +39,12 @@ def run(*command: object) -> None:
 
 
 def install_qt_libraries() -> None:
-    """Qt's wheels leave these to the system. Other desktops than Debian's and Ubuntu's come with them."""
+    """Install the system libraries that Qt's wheels need, on Debian and Ubuntu. Other desktops have them."""
     if not shutil.which("apt-get"):
         return
-    plugin = next(TOOLS.parent.glob("lib/*/site-packages/PyQt5/Qt5/plugins/platforms/libqxcb.so"))
+    plugin = next(TOOLS.parent.glob("lib/*/site-packages/PyQt5/Qt5/plugins/platforms/libqxcb.so"), None)
+    if plugin is None:  # PyQt5 has no wheel for this machine
+        return
     linked = subprocess.run(["ldd", plugin], capture_output=True, text=True, check=False).stdout
     if "not found" in linked or not any(Path("/usr/share/fonts").rglob("*.ttf")):
         print("Installing Qt's system libraries ...", file=sys.stderr, flush=True)
@@ -59,6 +61,8 @@ def main(task: str) -> None:
     run(TOOLS / "python", "-m", "pip", "install", "--quiet", "--editable", package)
     if task in ("station", "test"):
         install_qt_libraries()
+    if task == "test":  # each of its processes has one core
+        os.environ["OMP_NUM_THREADS"] = "1"
     for tool, *arguments in map(str.split, commands):
         run(TOOLS / tool, *arguments)
 

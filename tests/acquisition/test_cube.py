@@ -79,6 +79,18 @@ def test_what_cannot_be_a_cube_is_refused(values, wavelengths_nm, options, remed
         Cube.from_array(values, wavelengths_nm, **options)
 
 
+def test_other_wrong_types_get_our_own_error():
+    cube = Cube.from_array(VALUES, NM)
+    for call, arguments in (
+        (Cube, (VALUES, NM)),
+        (cube.band, ["green"]),
+        (cube.band, [None]),
+        (cube.band, [NM]),
+    ):
+        with pytest.raises(hsi_lab.UsageError):
+            call(*arguments)
+
+
 def test_a_notebook_shows_it_in_colour_with_its_name_as_text():
     values = np.ones((20, 30, 5))
     values[:10, :, :4] = 0
