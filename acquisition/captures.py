@@ -89,7 +89,7 @@ def _attach_unnamed_previews(captures: dict[tuple[str, str], list[Candidate[File
 
 
 def _home(folder: str) -> str:
-    """`run7/capture` and `run7/results` hold forms of the captures of `run7`."""
+    """Find a capture's own folder: `run7/capture` and `run7/results` both belong to `run7`."""
     parent, name = split(folder)
     return parent if _FORM_FOLDER.fullmatch(name.casefold()) else folder
 
@@ -125,7 +125,7 @@ def _preference(form: Candidate[Files]) -> tuple[bool, bool, bool, int, str]:
 
 
 def _is_marked(form: Candidate[Files], words: str) -> bool:
-    """Whether its folder, or what its name adds to the capture's, has one of these words."""
+    """Tell whether its folder, or what its name adds to the capture's, has one of these words."""
     added = form.name.replace(_capture_name(form.name), " ", 1)
     in_name = re.search(rf"(?<![a-z])(?:{words})(?![a-z])", added)
     return bool(in_name or re.fullmatch(words, split(form.folder)[1].casefold()))

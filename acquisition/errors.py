@@ -48,7 +48,7 @@ def writing(path: PathLike[str]) -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """OpenCV, ONNX Runtime and PyTorch raise their general errors for it."""
+    """Tell whether memory ran out. OpenCV, ONNX Runtime and PyTorch raise their general errors for it."""
     return isinstance(error, MemoryError) or bool(_NATIVE_MEMORY_ERRORS.search(str(error)))
 
 

@@ -69,10 +69,12 @@ def bare_name(name: str) -> str:
 
 
 def suffix(name: str) -> str:
+    """Return a name's last suffix, in lower case."""
     return name[name.rfind(".") :].casefold()
 
 
 def is_reference(name: str) -> bool:
+    """Tell whether a name is that of a white or a dark reference."""
     return _REFERENCE.fullmatch(name.casefold().partition(".")[0]) is not None
 
 
@@ -198,7 +200,7 @@ def _lone_pan(name: str, family: list[str]) -> Members:
 
 
 def _is_multiband(path: str) -> bool:
-    """Only its content tells a TIFF cube from another cube's preview."""
+    """Tell a TIFF cube from another cube's preview, which only its content can."""
     from acquisition.formats.tiff import is_picture
 
     return not is_picture(Path(path))

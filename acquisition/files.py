@@ -26,12 +26,12 @@ class _Listing:
 
 
 def absolute(path: Path) -> Path:
-    """The full path without `..`. Links stay as the user named them."""
+    """Return the full path without `..`. Links stay as the user named them."""
     return Path(os.path.normpath(path.absolute()))
 
 
 def siblings(folder: Path, names: Iterable[str]) -> list[Path]:
-    """The files in `folder` that have one of `names` in any letter case, in the order of `names`.
+    """Find the files in `folder` that have one of `names` in any letter case, in the order of `names`.
 
     Listing a large folder for every shot would take quadratic time. So while one is being written to,
     a listing is kept for some seconds, and the names are also tried as they are spelt.
@@ -62,7 +62,7 @@ def _listing_of(_folder: Path) -> _Listing:
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
-    """A hidden, temporary folder inside `folder`, from which finished files can be renamed into place."""
+    """Yield a hidden, temporary folder inside `folder`, from which files can be renamed into place."""
     stage = folder / f".partial-{os.urandom(6).hex()}"
     stage.mkdir(parents=True)  # not mkdtemp, whose private permissions would follow the files out
     try:
@@ -110,4 +110,5 @@ def check_writable(folder: Path) -> None:
 
 
 def nearest_existing(folder: Path) -> Path:
+    """Return `folder` if it exists, and else its nearest parent that does."""
     return next(path for path in (folder, *folder.parents) if path.exists())

@@ -61,6 +61,7 @@ class ShotFiles:
 
     @property
     def member_paths(self) -> list[str]:
+        """The full paths of its files."""
         folder = split(self.path)[0]
         return [join(folder, name) for name in self.members]
 
@@ -163,7 +164,7 @@ def scan_paths(
 def find_shots(
     paths: Iterable[str | os.PathLike[str]], *, exclude: Collection[str | os.PathLike[str]] = ()
 ) -> list[ShotFiles]:
-    """`scan_paths`, for a caller that wants only the shots."""
+    """Find the shots as `scan_paths` does, without saying what was left out."""
     return scan_paths(paths, exclude=exclude).shots
 
 
@@ -181,9 +182,11 @@ class _Search:
         self._families: dict[str, dict[str, list[str]]] = {}
 
     def leave_out(self, path: str, reason: str) -> None:
+        """Note that a file or a folder is not a shot, and why."""
         self.left_out.append(LeftOut(path, reason))
 
     def walk(self, root: str) -> list[_Candidate]:
+        """Find the candidates in a folder and all below it."""
         found: list[_Candidate] = []
         unreadable: list[OSError] = []
         seen = set()

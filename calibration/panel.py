@@ -109,7 +109,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _separator(line: str) -> str:
-    """A comma may be a decimal sign, so it separates only where nothing else does."""
+    """Choose a line's separator. A comma may be a decimal sign, so it comes last."""
     for mark in ";\t|":
         if mark in line:
             return mark

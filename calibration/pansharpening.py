@@ -160,7 +160,7 @@ def _detail(plane: np.ndarray, width_px: int) -> np.ndarray:
 
 
 def _without_gaps(plane: Floats) -> Floats:
-    """One dead spectral pixel would otherwise blank a square of 40 pan pixels."""
+    """Fill dead spectral pixels, each of which would blank a square of 40 pan pixels."""
     known = np.isfinite(plane)
     return plane if known.all() or not known.any() else np.where(known, plane, np.median(plane[known]))
 

@@ -99,10 +99,11 @@ class References:
 
     @property
     def frames(self) -> list[Cube]:
+        """The whites, then the darks."""
         return [*self.whites, *self.darks]
 
     def are_needed_by(self, cube: Cube) -> bool:
-        """False for a cube that is reflectance already, whether it says so or only lies in 0–1."""
+        """Tell whether a cube is in counts. One that says it is reflectance, or lies in 0–1, is not."""
         return not cube.is_reflectance and not (
             cube.stored_type.kind == "f"
             and _typical(cube) < _MAX_PLAUSIBLE_REFLECTANCE < self._white_level / 10
@@ -114,7 +115,20 @@ class References:
             self._check_match(cube, frame)
 
     def apply(self, cube: Cube, indices: Sequence[int], rows: slice, counts: Floats) -> Floats:
-        """Calibrate planes read from `cube`. Without a white, they are only freed of the dark level."""
+        """Calibrate planes that were read from a cube.
+
+        Parameters
+        ----------
+        indices, rows
+            The bands and the rows of `cube` that `counts` are.
+        counts
+            `(bands, rows, columns)`.
+
+        Returns
+        -------
+        Floats
+            Reflectance of the same shape. Without a white, the counts less the dark level.
+        """
 
         def mean(frames: Sequence[Cube]) -> Floats:
             return self._mean(frames, indices, rows, cube.shape[0])
@@ -160,7 +174,7 @@ class References:
         return [dark for dark, gap_ms in zip(self.darks, gaps_ms, strict=True) if gap_ms == min(gaps_ms)]
 
     def _mean(self, frames: Sequence[Cube], indices: Sequence[int], rows: slice, cube_rows: int) -> Floats:
-        """Each set of frames remembers its last answer, which every shot of a run asks for again."""
+        """Average some frames. The last answer is kept, since every shot of a run asks for it again."""
         by_line = self.lines or any(frame.shape[0] != cube_rows for frame in frames)
         question = (tuple(indices), None if by_line else rows.indices(cube_rows))
         asked, mean = self._means.get(tuple(frames), (None, _NO_DARK))

@@ -23,7 +23,7 @@ class Scale:
     """From pixels to millimetres on the tray, row by row, for a picture taken at a slant."""
 
     def flatten(self, points_px: np.ndarray) -> np.ndarray:
-        """`(points, 2)` as they would lie in a picture taken from straight above at `mm_per_px`."""
+        """Move `(points, 2)` to where they would lie in a picture from straight above at `mm_per_px`."""
         if self.homography is None:
             return points_px
         points_mm = cv2.perspectiveTransform(
@@ -33,6 +33,7 @@ class Scale:
 
 
 def check_mm_per_px(mm_per_px: float) -> float:
+    """Return a scale, or raise `UsageError` if no camera over a tray could have it."""
     finest, coarsest = MM_PER_PX_RANGE
     if not finest <= mm_per_px <= coarsest:
         raise UsageError(
@@ -43,7 +44,7 @@ def check_mm_per_px(mm_per_px: float) -> float:
 
 
 def mm_per_px_between(start_px: tuple[float, float], end_px: tuple[float, float], length_mm: float) -> float:
-    """The scale from two points a known length apart, such as two marks on a ruler.
+    """Compute the scale from two (x, y) points a known length apart, such as two marks on a ruler.
 
     >>> mm_per_px_between((100, 100), (400, 500), 70)
     0.14

@@ -34,6 +34,7 @@ QT_LIBRARIES = [
 
 
 def run(*command: object) -> None:
+    """Run a command in the project's folder, and end with its status if it fails."""
     if status := subprocess.call(list(map(str, command)), cwd=ROOT):
         sys.exit(status)
 
@@ -54,6 +55,7 @@ def install_qt_libraries() -> None:
 
 
 def main(task: str) -> None:
+    """Install what a task needs, and run its commands."""
     package, commands = TASKS[task]
     if not any(TOOLS.glob("pip*")):
         run(sys.executable, "-m", "venv", TOOLS.parent)

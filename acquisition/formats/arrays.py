@@ -48,13 +48,14 @@ class Array:
 
     @classmethod
     def viewed(cls, shape: Shape, view: Callable[[], NDArray[Any]], band_axis: int | None = None) -> Self:
+        """Wrap a function that gives the whole array without copying it."""
         return cls(shape, lambda axis: viewed_storage(lambda: np.moveaxis(view(), axis, 0)), band_axis)
 
     @classmethod
     def mapped(
         cls, path: Path, offset_bytes: int, shape: Shape, dtype: np.dtype[Any], order: Literal["C", "F"] = "C"
     ) -> Self:
-        """An array that lies in the file uncompressed and in one piece."""
+        """Map an array that lies in the file uncompressed and in one piece."""
 
         def view() -> NDArray[Any]:
             with reading(path, ValueError, OverflowError):
@@ -64,7 +65,7 @@ class Array:
 
     @classmethod
     def packed(cls, path: Path, shape: Shape, item_bytes: int, load: Callable[[], NDArray[Any]]) -> Self:
-        """An array compressed as one stream, which can only be unpacked whole."""
+        """Wrap an array that is compressed as one stream, and so can only be unpacked whole."""
 
         @cache
         def view() -> NDArray[Any]:
@@ -78,7 +79,7 @@ class Array:
 
 
 def names_wavelengths(name: str) -> bool:
-    """Whether an array or attribute of this name lists wavelengths. An ENVI header's "bands" counts them."""
+    """Tell whether an array or attribute of this name lists wavelengths. ENVI's "bands" counts them."""
     return name != "bands" and _WAVELENGTH_NAME.fullmatch(field_name(name)) is not None
 
 
@@ -90,11 +91,12 @@ def completed(described: Mapping[str, Any], fallback: dict[str, Any]) -> dict[st
 
 
 def is_cube_like(shape: tuple[int, ...] | None, dtype: np.dtype[Any]) -> bool:
+    """Tell whether an array has three axes and holds real numbers."""
     return shape is not None and len(shape) == 3 and dtype.kind in "iuf"
 
 
 def may_describe(shape: tuple[int, ...] | None) -> bool:
-    """Whether an array is a single value or a short list, as a scale factor or the wavelengths are."""
+    """Tell whether an array is a single value or a short list, as a scale factor or the wavelengths are."""
     return (
         shape is not None and sum(length > 1 for length in shape) <= 1 and max(shape, default=1) <= MAX_BANDS
     )
@@ -151,6 +153,7 @@ def cube_from_array(
 
 
 def cube_shape(stored_shape: Shape, band_axis: int) -> Shape:
+    """Reorder a stored shape as rows, columns and bands."""
     rows, columns = (length for axis, length in enumerate(stored_shape) if axis != band_axis)
     return rows, columns, stored_shape[band_axis]
 

@@ -58,6 +58,7 @@ class BandSeries:
 
 
 def could_be_band_file(name: str) -> bool:
+    """Tell quickly whether a name has any of the forms that band files have."""
     return _ANY.fullmatch(name) is not None
 
 
@@ -79,7 +80,7 @@ def find_series(names: list[str] | tuple[str, ...]) -> list[BandSeries]:
 
 @lru_cache(maxsize=4)
 def series_by_member(names: tuple[str, ...]) -> dict[str, BandSeries]:
-    """`find_series`, remembered, since every shot of a folder asks about the same names."""
+    """Map each name to its series. It is cached, since every shot of a folder asks about the same names."""
     return {name: series for series in find_series(names) for name in series.names}
 
 

@@ -55,7 +55,7 @@ def series_of(path: Path) -> BandSeries | None:
 
 
 def is_one_cube(folder: str, series: BandSeries) -> bool:
-    """Whether the files are bands rather than numbered photos. Where names leave doubt, headers settle it."""
+    """Tell whether the files are bands or numbered photos. Where names leave doubt, headers settle it."""
     if series.proof == "names":
         return True
     examined = []

@@ -18,7 +18,7 @@ _MOST_DIFFERENCE = 0.06  # of the brightest level; a larva a hundredth of the fr
 
 
 def is_copy(path: str, other: str) -> bool:
-    """Whether two files hold one picture. If either cannot be read they do not, so that it is reported."""
+    """Tell whether two files hold one picture. An unreadable file is no copy, so that it is reported."""
     suffixes = {Path(each).suffix.casefold() for each in (path, other)}
     if suffixes <= _JPEG_SUFFIXES:
         return False
@@ -32,7 +32,7 @@ def is_copy(path: str, other: str) -> bool:
 
 @lru_cache(maxsize=2**16)
 def _look_alike(path: str, other: str, _states: object) -> bool:
-    """It is remembered, since a watched folder asks again at every look."""
+    """Compare two pictures' thumbnails. It is cached, since a watched folder asks again at every look."""
     try:
         return bool(np.abs(_thumbnail(path) - _thumbnail(other)).max() < _MOST_DIFFERENCE)
     except HsiLabError:

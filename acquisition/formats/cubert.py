@@ -25,12 +25,12 @@ _AMERICAN_TIME = re.compile(r"Date: *([\d/]+),\s*Time: *([\d:]+)[.\d]* ([AP])")
 
 
 def is_coarse(data_path: Path, shape: Shape) -> bool:
-    """Whether a cube is at the spectral sensor's own resolution, where a larva is one or two pixels."""
+    """Tell whether a cube is at the spectral sensor's resolution, where a larva is one or two pixels."""
     return data_path.suffix.casefold() == ".cue" and max(shape[:2]) <= COARSE_SIDE_PX
 
 
 def pan_of(data_path: Path) -> Path | None:
-    """The pan image exported with a cube."""
+    """Find the pan image that was exported with a cube."""
     return next(iter(siblings(data_path.parent, [data_path.stem + end for end in PAN_ENDINGS])), None)
 
 

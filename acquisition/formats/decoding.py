@@ -59,6 +59,7 @@ class Picture:
 
     @classmethod
     def from_rgb(cls, pixels: NDArray[Any], capture: Capture, orientation: object = 1) -> "Picture":
+        """Wrap grey, RGB or RGBA pixels, with their EXIF orientation."""
         pixels = np.atleast_3d(pixels)
         channels = range(2, -1, -1) if pixels.shape[2] >= 3 else range(1)
         turn = _TURNS.get(orientation, _TURNS[1]) if isinstance(orientation, int) else _TURNS[1]
@@ -128,7 +129,7 @@ def _decode(path: Path, encoded: bytes, grey: bool) -> Picture:
 
 
 def _is_plain_tiff(header: Any) -> bool:
-    """Whether it is a TIFF of 8-bit grey or interleaved RGB, which needs no conversion."""
+    """Tell whether it is a TIFF of 8-bit grey or interleaved RGB, which needs no conversion."""
     if header.format != "TIFF" or header.mode not in ("L", "RGB"):
         return False
     return header.tag_v2.get(_PHOTOMETRIC) in (1, 2) and header.tag_v2.get(_PLANAR, 1) == 1
@@ -198,7 +199,7 @@ def _capture(exif: Any) -> Capture:
 
 
 def _position(gps: Any) -> tuple[float, float] | None:
-    """A phone that had no fix writes zeros, or marks the reading as void."""
+    """Read the latitude and longitude. A phone that had no fix writes zeros, or marks them as void."""
     try:
         latitude, longitude = (
             _HEMISPHERE_SIGNS[gps[tag - 1].strip("\0 ")]

@@ -67,7 +67,7 @@ def data_files_of(header_path: Path) -> list[Path]:
 
 
 def could_be_data(suffix: str) -> bool:
-    """Whether a file with this suffix, beside a header of the same name, may hold that header's values."""
+    """Tell whether a file with this suffix may hold the values of a header of the same name."""
     return suffix.count(".") == 1 and suffix.casefold() not in _NEVER_DATA
 
 

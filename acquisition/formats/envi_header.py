@@ -97,7 +97,7 @@ def _value(name: str, text: str) -> str | list[str]:
 
 
 def _quoted(text: str) -> str:
-    """ASCII, with lower-case escapes, which spectral writes alike in every locale."""
+    """Escape text as ASCII in lower case, which spectral writes alike in every locale."""
     quoted = quote(text, safe=_PASSES_UNQUOTED, errors="replace")
     return re.sub("%[0-9A-F]{2}", lambda match: match[0].lower(), quoted)
 

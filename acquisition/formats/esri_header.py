@@ -33,6 +33,7 @@ _WAVELENGTHS = re.compile(r"^\s*wavelengths\s(.*?)wavelengths_end", re.IGNORECAS
 
 
 def is_esri_header(text: str) -> bool:
+    """Tell whether a header gives its columns as ESRI's do."""
     return bool(re.search(r"^[ \t]*n?cols[ \t]+\d", text, re.IGNORECASE | re.MULTILINE))
 
 

@@ -41,22 +41,27 @@ class Fields:
     notes: list[str] = field(default_factory=list)
 
     def invalid(self, name: str, expected: str) -> HsiLabError:
+        """Make the error for a field that is not what it must be."""
         shown = str(self.values[name])[:60].replace("\n", " ")
         return HsiLabError(f"{self.path} gives '{name}' as '{shown}'. It must be {expected}; correct it.")
 
     def text(self, name: str) -> str:
+        """Read a field in lower case; empty if it is absent."""
         return str(self.values.get(name, "")).strip().casefold()
 
     def is_set(self, name: str) -> bool:
+        """Tell whether a field says yes."""
         return self.text(name) in ("true", "yes", "1", "1.0")
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """Read a field that is present as a flat array."""
         try:
             return np.array(split_items(self.values[name]), dtype=np.float64).ravel()
         except (TypeError, ValueError) as error:
             raise self.invalid(name, "in numbers, with a point for decimals") from error
 
     def number(self, name: str) -> float | None:
+        """Read one number; None if the field is absent."""
         if name not in self.values:
             return None
         numbers = self.numbers(name)
@@ -65,12 +70,14 @@ class Fields:
         return float(numbers[0])
 
     def positive(self, name: str) -> float | None:
+        """Read one number above 0; None if the field is absent."""
         number = self.number(name)
         if number is not None and not 1e-12 < number < 1e12:
             raise self.invalid(name, "a number above 0")
         return number
 
     def per_band(self, name: str, band_count: int) -> NDArray[np.float64] | None:
+        """Read one finite number for each band; None if the field is absent."""
         if name not in self.values:
             return None
         numbers = self.numbers(name)
@@ -98,5 +105,5 @@ def split_items(value: Any) -> Any:
 
 
 def is_empty(value: Any) -> bool:
-    """Whether a field was left blank, which means the same as leaving it out."""
+    """Tell whether a field was left blank, which means the same as leaving it out."""
     return str(value).strip().casefold() in ("", "[]", "()", "none", "n/a")

@@ -82,7 +82,7 @@ def _array(path: Path, name: str, shape: Shape, item_bytes: int) -> arrays.Array
 
 
 def _uncompressed_values(path: Path, name: str) -> tuple[int, np.dtype[Any]] | None:
-    """The offset and type of a real variable's values. SciPy can only read all of them."""
+    """Find the offset and type of a real variable's values, since SciPy can only read all of them."""
     with path.open("rb") as file:
         order = "<" if file.read(_HEADER_BYTES)[-2:] == b"IM" else ">"
 

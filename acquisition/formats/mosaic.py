@@ -117,7 +117,7 @@ def demosaic(fields: Fields, frame: Storage, pattern: MosaicPattern) -> tuple[Fi
 
 
 def _main_peak_nm(band: ElementTree.Element) -> float:
-    """A filter passes several peaks. Old files list only the one in the camera's range."""
+    """Read the strongest of the peaks that a filter passes."""
     peak = max(band.iterfind("peaks/peak"), key=lambda each: float(each.findtext("contribution", "0")))
     return float(peak.findtext("wavelength_nm", ""))
 

@@ -56,7 +56,7 @@ def open_numpy_files(path: Path, options: ReadOptions) -> Cube:
 
 
 def _header(file: IO[bytes]) -> tuple[Any, Any, np.dtype[Any]]:
-    """An array's shape, its order ("C" or "F") and its type."""
+    """Read an array's shape, its order ("C" or "F") and its type."""
     read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, in_fortran_order, dtype = read(file)
     return shape, "F" if in_fortran_order else "C", dtype

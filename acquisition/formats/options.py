@@ -48,7 +48,7 @@ class ReadOptions:
         return None if is_range else self.wavelengths_for(count)
 
     def fits(self, band_count: int) -> bool:
-        """Whether `wavelengths` could describe an axis of this length."""
+        """Tell whether `wavelengths` could describe an axis of this length."""
         return band_count <= MAX_BANDS and self.wavelengths_for(band_count) is not None
 
     def wavelengths_for(self, band_count: int) -> list[float] | None:

@@ -64,7 +64,7 @@ def pixel_count(path: Path) -> int:
 
 
 def _storage(picture: Picture) -> Storage:
-    """OpenCV picks a channel and turns it several times as fast as NumPy does."""
+    """Give a picture's channels upright. OpenCV picks and turns one several times as fast as NumPy."""
     bands, rows, columns = picture.upright().shape
     transposed, flips_rows, flips_columns = picture.turn
 

@@ -13,7 +13,7 @@ DARK_PREFIXES = ("DARKREF_", "WHITEDARKREF_")
 
 
 def holds_results(folder_name: str, names: list[str]) -> bool:
-    """Whether a folder is one in which Specim's software saves what it makes of a capture."""
+    """Tell whether a folder is one in which Specim's software saves what it makes of a capture."""
     has_results = any(name.upper().startswith(("REFLECTANCE_", "RGB")) for name in names)
     return folder_name == METADATA_FOLDER or (folder_name == RESULTS_FOLDER and has_results)
 

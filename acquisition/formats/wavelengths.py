@@ -156,7 +156,7 @@ def _in_nm(fields: Fields, numbers: NDArray[np.float64], source_field: str) -> W
 
 
 def _counts_bands(numbers: NDArray[np.float64]) -> bool:
-    """Whether a list only counts the bands, from 0 or from 1."""
+    """Tell whether a list only counts the bands, from 0 or from 1."""
     return bool(len(numbers) > 1 and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 

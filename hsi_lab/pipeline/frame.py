@@ -8,7 +8,6 @@ from itertools import chain
 import numpy as np
 import xxhash
 
-from acquisition import previews
 from acquisition.cube import ALL_ROWS, Cube, Floats, PlaneReader
 from acquisition.errors import HsiLabError
 from acquisition.formats.fields import IGNORE_FIELD
@@ -24,6 +23,7 @@ _LINEAGE_FIELD = "hsi lab fingerprint"
 MIN_SIDE_PX = 64
 _HASHED_AT_ONCE_PX = 2_000_000
 _MAX_UNSEEN_SHARE = 0.1
+_MAX_PARALLAX_SHARE = 0.25  # of the frame, which one lens of several does not see at close range
 _MAX_ZERO_PADDING_SHARE = 0.25
 
 
@@ -87,7 +87,8 @@ def read_frame(
     saturated_share = processor.saturated_share(stored_planes)
     planes = processor.process(indices, stored_planes)
     masked_px, unseen_share = fill_gaps(planes)
-    if unseen_share - padding_share > _MAX_UNSEEN_SHARE:
+    excused_share = _MAX_PARALLAX_SHARE if stored.needs_alignment else padding_share
+    if unseen_share - excused_share > _MAX_UNSEEN_SHARE:
         raise HsiLabError(
             f"{cube.path} has no data in much of its frame. Check its references, or retake it."
         )
@@ -224,9 +225,6 @@ def _distinct_bands(cube: Cube, wavelengths_nm: Sequence[float]) -> list[int]:
             "Use a finer cube."
         )
     return indices
-
-
-COMPOSITE_NM = previews.COMPOSITE_NM
 
 
 def shown_bands(cube: Cube) -> list[int]:

@@ -155,6 +155,7 @@ class CubeProcessor:
 
     @cached_property
     def registered_pan(self) -> RegisteredPan:
+        """The pan image, with the cube's place in it."""
         assert self.pan is not None
         # Always by the same bands, so that a band's values do not depend on which others are wanted.
         good = self.stored.good_bands or [0]
@@ -286,7 +287,7 @@ class Reader:
 
 
 def _only_shot(path: Path) -> Path:
-    """A folder stands for its shot if it holds just one, as a Specim capture does."""
+    """Return the shot of a folder that holds just one, as a Specim capture does; else the path."""
     shots = find_shots([path]) if os.path.isdir(path) else []
     return Path(shots[0].path) if len(shots) == 1 else path
 
@@ -296,10 +297,6 @@ def scan_inputs(inputs: Sequence[Path], settings: Settings) -> Scan:
     return scan_paths(inputs, exclude=(*settings.white, *settings.dark))
 
 
-def shots_under(
-    inputs: Sequence[Path], settings: Settings, references: list[str] | None = None
-) -> list[ShotFiles]:
-    scan = scan_inputs(inputs, settings)
-    if references is not None:
-        references.extend(each.path for each in scan.left_out if each.reason.startswith("references"))
-    return scan.shots
+def shots_under(inputs: Sequence[Path], settings: Settings) -> list[ShotFiles]:
+    """Find the shots as `scan_inputs` does, without saying what was left out."""
+    return scan_inputs(inputs, settings).shots

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from acquisition.cameras.protocol import CameraFrame
 from acquisition.cube import ALL_ROWS, Cube, Floats
 from acquisition.errors import HsiLabError
+from acquisition.previews import COMPOSITE_NM
 from calibration.quality import sample, saturated, sharpness
 from hsi_lab.batch.job import Job
 from hsi_lab.pipeline.classify import measure_shot, stage
 from hsi_lab.pipeline.codes import details_in
-from hsi_lab.pipeline.frame import COMPOSITE_NM, Frame, finding_bands, shown_bands
+from hsi_lab.pipeline.frame import Frame, finding_bands, shown_bands
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot
 from hsi_lab.station.band_maths import Formula, principal_components, spectral_angle

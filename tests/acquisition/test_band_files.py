@@ -113,6 +113,15 @@ def test_bands_from_separate_lenses_are_aligned_and_counted_once():
     assert [shot.count for shot in hsi_lab.score(".", workspace=None).shots] == [4]
 
 
+def test_lenses_that_see_different_parts_of_a_close_tray():
+    wide = np.pad(PLANE, ((0, 0), (0, 60)), mode="edge")
+    for band, nm in enumerate(MICASENSE_NM, start=1):
+        write_band(f"IMG_0042_{band}.tif", wide[:, :400] if nm == 560 else wide[:, 60:], nm)
+    assert [(shot.count, shot.flags) for shot in hsi_lab.score(".", workspace=None).shots] == [
+        (4, ("masked",))
+    ]
+
+
 def test_each_bands_own_exposure_and_black_level_are_allowed_for():
     for name, light in (("tray", 0.8), ("panel", 1)):
         for band, nm in enumerate(MICASENSE_NM, start=1):
