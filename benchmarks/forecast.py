@@ -1,4 +1,4 @@
-"""Check the forecast on real spruce budworm counts: later samples from earlier ones, against fixed durations.
+"""Check the forecast on real budworm counts: later samples from earlier ones, against fixed durations.
 
 python -m benchmarks.forecast
 """

@@ -30,7 +30,7 @@ def metres_per_degree(latitude: float) -> NDArray[np.float64]:
     stretch = 1 - _ECCENTRICITY_SQUARED * math.sin(angle) ** 2
     east = math.cos(angle) / stretch**0.5
     north = (1 - _ECCENTRICITY_SQUARED) / stretch**1.5
-    return math.radians(_EQUATOR_RADIUS_M) * np.array([east, north])
+    return np.radians(_EQUATOR_RADIUS_M * np.array([east, north], np.float64))
 
 
 def hectares_within(outline: shapely.Geometry) -> float:

@@ -1,6 +1,7 @@
 """Read an estate's blocks from a table or a map file, and keep them in a workspace."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -36,6 +37,7 @@ _HEADINGS = {
     "palms_per_row": "palmsperrow palmsperr pokoksebaris pokokperbaris pohonperbaris",
 }
 _NUMBERS = {"hectares": MAX_HECTARES, "rows": 2_000, "palms_per_row": 2_000}
+_CONTROL_CHARACTERS = re.compile(r"[\0-\x1f]")
 _TOTALS = ("total", "jumlah", "grand total")
 
 
@@ -110,7 +112,7 @@ def _rows(path: Path) -> Iterator[tuple[str, Feature]]:
     for field, heading in _headings_of(sheet.headings).items():
         column = sheet.headings.index(heading)
         columns[field] = (
-            sheet.numbers([column], blanks=("-",))[:, 0].tolist()
+            sheet.numbers([column], blanks=("-", "n/a"))[:, 0].tolist()
             if field in _NUMBERS
             else sheet.texts(column)
         )
@@ -208,4 +210,4 @@ def _text(value: object) -> str:
     """Return an attribute as text: a GIS keeps block 7 as 7.0."""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.15g}"
-    return "" if value is None else " ".join(str(value).split())
+    return "" if value is None else " ".join(_CONTROL_CHARACTERS.sub(" ", str(value)).split())

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import cv2
@@ -17,7 +17,7 @@ from acquisition.planes import Planes
 _SEPARATOR = re.compile(r"[/|;\t]")
 _ESCAPED = re.compile(r"[/|;%]")
 _ESCAPE = re.compile(r"%(?:2F|7C|3B|25)")
-_OTHER_USES = re.compile(r"://|^(?:www\.|wifi:|mecard:|matmsg:|begin:)|[\r\n]", re.IGNORECASE)
+_OTHER_USES = re.compile(r"://|^(?:www\.|wifi:|mecard:|matmsg:|begin:)|[\0-\x08\n-\x1f]", re.IGNORECASE)
 _FIELDS_BY_COUNT = {
     2: ("block", "palm"),
     3: ("block", "palm", "frond"),
@@ -150,37 +150,37 @@ def _edge_shares(plane: Floats) -> NDArray[np.float32]:
     return np.minimum(*shares) / np.float32(255)
 
 
-def _decode(patch: Floats) -> Iterator[tuple[str, NDArray[np.float64]]]:
-    """Yield each code's text and corners. A code that fails its own error check is left out."""
-    zoom = min(_SEARCHED_SIDE_PX / max(patch.shape), 1.0)
-    grey = cv2.normalize(patch, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    if zoom < 1:
-        grey = cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_AREA)
-    found = _read(grey)
-    if not any(code.valid for code in found):
-        # Blur or the edge of a shadow: even out the paper, and sharpen.
-        again = _DECODED_SIDE_PX / min(grey.shape)
-        if found or max(grey.shape) < 2 * min(grey.shape):
-            grey = cv2.resize(
-                grey, None, None, again, again, cv2.INTER_CUBIC if again > 1 else cv2.INTER_AREA
-            )
-            paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((_DECODED_SIDE_PX // 12,) * 2, np.uint8))
-            even = cv2.divide(grey, paper, scale=255)
-            found = _read(cv2.addWeighted(even, 2, cv2.blur(even, (13, 13)), -1, 0))
-            zoom *= again
-    for code in found:
-        if code.valid:
-            at = code.position
-            corners = (at.top_left, at.top_right, at.bottom_right, at.bottom_left)
-            yield code.text, np.array([(corner.x, corner.y) for corner in corners]) / zoom
+def _decode(patch: Floats) -> list[tuple[str, NDArray[np.float64]]]:
+    """Return each code's text and corners. A code that fails its own error check is left out."""
+    for zoom, grey in _attempts(patch):
+        found = zxingcpp.read_barcodes(
+            grey,
+            zxingcpp.BarcodeFormat.QRCodeModel2,
+            try_rotate=False,
+            try_invert=False,
+            text_mode=zxingcpp.TextMode.Plain,
+        )
+        if found:
+            return [(code.text, _corners_px(code.position) / zoom) for code in found]
+    return []
 
 
-def _read(grey: NDArray[np.uint8]) -> list[zxingcpp.Barcode]:
-    return zxingcpp.read_barcodes(
-        grey,
-        zxingcpp.BarcodeFormat.QRCodeModel2,
-        try_rotate=False,
-        try_invert=False,
-        text_mode=zxingcpp.TextMode.Plain,
-        return_errors=True,
-    )
+def _attempts(patch: Floats) -> Iterator[tuple[float, NDArray[Any]]]:
+    """Yield a patch as 8-bit grey with its zoom: the cheapest form first, and the most forgiving last."""
+    finest_step = math.ceil(max(patch.shape) / _SEARCHED_SIDE_PX)
+    coarse_step = max(min(patch.shape) // _DECODED_SIDE_PX, finest_step)
+    for step in dict.fromkeys((coarse_step, finest_step)):
+        reduced = np.ascontiguousarray(patch[::step, ::step])
+        grey = cv2.normalize(reduced, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        yield 1 / step, grey
+    # For blur or the edge of a shadow: even out the paper, and sharpen.
+    zoom = min(_DECODED_SIDE_PX / min(grey.shape), _SEARCHED_SIDE_PX / max(grey.shape))
+    grey = cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((_DECODED_SIDE_PX // 12,) * 2, np.uint8))
+    even = cv2.divide(grey, paper, scale=255)
+    yield zoom / finest_step, cv2.addWeighted(even, 2, cv2.blur(even, (13, 13)), -1, 0)
+
+
+def _corners_px(position: zxingcpp.Position) -> NDArray[np.float64]:
+    corners = (position.top_left, position.top_right, position.bottom_right, position.bottom_left)
+    return np.array([(corner.x, corner.y) for corner in corners], np.float64)

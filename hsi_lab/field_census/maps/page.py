@@ -46,7 +46,9 @@ def _layer_data(layer: MapLayer, say: Phrases) -> dict[str, Any]:
     """Lengths are in metres from the map's top left."""
     days = (each.round.first for mapped in layer.blocks for each in mapped.block.rounds)
     steps = sorted(set(round_starts(days, ()).values()))
-    blocks = [_shape_data(layer, each.name, each.outline) | {"rounds": []} for each in layer.uncounted]
+    blocks: list[dict[str, Any]] = [
+        _shape_data(layer, each.name, each.outline) | {"rounds": []} for each in layer.uncounted
+    ]
     for mapped in reversed(layer.blocks):
         rounds = _rounds_data(layer, mapped, steps, say)
         blocks.append(_shape_data(layer, mapped.block.name, mapped.shape) | {"rounds": rounds})

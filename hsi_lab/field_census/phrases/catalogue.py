@@ -28,9 +28,6 @@ class Phrases:
         if self.language not in LANGUAGES:
             raise UsageError(f"--language is {language}. Give en, ms (Malay) or id (Indonesian).")
         groups = tomllib.loads(Path(__file__).with_name(f"{self.language}.toml").read_text(encoding="utf-8"))
-        groups |= tomllib.loads(
-            (Path(__file__).parent / "field" / f"{self.language}.toml").read_text("utf-8")
-        )
         self.all: dict[str, str] = {
             f"{group}.{name}": text for group, phrases in groups.items() for name, text in phrases.items()
         }

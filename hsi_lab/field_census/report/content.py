@@ -39,7 +39,7 @@ def compose(inputs: Inputs, blocks: Sequence[Block], layers: Sequence[MapLayer])
     """Lay out the whole report. A section with nothing to show is left out."""
     say = Phrases(inputs.rules.language, inputs.rules.species[0])
     sections = _within_one_page(decision(inputs, blocks, say), say)
-    for name, parts in {
+    parts_by_section: dict[str, Sequence[Part]] = {
         "instars": _instars(blocks, say),
         "forecast": forecast_parts(inputs, blocks, say),
         "trend": _trends(blocks, say),
@@ -49,7 +49,8 @@ def compose(inputs: Inputs, blocks: Sequence[Block], layers: Sequence[MapLayer])
         "check": _problems(inputs, blocks, say),
         "reading": [Text(line, "quiet") for line in reading_lines(inputs, say)],
         "method": _method(inputs, blocks, say),
-    }.items():
+    }
+    for name, parts in parts_by_section.items():
         if parts:
             sections.append(Section(name, say(f"{name}.heading"), parts))
     footer = [title(blocks, say), say.day(inputs.issued)]
@@ -65,7 +66,10 @@ def _within_one_page(first: Section, say: Phrases) -> list[Section]:
     count = rows_that_fit(first.heading, paragraphs, ranking)
     if not (rest := ranking.rows[count:]):
         return [first]
-    shown = [replace(ranking, rows=ranking.rows[:count]), Text(say("ranking.rest", count=len(rest)), "quiet")]
+    shown: list[Part] = [
+        replace(ranking, rows=ranking.rows[:count]),
+        Text(say("ranking.rest", count=len(rest)), "quiet"),
+    ]
     return [
         replace(first, parts=[*paragraphs, *shown]),
         Section("ranking", say("ranking.heading"), [replace(ranking, rows=rest)]),

@@ -140,7 +140,7 @@ def _applications(sheet: Sheet, order: DateOrder | None) -> Iterator[Application
 def _hectares(sheet: Sheet, name: str) -> list[float | None]:
     if (column := sheet.column(*_headings(name))) is None:
         return [None] * len(sheet.rows)
-    values = sheet.numbers([column], blanks=("-",))[:, 0].tolist()
+    values = sheet.numbers([column], blanks=("-", "n/a"))[:, 0].tolist()
     for index, value in enumerate(values):
         if value <= 0 or value == math.inf:
             raise HsiLabError(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from hsi_lab.estate.blocks import EstateBlock
 from hsi_lab.field_census.blocks import Block
 from hsi_lab.field_census.estate_facts import EstateFacts
 from hsi_lab.field_census.records import block_key
@@ -26,8 +27,8 @@ def jobs_for(blocks: Sequence[Block], facts: EstateFacts) -> list[TreatmentJob]:
     jobs: dict[tuple[str, str], TreatmentJob] = {}
     for block in sorted(blocks, key=_due):
         if block.action in ("treat", "late") and block.latest.round.control != "yes":
-            mapped = facts.blocks.find(block.estate, block.name)
-            job = TreatmentJob(block, _due(block), mapped and mapped.hectares, mapped.gang if mapped else "")
+            mapped = facts.blocks.find(block.estate, block.name) or EstateBlock(name=block.name)
+            job = TreatmentJob(block, _due(block), mapped.hectares, mapped.gang)
             jobs.setdefault(block_key(block.estate, block.name), job)
     loads = dict.fromkeys(facts.gangs, 0.0)
     for job in jobs.values():
