@@ -89,7 +89,7 @@ def test_a_shapefile_in_another_projection_or_datum_is_named(projection, named):
         (lambda text: text.replace("[101.", "[745101."), "not degrees"),
         (lambda text: text.replace("[101.", "[1.").replace(", 3.", ", 103."), "latitude before longitude"),
         (lambda text: text[:-30], "not a valid map file"),
-        (lambda text: text.replace('"block"', '"kawasan"'), "no block name.*kawasan"),
+        (lambda text: text.replace('"block"', '"kawasan"'), "no name under.*kawasan"),
     ],
 )
 def test_a_faulty_geojson_is_named(change, cause):

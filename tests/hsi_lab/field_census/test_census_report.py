@@ -143,3 +143,14 @@ def test_the_manuals_commands(cli):
         cli(*(next(Path().glob(word)) if "*" in word else word for word in words))
     assert len(blocks_csv("census")) == 27
     assert blocks_csv("today")[0]["treated_on"] == "2026-12-20"
+
+
+def test_a_large_estate_fits_a_phone_and_prints_its_decision_on_one_page(page):
+    rows = [row for number in range(40) for row in fronds(f"PM 2008 {number}", HIGH[:6], column="S2")]
+    page.goto(census_of(rows, language="ms").paths[0].absolute().as_uri())
+    for width_px in (500, 340):
+        page.set_viewport_size({"width": width_px, "height": 800})
+        edges_px = page.eval_on_selector_all("td", "all => all.map(it => it.getBoundingClientRect().right)")
+        assert max(edges_px) <= width_px
+    page.pdf(path="printed.pdf", format="A4", margin=dict.fromkeys(("top", "bottom", "left", "right"), "1cm"))
+    assert "blok lagi disenaraikan" in pdf_pages("printed.pdf")[0]
