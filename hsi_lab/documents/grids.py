@@ -73,7 +73,8 @@ def grid_of_frame(frame: "DataFrame") -> Grid:
     check_size("The DataFrame", frame.size)
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
     rows = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    return Grid([*(list(map(str, level)) for level in levels), *rows], "DataFrame")
+    header: list[list[CellValue]] = [[str(name) for name in level] for level in levels]
+    return Grid(header + rows, "DataFrame")
 
 
 def cell_text(cell: CellValue) -> str:
@@ -118,7 +119,7 @@ def _dense_grids(path: Path) -> Iterator[Grid]:
             cells += sheet.total_height * sheet.total_width
             check_size(path, cells)
             yield Grid(
-                sheet.to_python(skip_empty_area=False, preserve_errors=True),
+                sheet.to_python(skip_empty_area=False, preserve_errors=True),  # type: ignore[arg-type]
                 facts.name,
                 sheet.merged_cell_ranges if has_merges else (),
                 is_hidden=facts.visible != SheetVisibleEnum.Visible,
@@ -156,11 +157,11 @@ def _sparse_grids(path: Path) -> list[Grid]:
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook,
     ):
         for sheet in workbook.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
             rows = []
             for row in sheet.iter_rows(values_only=True):
                 cells += len(row)
                 check_size(path, cells)
                 rows.append(["" if cell is None else cell for cell in row])
-            grids.append(Grid(rows, sheet.title, is_hidden=sheet.sheet_state != "visible"))  # type: ignore[arg-type]
+            grids.append(Grid(rows, sheet.title, is_hidden=sheet.sheet_state != "visible"))
     return grids

@@ -154,7 +154,8 @@ def assess(inputs: Inputs, progress: Progress) -> list[Block]:
     """Return a `Block` for each block and species, the most urgent first."""
     days_of, rules = treatment_days(inputs.treatments), inputs.rules
     species_of = {species.name: species for species in rules.species}
-    blocks, rounds = [], defaultdict(list)
+    blocks = []
+    rounds: dict[str, list[tuple[Block, Round]]] = defaultdict(list)
     for name, records in _plots(inputs.records, days_of):
         estate, species = records[0].estate, species_of[records[0].species]
         treatments = days_of(block_key(estate, name))

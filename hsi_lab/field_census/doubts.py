@@ -164,7 +164,8 @@ def _as_possible_members(
     """Yield each stray as a record that may belong to any round of `records` that lacks its frond."""
     counted = [record for record in records if record.is_counted]
     starts = round_starts((record.day for record in counted), ())
-    firsts, fronds = {}, set()
+    firsts: dict[date, Record] = {}
+    fronds = set()
     for record in counted:
         firsts.setdefault(starts[record.day], record)
         fronds.add((starts[record.day], name_key(record.palm), name_key(record.frond)))

@@ -58,7 +58,7 @@ def block_title(block: Block, inputs: Inputs) -> str:
 def _doubt_text(records: Sequence[Record], say: Phrases) -> str:
     doubt = records[0].doubt
     assert doubt is not None
-    rows = defaultdict(list)
+    rows: dict[str, list[int]] = defaultdict(list)
     for sheet, number in (row_of(record.where) for record in records):
         rows[sheet] += [number] if number else []
     places = [

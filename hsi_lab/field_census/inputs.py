@@ -164,7 +164,7 @@ def is_archived(files: Sequence[Path], folder: Path) -> bool:
 
 def _rules(stored: dict[str, Any]) -> Rules:
     species = tuple(map(Species.from_dict, stored["species"]))
-    return Rules(**stored | {"species": species, "tails": Tails(*stored["tails"])})
+    return replace(Rules(**stored), species=species, tails=Tails(*stored["tails"]))
 
 
 def _record(stored: Any, rules: Rules) -> Record:

@@ -83,6 +83,8 @@ def issue(request: CensusRequest) -> Census:
         and request.files[0].suffix.lower() == ".zip"
         and not exports
     ):
+        if request.species is not None:
+            raise UsageError("An issued census keeps its species. Give its register with --species.")
         inputs = Inputs.from_archive(request.files[0])
         inputs.rules = inputs.rules.changed(**request.rule_options)
         inputs.estate.update(request.estate_options, None, request.dates)

@@ -34,6 +34,14 @@ class Palm:
     by_finder: dict[str, float] | None = None
     """The part of `examined` that each finder counted."""
 
+    def add_count(self, live: int, examined: float) -> None:
+        """Add larvae that a person counted, of which there is no doubt."""
+        self.examined += examined
+        self.live += live
+        self.fewest += live
+        self.most += live
+        self.proven += live
+
 
 @dataclass
 class Round:
@@ -65,11 +73,25 @@ class Round:
         for record in self.records:
             fronds[record.frond_key].append(record)
         palms: dict[object, Palm] = {}
+        plain = []
         for key, records in fronds.items():
             first = records[0]
-            palm = palms.setdefault(name_key(first.palm) or key, Palm(first.palm))
-            self._add_frond(records, palm)
+            palm_key = name_key(first.palm) or key
+            palm = palms.get(palm_key) or palms.setdefault(palm_key, Palm(first.palm))
+            if (
+                len(records) == 1
+                and first.larvae is not None
+                and not (first.tray or first.dead or first.pupae)
+            ):
+                plain.append((first, first.larvae))
+                palm.add_count(first.larvae, first.fronds * first.share)
+                self.frond_counts.append(plain[-1])
+            else:
+                self._add_frond(records, palm)
+        self._add_field_stages([(record.stages, live) for record, live in plain if record.stages])
         self.palms = list(palms.values())
+        self.fronds = sum([record.fronds for record, _ in self.frond_counts])
+        self.larvae = sum([live for _, live in self.frond_counts])
 
     @property
     def first(self) -> date:
@@ -110,13 +132,7 @@ class Round:
             _add_trays(records, len(trays), examined, palm)
         else:
             live = counted
-            palm.fewest += live
-            palm.most += live
-            palm.proven += live
-        palm.examined += examined
-        palm.live += live
-        self.fronds += first.fronds
-        self.larvae += live
+            palm.add_count(live, examined)
         self.frond_counts.append((first, live))
         for record in records:
             if record.tray or record.dead or record.pupae:
@@ -134,12 +150,22 @@ class Round:
                 predicted = self.predicted.setdefault(tray.model, [0.0] * self.stage_count)
                 _add(self.known, tray.known, live / on_trays)
                 _add(predicted, tray.predicted, live / on_trays)
-        elif staged := sum([sum(record.stages) for record in records if record.stages]):
-            for record in records:
-                _add(self.known, record.stages or (), live / staged)
+            self.staged += staged
+        elif stages := [record.stages for record in records if record.stages]:
+            self._add_field_stages([(list(map(sum, zip(*stages, strict=True))), live)])
         else:
             self.unsure += on_trays
-        self.staged += staged
+
+    def _add_field_stages(self, fronds: Sequence[tuple[list[int], int]]) -> None:
+        """Add each frond's larvae by stage, scaled up to its live larvae where only some were staged."""
+        whole = []
+        for stages, live in fronds:
+            self.staged += (staged := sum(stages))
+            if staged == live:
+                whole.append(stages)
+            elif staged:
+                _add(self.known, stages, live / staged)
+        _add(self.known, map(sum, zip(*whole, strict=True)), 1)
 
 
 def field_count(records: Sequence[Record]) -> int | None:
@@ -242,8 +268,10 @@ def _place_uncounted(records: Sequence[Record], rounds: Sequence[Round]) -> None
 
 
 def _add_trays(records: Sequence[Record], tray_count: int, examined: float, palm: Palm) -> None:
+    palm.examined += examined
     for record in records:
         if tray := record.tray:
+            palm.live += tray.live
             palm.fewest += tray.fewest
             palm.most += tray.most
             palm.proven += tray.fewest if record.life_checked else tray.seen_alive

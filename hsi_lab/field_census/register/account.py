@@ -1,5 +1,6 @@
 """State how a register was read: its sheets, the rows used and set aside, and each column's use."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -21,13 +22,16 @@ class Account:
         self._names: dict[str, dict[str, None]] = defaultdict(dict)
 
     def use(self, sheet: str, row_numbers: Iterable[int]) -> None:
+        """Note rows that gave counts or treatments."""
         self._used[sheet].update(row_numbers)
 
     def set_aside(self, reason: str, source: str, row_numbers: Iterable[int]) -> None:
+        """Note rows that were not used, and why."""
         if numbers := list(row_numbers):
             self._set_aside[reason][source] += numbers
 
     def mention(self, kind: str, names: Iterable[str]) -> None:
+        """Note sheets, cells or columns under one line of the statement."""
         for name in names:
             self._names[kind][name] = None
 
@@ -52,10 +56,13 @@ class Account:
         self.mention("unread", map(heading_of, table.unread))
 
     def lines(self) -> list[Problem]:
+        """Return the statement, with the rows used first."""
         used = [f"{sheet} ({len(numbers):,})" for sheet, numbers in self._used.items()]
         lines = [Problem("", "used", _some(used))]
         for reason, sources in self._set_aside.items():
-            places = [f"{source} {row_runs(numbers)}".strip() for source, numbers in sources.items()]
+            places = [
+                "!".join(filter(None, [source, row_runs(numbers)])) for source, numbers in sources.items()
+            ]
             lines.append(Problem("", reason, _some(places, "; ")))
         for kind, names in self._names.items():
             limit = 4 * _MAX_NAMES_LISTED if kind == "columns" else _MAX_NAMES_LISTED
@@ -87,7 +94,9 @@ def _use_of(column: Column) -> str:
     assert column.meaning is not None
     name, stage, of, _ = column.meaning
     use = _SHOWN_AS.get(name, name)
-    if stage:
+    if re.fullmatch(r"L\d+", stage) and stage[1:] in column.heading:
+        use = f"{use} by instar"
+    elif stage:
         use = f"{use} {stage}"
     places = [text if field == "species" else field for field, text in of]
     return f"{use} ({', '.join(places)})" if places else use

@@ -30,6 +30,8 @@ _STATE_WORDS = words.LIVE | words.DEAD | words.PUPA
 
 @dataclass(eq=False)
 class Column:
+    """One column of a register, and what it was taken for."""
+
     heading: str
     meaning: Meaning | None
     cells: list[str]

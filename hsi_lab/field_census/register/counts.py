@@ -16,6 +16,8 @@ _AS_DASH = Doubt("dashes", "", (None,))
 
 
 class Counts(NamedTuple):
+    """What the count cells of one row give."""
+
     larvae: int | None = None
     """Live ones. None where the row gives no count that can be used."""
     stages: list[int] | None = None
@@ -70,14 +72,16 @@ class CountReader:
         if live.count(None) + live.count(DASH) == len(live):
             return Counts(0, None, dead, pupae, _AS_DASH) if DASH in live else Counts(None, None, dead, pupae)
 
-        stages, staged = [0] * self._stage_count, 0
+        stages = [0] * self._stage_count
+        staged = 0
         for at, place in self._stages:
             if (count := numbers[at]) and count > 0:
                 staged += count
                 if place is not None:
                     stages[place] += count
         whole = None if self._whole is None else numbers[self._whole]
-        larvae, doubt = staged, None
+        larvae: int | None = staged
+        doubt = None
         if whole is not None and whole != DASH:
             larvae, doubt = self._reconciled(whole, staged, dead or 0, pupae or 0)
         elif self._rival_sums and staged:

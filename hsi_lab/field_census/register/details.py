@@ -50,7 +50,8 @@ def labelled_details(row: list[str], vocabulary: Vocabulary) -> RowLabels:
 
 def title_details(text: str, vocabulary: Vocabulary) -> dict[str, str]:
     """Read the block, date and species that a title, a sheet's name or a file's name mentions."""
-    details, text = {}, text[:_MAX_TITLE_LENGTH]
+    details = {}
+    text = text[:_MAX_TITLE_LENGTH]
     if day := date_in(text):
         details["date"], text = day, text.replace(day, " ")
     blocks = BLOCK_NAMED.findall(text.replace("_", " "))
@@ -63,7 +64,7 @@ def title_details(text: str, vocabulary: Vocabulary) -> dict[str, str]:
 
 def section_details(cells: list[str], vocabulary: Vocabulary) -> dict[str, str]:
     """Read a row that holds nothing but "Block B", a date or a species, and so starts a section."""
-    details = {}
+    details: dict[str, str] = {}
     for cell in cells:
         meaning = vocabulary.meaning(cell)
         if meaning is None or meaning.field != "larvae" or meaning.stage or not meaning.of:

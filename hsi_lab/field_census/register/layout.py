@@ -342,7 +342,8 @@ class _SheetReader:
 
     def _read_panels(self, starts: list[int]) -> Layout:
         """Read tables that stand side by side one after the other. The first one's details serve them all."""
-        layout, shared = Layout(), {}
+        layout = Layout()
+        shared: dict[int, dict[str, str]] = {}
         for left, right in pairwise([0, *starts[1:], MAX_COLUMNS]):
             rows = [row[: starts[0] if left else 0] + row[left:right] for row in self._rows]
             panel = _SheetReader(rows, Grid([]), self._vocabulary, left - starts[0] if left else 0)

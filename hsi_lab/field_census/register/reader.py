@@ -12,7 +12,7 @@ from typing import NamedTuple
 from acquisition.errors import HsiLabError
 from hsi_lab.base.paths import as_unicode
 from hsi_lab.documents.grids import Grid, read_grids
-from hsi_lab.field_census.records import Problem, cell_name, row_of
+from hsi_lab.field_census.records import NO_DATE, Problem, cell_name, row_of
 from hsi_lab.field_census.register import reshaping, words
 from hsi_lab.field_census.register.account import Account
 from hsi_lab.field_census.register.across_rows import add_unlisted_palms, fill_in_estates, settle_controls
@@ -48,6 +48,8 @@ class UnreadPart(NamedTuple):
 
 @dataclass
 class Register(Entries):
+    """A register's rows, with the account of how they were read."""
+
     reading: list[Problem] = field(default_factory=list)
     """The statement of how it was read."""
     unread: list[UnreadPart] = field(default_factory=list)
@@ -92,6 +94,8 @@ def read_register(
 
 
 class _RegisterReader:
+    """Takes each table through layout, columns, reshaping and rows, and then settles what spans them."""
+
     def __init__(self, vocabulary: Vocabulary, order: DateOrder | None) -> None:
         self._vocabulary, self._order = vocabulary, order
         self._register, self._account = Register(), Account()
@@ -252,7 +256,7 @@ class _RegisterReader:
         rows: dict[tuple[RegisterTable, str], set[int]] = defaultdict(set)
         for record, (table, index) in zip(self._register.records, self._register.origins, strict=True):
             is_used = record.larvae is not None or record.shot
-            reason = "used" if is_used and record.block and record.day != date.min else "unusable"
+            reason = "used" if is_used and record.block and record.day != NO_DATE else "unusable"
             if record.doubt and record.doubt.kind == "pasted" and not is_used:
                 reason = "pasted"
             rows[table, reason].add(table.row_numbers[index])

@@ -17,10 +17,12 @@ def settle_repeats(entries: Entries) -> None:
     for index, record in enumerate(entries.records):
         if record.larvae is not None and not record.shot:
             days[record.estate, record.block, record.species, record.day, record.round].append(index)
-    merged = defaultdict(list)
+    merged: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for (estate, block, *rest), indices in days.items():
         merged[block_key(estate, block), *rest] += indices
     for indices in merged.values():
+        if len({name_key(entries.records[index].palm) for index in indices}) == len(indices):
+            continue
         fronds = defaultdict(list)
         for index in indices:
             record = entries.records[index]

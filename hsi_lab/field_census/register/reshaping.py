@@ -38,9 +38,9 @@ def join_parents(tables: Sequence[RegisterTable]) -> list[RegisterTable]:
     return [table for table in tables if table.counts or table not in parents]
 
 
-def join_date_parts(columns: RegisterTable) -> None:
+def join_date_parts(table: RegisterTable) -> None:
     """Make one date column of three, for the day, the month and the year."""
-    fields = columns.fields
+    fields = table.fields
     day = fields.get("day") if "date" not in fields else fields["date"]
     if day and {"month", "year"} <= fields.keys() and all(len(cell) < 3 for cell in day.cells):
         parts = [_filled(fields[name].cells) for name in ("year", "month")] + [_filled(day.cells)]
@@ -49,65 +49,64 @@ def join_date_parts(columns: RegisterTable) -> None:
             for year, month, day in zip(*parts, strict=True)
         ]
         fields["date"] = replace(day, heading=f"{day.heading}…{fields['year'].heading}", cells=dates)
-    columns.notes += [
-        fields.pop(name) for name in ("day", "month", "year", "key", "parent") if name in fields
-    ]
+    table.notes += [fields.pop(name) for name in ("day", "month", "year", "key", "parent") if name in fields]
 
 
-def fill_down(columns: RegisterTable) -> None:
+def fill_down(table: RegisterTable) -> None:
     """Fill in the places that are written on a block's first row only, or with a ditto mark."""
-    columns.has_implied_places = not {"block", "date"} <= columns.fields.keys()
-    for name, column in columns.fields.items():
+    table.has_implied_places = not {"block", "date"} <= table.fields.keys()
+    for name, column in table.fields.items():
         if name in (*_PLACE_FIELDS, "palm", "frond", "species") and words.DITTO & set(
             map(str.lower, set(column.cells))
         ):
             column.cells = _filled(column.cells, only_dittos=True)
     for name in _PLACE_FIELDS:
-        if name in columns.fields and "" in columns.cells(name):
-            _fill_place(columns, name)
-    if "palm" in columns.fields and "" in columns.cells("palm"):
-        _fill_palms(columns)
-    if "species" in columns.fields and _is_sparse(cells := columns.cells("species")):
+        if name in table.fields and "" in table.cells(name):
+            _fill_place(table, name)
+    if "palm" in table.fields and "" in table.cells("palm"):
+        _fill_palms(table)
+    if "species" in table.fields and _is_sparse(cells := table.cells("species")):
         is_empty = [
-            not any((count_in(each.cells[row]) or 0) > 0 for each in columns.counts)
+            not any((count_in(each.cells[row]) or 0) > 0 for each in table.counts)
             for row in range(len(cells))
         ]
         # Where no row without a species has larvae, it was written wherever there were some.
         if any(not cell and not empty for cell, empty in zip(cells, is_empty, strict=True)):
-            columns.fields["species"].cells = _filled(cells)
+            table.fields["species"].cells = _filled(cells)
 
 
-def drop_rows(columns: RegisterTable, indices: set[int]) -> list[int]:
+def drop_rows(table: RegisterTable, indices: set[int]) -> list[int]:
     """Remove rows, and return their numbers."""
     if not indices:
         return []
-    dropped = [columns.row_numbers[index] for index in sorted(indices)]
-    _keep_rows(columns, [index for index in range(len(columns.row_numbers)) if index not in indices])
+    dropped = [table.row_numbers[index] for index in sorted(indices)]
+    _keep_rows(table, [index for index in range(len(table.row_numbers)) if index not in indices])
     return dropped
 
 
-def rejected_rows(columns: RegisterTable) -> set[int]:
-    if "review" not in columns.fields:
+def rejected_rows(table: RegisterTable) -> set[int]:
+    """Return the indices of the rows that a supervisor rejected."""
+    if "review" not in table.fields:
         return set()
-    rejections = {text for text in set(columns.cells("review")) if review_in(text) == "rejected"}
-    return {index for index, text in enumerate(columns.cells("review")) if text in rejections}
+    rejections = {text for text in set(table.cells("review")) if review_in(text) == "rejected"}
+    return {index for index, text in enumerate(table.cells("review")) if text in rejections}
 
 
-def widen(columns: RegisterTable, vocabulary: Vocabulary) -> None:
+def widen(table: RegisterTable, vocabulary: Vocabulary) -> None:
     """Turn a long table, with a row for each trait, stage or state, into one with a column for each."""
-    labels = [columns.fields[name] for name in ("trait", "state", "stage") if name in columns.fields]
-    values = [columns.fields.pop("value")] if "value" in columns.fields else list(columns.counts)
+    labels = [table.fields[name] for name in ("trait", "state", "stage") if name in table.fields]
+    values = [table.fields.pop("value")] if "value" in table.fields else list(table.counts)
     if not labels or not values:
-        columns.unread += [each for each in values if each not in columns.counts]
+        table.unread += [each for each in values if each not in table.counts]
         return
     for name in ("trait", "state", "stage"):
-        columns.fields.pop(name, None)
-    columns.counts = [each for each in columns.counts if each not in values]
+        table.fields.pop(name, None)
+    table.counts = [each for each in table.counts if each not in values]
     traits = list(zip(*(column.cells for column in labels), strict=True))
-    names = [name for name in columns.fields if name not in ("latitude", "longitude", "shot")]
+    names = [name for name in table.fields if name not in ("latitude", "longitude", "shot")]
     places = zip(
-        *(columns.cells(name) for name in ("block", *names)),
-        *(each.cells for each in columns.unread),
+        *(table.cells(name) for name in ("block", *names)),
+        *(each.cells for each in table.unread),
         strict=True,
     )
     first_rows, rows_of_traits = _merge_rows(list(places), traits)
@@ -121,9 +120,9 @@ def widen(columns: RegisterTable, vocabulary: Vocabulary) -> None:
             )
             for merged, index in rows.items():
                 column.cells[merged] = _added(column.cells[merged], value.cells[index])
-    _keep_rows(columns, first_rows)
-    columns.add(meanings.values())
-    columns.labels = [*labels, *values]
+    _keep_rows(table, first_rows)
+    table.add(meanings.values())
+    table.labels = [*labels, *values]
 
 
 def _merge_rows(
@@ -168,35 +167,35 @@ def _added(first: str, second: str) -> str:
     return str(counts[0] + counts[1]) if counts[0] >= 0 and counts[1] >= 0 else f"{first} + {second}"
 
 
-def _keep_rows(columns: RegisterTable, kept: list[int]) -> None:
-    for column in (*columns.fields.values(), *columns.counts, *columns.sums, *columns.notes, *columns.unread):
+def _keep_rows(table: RegisterTable, kept: list[int]) -> None:
+    for column in (*table.fields.values(), *table.counts, *table.sums, *table.notes, *table.unread):
         column.cells = [column.cells[index] for index in kept]
-    columns.row_numbers = [columns.row_numbers[index] for index in kept]
-    columns.unsure_rows = {
-        new: columns.unsure_rows[old] for new, old in enumerate(kept) if old in columns.unsure_rows
+    table.row_numbers = [table.row_numbers[index] for index in kept]
+    table.unsure_rows = {
+        new: table.unsure_rows[old] for new, old in enumerate(kept) if old in table.unsure_rows
     }
 
 
-def _fill_place(columns: RegisterTable, name: str) -> None:
-    cells = columns.cells(name)
-    filled = _filled(cells, first=columns.details.get(name, ""))
+def _fill_place(table: RegisterTable, name: str) -> None:
+    cells = table.cells(name)
+    filled = _filled(cells, first=table.details.get(name, ""))
     if not _is_sparse(cells):
         if name not in ("block", "date"):
             return
         below = _filled(cells[::-1])[::-1]
         for index, cell in enumerate(cells):
             if not cell and below[index] != filled[index]:
-                columns.unsure_rows.setdefault(index, {})[name] = below[index]
+                table.unsure_rows.setdefault(index, {})[name] = below[index]
     elif name in ("round", "row"):  # it lasts only as long as its block
-        blocks = _filled(columns.cells("block"))
+        blocks = _filled(table.cells("block"))
         for index in range(1, len(cells)):
             if not cells[index]:
                 is_same_place = name == "round" or blocks[index] == blocks[index - 1]
                 filled[index] = filled[index - 1] if is_same_place else ""
         if name == "round":
-            filled = _within_dates(cells, filled, columns.cells("date"))
-    columns.fields[name].cells = filled
-    columns.has_implied_places |= name in ("block", "date")
+            filled = _within_dates(cells, filled, table.cells("date"))
+    table.fields[name].cells = filled
+    table.has_implied_places |= name in ("block", "date")
 
 
 def _within_dates(cells: list[str], filled: list[str], dates: list[str]) -> list[str]:
@@ -205,10 +204,10 @@ def _within_dates(cells: list[str], filled: list[str], dates: list[str]) -> list
     return [cell if (cell, day) in written else "" for cell, day in zip(filled, dates, strict=True)]
 
 
-def _fill_palms(columns: RegisterTable) -> None:
+def _fill_palms(table: RegisterTable) -> None:
     """A row with no palm continues the palm above only if it names another frond, stage or species."""
-    parts = [columns.cells(name) for name in _PART_FIELDS if name in columns.fields]
-    palms, blocks, seen = columns.cells("palm"), columns.cells("block"), set[tuple[str, ...]]()
+    parts = [table.cells(name) for name in _PART_FIELDS if name in table.fields]
+    palms, blocks, seen = table.cells("palm"), table.cells("block"), set[tuple[str, ...]]()
     for index, part in enumerate(zip(*parts, strict=True)):
         is_continued = index and palms[index - 1] and blocks[index] == blocks[index - 1]
         if palms[index] or not is_continued:

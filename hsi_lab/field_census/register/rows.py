@@ -90,6 +90,8 @@ class RowReader:
     def _read_treatments(self) -> None:
         table = self._table
         spellings = set(filter(given, set(table.cells("treated_on"))))
+        if not spellings:
+            return
         for index, (block, text) in enumerate(
             zip(table.cells("block"), table.cells("treated_on"), strict=True)
         ):

@@ -35,6 +35,7 @@ def count_in(text: str) -> int | None:
 
 
 def decimal_in(text: str) -> float | None:
+    """Read a number that is not negative, with a decimal point or comma; None for anything else."""
     return parse_number(text) if re.fullmatch(_DECIMAL, text) else None
 
 

@@ -238,7 +238,7 @@ def test_the_reading_is_stated_before_any_verdict_and_on_the_report(cli):
     page = Path("out/report.html").read_text(encoding="utf-8")
     for words in (
         "March (10), February (10)",
-        "totals or means: rows March 13",
+        "totals or means: rows March!13",
         "Ulat hidup → larvae",
         "--heading): Gang",
     ):
