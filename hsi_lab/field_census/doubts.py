@@ -20,7 +20,7 @@ Plots: TypeAlias = dict[tuple[str, str, str], list[Record]]
 _CLOCK_SLACK = timedelta(1)  # the census may be issued in another time zone
 _FAR_DAYS = 250
 _ALONE_DAYS = 45
-_NEAR_DAYS = 21
+_NEAR_DAYS = 35
 _NAME_PART = re.compile(r"[0-9]+|[^\W\d_]+")
 
 
@@ -66,6 +66,8 @@ def _odd_days(days: Counter[date], issued: date) -> dict[date, date | None]:
     }
     past = sorted(days.keys() - odd.keys())
     spells = _spells(past, _ALONE_DAYS)
+    if len(spells) == len(past) > 1 and _are_all_swapped(past, issued):
+        return odd | {day: swapped(day) for day in past}
     for spell in spells:
         if len(spells) > 1 and (spell[-1] - spell[0]).days <= ROUND_SPAN_DAYS:
             others = [day for day in past if day not in spell]
@@ -73,6 +75,15 @@ def _odd_days(days: Counter[date], issued: date) -> dict[date, date | None]:
             for day in spell:
                 odd |= _other_meaning(day, others, issued, is_minor=is_minor, is_newest=spell is spells[-1])
     return odd
+
+
+def _are_all_swapped(days: Sequence[date], issued: date) -> bool:
+    """Tell whether days that lie months apart would be rounds in a row, with another newest, if swapped."""
+    if any(day.day > 12 for day in days):
+        return False
+    meant = [swapped(day) or day for day in days]
+    is_in_a_row = len(_spells(sorted(meant), _NEAR_DAYS)) == 1
+    return is_in_a_row and meant[-1] < max(meant) <= issued + _CLOCK_SLACK
 
 
 def _other_meaning(

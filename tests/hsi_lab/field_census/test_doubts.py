@@ -66,6 +66,9 @@ DOUBTS = {
     "date swapped among others": text(
         HEAD, *block_rows("A", date(2025, 11, 21), LOW), *block_rows("A", date(2025, 5, 12), HIGH)
     ),
+    "date swapped in every round": text(
+        HEAD, *block_rows("A", date(2025, 5, 11), LOW), *block_rows("A", date(2025, 3, 12), HIGH)
+    ),
     "unread": lambda: write_sheets(
         {
             "old": [HEAD, *block_rows("A", ago(15), LOW)],
