@@ -63,6 +63,8 @@ class _SeveralDepths(nn.Module):
         super().__init__()
         self.network = network
         self.pretrained_cfg = network.pretrained_cfg
+        if isinstance(network, VisionTransformer):  # its pictures are resized to whole patches
+            network.patch_embed.strict_img_size = False
 
     def forward_features(self, pictures: torch.Tensor) -> torch.Tensor:
         is_transformer = isinstance(self.network, VisionTransformer)

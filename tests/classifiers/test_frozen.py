@@ -19,9 +19,9 @@ torch.set_num_threads(1)
 
 
 def network_with_head(architecture, classes):
-    recipe = replace(PRESETS["frozen"], architecture=architecture, window_px=(72, 40))
+    recipe = replace(PRESETS["frozen"], architecture=architecture, window_px=(70, 42))
     network, labels = pretrained_network(recipe, 3, classes), np.arange(12) % classes
-    crops = np.random.default_rng(0).random((12, 3, 40, 72), np.float32) + np.float32(labels).reshape(
+    crops = np.random.default_rng(0).random((12, 3, 42, 70), np.float32) + np.float32(labels).reshape(
         -1, 1, 1, 1
     )
     features = predict_with_features(network, crops)[1]
