@@ -213,7 +213,7 @@ def _larva_rows(shot: ScoredShot) -> list[TableRow[ListedLarva]]:
             (
                 larva.number,
                 what_it_is(larva),
-                larva.confidence,
+                larva.confidence if larva.stage in larva.probabilities and not larva.label else None,
                 larva.length_mm,
                 larva.width_px * mm_per_px if larva.width_px and mm_per_px else None,
                 larva.area_px * mm_per_px**2 if larva.area_px and mm_per_px else None,

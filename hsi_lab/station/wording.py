@@ -22,6 +22,7 @@ _REASONS = {
     "doubtful": translatable("a close call"),
     "too_short": translatable("shorter than the model's stages"),
     "too_long": translatable("longer than the model's stages"),
+    "by_length": translatable("staged by its length"),
     "edge": translatable("cut by the edge"),
     "touching": translatable("touching another"),
     "moved": translatable("moved"),

@@ -6,7 +6,7 @@ from PyQt5.QtCore import QEvent, Qt
 from PyQt5.QtGui import QKeyEvent, QMouseEvent
 from PyQt5.QtWidgets import QApplication, QMenu
 
-WAIT_MS = 120_000
+WAIT_MS = 240_000
 PERSONS_GAP_MS = 60
 
 

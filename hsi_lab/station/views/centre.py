@@ -40,10 +40,10 @@ class Centre(QWidget):
             self.mode.set(tr("LIVE"), "live")
         else:
             self.mode.set(tr("REVIEW") if shot or screen.scene.problem else tr("WAITING"), "review")
+        title = "" if station.camera.streams else tr("Waiting for a shot")
         if shot is not None:
-            self.title.set(shot_title(shot, stored=not screen.is_live))
-        else:
-            self.title.set("" if station.camera.streams else tr("Waiting for a shot"))
+            title = shot_title(shot, stored=not screen.is_live)
+        self.title.set(self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, self.title.width()))
         text = station.message.text
         if station.captures.is_watching_for_movement:
             text = f"{text} {tr('Watching for movement…')}".strip()
@@ -51,5 +51,5 @@ class Centre(QWidget):
             self.message.set(text, station.message.level)
         else:
             self.message.set(shot.message if shot else "", "warning")
-        for label in (self.title, self.message):  # a small screen cuts them short
-            label.setToolTip(f"<p>{html.escape(label.text())}</p>" if label.text() else "")
+        for label, in_full in ((self.title, title), (self.message, self.message.text())):
+            label.setToolTip(f"<p>{html.escape(in_full)}</p>" if in_full else "")  # a small screen cuts them

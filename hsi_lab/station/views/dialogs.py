@@ -54,6 +54,8 @@ class OpenDialogs(dict[str, Dialog]):
         self[name] = dialog
         dialog.finished.connect(forget)
         dialog.show()
+        if dialog.hasHeightForWidth():  # Qt's first guess allows for many more lines of text
+            dialog.resize(dialog.width(), dialog.heightForWidth(dialog.width()))
         return dialog
 
     def bring_up(self, name: str) -> bool:

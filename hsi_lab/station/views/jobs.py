@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 
-from PyQt5.QtCore import QStandardPaths
+from PyQt5.QtCore import QPoint, QStandardPaths
 from PyQt5.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QSpinBox, QWidget
 
 from acquisition.errors import HsiLabError
@@ -18,6 +18,7 @@ from hsi_lab.station.views.widgets import Choice, PathField
 from hsi_lab.station.wording import frond_name
 
 _MOST_LARVAE_COUNTED = 9999
+_CORNER_GAP = QPoint(10, 60)
 
 
 class Jobs:
@@ -30,7 +31,9 @@ class Jobs:
 
     def calibrate(self) -> None:
         if not self.dialogs.bring_up("calibration"):
-            self.dialogs.open("calibration", CalibrationDialog(self._parent, self._station))
+            dialog = self.dialogs.open("calibration", CalibrationDialog(self._parent, self._station))
+            # Out of the middle, since the operator needs to see the image.
+            dialog.move(self._parent.geometry().bottomRight() - dialog.rect().bottomRight() - _CORNER_GAP)
 
     def record_treatment(self) -> None:
         if not self.dialogs.bring_up("treatments"):
