@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-SCANNER_GAP_S = 0.04
-"""A scanner types faster than this, and no person does."""
-
+_SCANNER_GAP_S = 0.04  # a scanner types faster than this, and no person does
+_LONGEST_STALL_S = 0.5  # of a wireless scanner, or a busy machine, in the middle of a code
 _SHORTEST_CODE = 3
 CODE_ENDINGS = "\r\n\t"
 
@@ -14,6 +13,11 @@ class Typed(NamedTuple):
 
     text: str
     is_code: bool
+
+
+def continues(run: str, gap_s: float) -> bool:
+    """Tell whether a key after this gap belongs to a run of keys. One that is plainly a code may stall."""
+    return 0 <= gap_s < (_LONGEST_STALL_S if len(run) >= _SHORTEST_CODE else _SCANNER_GAP_S)
 
 
 class KeyBuffer:
@@ -35,12 +39,14 @@ class KeyBuffer:
         return bool(self._run or self._finished)
 
     def add(self, text: str, pressed_s: float) -> None:
-        if not 0 <= pressed_s - self._pressed_s < SCANNER_GAP_S:
+        if not continues(self._run, pressed_s - self._pressed_s):
             self._end_run()
         self._run += text
         self._pressed_s = pressed_s
         self._quiet_since_s = None
         self._was_quiet = False
+        if text in CODE_ENDINGS:
+            self._end_run()
 
     def take(self, now_s: float) -> list[Typed]:
         """Return what has been typed to its end. Call it between rounds of the window's events."""
@@ -48,7 +54,7 @@ class KeyBuffer:
             self._quiet_since_s = now_s
         if self._was_quiet:  # and another round of events has brought no key that was held up
             self._end_run()
-        self._was_quiet = now_s - self._quiet_since_s >= SCANNER_GAP_S
+        self._was_quiet = not continues(self._run, now_s - self._quiet_since_s)
         finished, self._finished = self._finished, []
         return finished
 

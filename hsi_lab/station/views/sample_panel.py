@@ -10,7 +10,7 @@ from PyQt5.QtWidgets import QGridLayout, QLineEdit, QSizePolicy, QWidget
 from hsi_lab.station.controller import Station
 from hsi_lab.station.entry import Entry, is_within_a_name
 from hsi_lab.station.language import tr
-from hsi_lab.station.scanner import CODE_ENDINGS, SCANNER_GAP_S
+from hsi_lab.station.scanner import CODE_ENDINGS, continues
 from hsi_lab.station.views import keyboard
 from hsi_lab.station.views.widgets import Choice, DayField, PlainLabel, button, column
 
@@ -62,7 +62,7 @@ class SampleField(QLineEdit):
         return is_code
 
     def _continues_run(self, event: QKeyEvent) -> bool:
-        return 0 <= keyboard.pressed_s(event) - self._pressed_s < SCANNER_GAP_S
+        return continues(self._run, keyboard.pressed_s(event) - self._pressed_s)
 
     def _is_text(self, space: QKeyEvent) -> bool:
         return self._continues_run(space) or is_within_a_name(self._name, keyboard.words_before_cursor(self))

@@ -42,6 +42,16 @@ def test_a_scanners_digits_are_not_a_persons(typed, gap_s, expected):
     assert [each for now_s in (7, 8, 9) for each in keys.take(now_s)] == expected
 
 
+def test_a_code_that_stalls_stays_whole_and_a_key_after_its_end_is_a_key():
+    keys, typed, now_s = KeyBuffer(), [], 1.0
+    for key, gap_s in zip("Blok 7/12\r ", [0.01] * 4 + [0.3, 0.3] + [0.01] * 4 + [0.2], strict=True):
+        typed += keys.take(now_s) + keys.take(now_s + gap_s) + keys.take(now_s + gap_s)
+        now_s += gap_s
+        keys.add(key, now_s)
+    typed += [each for now_s in (7, 8, 9) for each in keys.take(now_s)]
+    assert typed == [("Blok 7/12", True), (" ", False)]
+
+
 def test_the_preview_gets_the_newest_frame_and_the_rest_are_counted():
     frames = Newest()
     for number in range(3):
