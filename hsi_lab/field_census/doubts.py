@@ -21,6 +21,7 @@ _CLOCK_SLACK = timedelta(1)  # the census may be issued in another time zone
 _FAR_DAYS = 250
 _ALONE_DAYS = 45
 _NEAR_DAYS = 35
+_MOST_STRAYS_WEIGHED = 500
 _NAME_PART = re.compile(r"[0-9]+|[^\W\d_]+")
 
 
@@ -180,6 +181,12 @@ def _as_possible_members(
     for record in counted:
         firsts.setdefault(starts[record.day], record)
         fronds.add((starts[record.day], name_key(record.palm), name_key(record.frond)))
+    if len(strays) > _MOST_STRAYS_WEIGHED:
+        yield from (
+            uncounted(first._replace(where=strays[0].where), Doubt(kind, detail, ()))
+            for first in firsts.values()
+        )
+        return
     for stray in strays:
         count = stray.tray.live if stray.larvae is None and stray.tray else stray.larvae
         doubt = Doubt(kind, detail, ANY_COUNT if count is None else (count,))
