@@ -24,7 +24,7 @@ def census(
     register: "AnyPath | Sequence[AnyPath] | DataFrame | None" = None,
     *,
     out: AnyPath | None = None,
-    workspace: AnyPath = WORKSPACE_FOLDER,
+    workspace: AnyPath | None = WORKSPACE_FOLDER,
     species: AnyPath | Species | None = None,
     threshold: float | Mapping[str, float] | None = None,
     language: str | None = None,
@@ -55,7 +55,7 @@ def census(
         The folder for `report.html`, `report.pdf`, `census.xlsx` and `blocks.csv`, and for any maps and work
         order. Without one, no report is written.
     workspace
-        By default the one that the register belongs to, if there is one.
+        By default the one that the register belongs to, if there is one. None uses and makes none.
     species
         A name or a species file, for the counts that name none. By default the workspace's.
     threshold
@@ -107,7 +107,7 @@ def census(
         CensusRequest(
             sources=_sources(register),
             out=None if out is None else as_path(out, "out"),
-            workspace=as_path(workspace, "workspace"),
+            workspace=None if workspace is None else as_path(workspace, "workspace"),
             species=species,
             rule_options={
                 "threshold": threshold,

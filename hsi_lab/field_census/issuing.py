@@ -45,7 +45,7 @@ class CensusRequest:
 
     sources: Sequence[Path | Grid]
     out: Path | None
-    workspace: Path
+    workspace: Path | None
     species: AnyPath | Species | None = None
     rule_options: Mapping[str, Any] = field(default_factory=dict)
     """Those of `Rules.changed`."""
@@ -76,60 +76,75 @@ def _garbage_collection(*, enabled: bool) -> Iterator[None]:
 def issue(request: CensusRequest) -> Census:
     """Gather, assess and write one census."""
     _check(request)
-    exports = list(filter(is_form_export, request.files))
-    if (
-        len(request.sources) == 1
-        and request.files
-        and request.files[0].suffix.lower() == ".zip"
-        and not exports
-    ):
-        if request.species is not None:
-            raise UsageError("An issued census keeps its species. Give its register with --species.")
-        inputs = Inputs.from_archive(request.files[0])
-        inputs.rules = inputs.rules.changed(**request.rule_options)
-        inputs.estate.update(request.estate_options, None, request.dates)
-        return _write(inputs, assess(inputs, request.progress), replace(request, sources=[]))
-
-    orders = list(filter(applications.is_work_order, request.files))
-    request = replace(request, sources=[each for each in request.sources if each not in orders])
-    folder = _workspace_folder(request)
+    if _names_an_archive(request):
+        return _reissue(request)
     with ExitStack() as stack:
-        workspace = None
-        if exports or is_workspace(folder):
-            workspace = stack.enter_context(Workspace(folder, create=bool(exports)))
-            request = _with_exports_unpacked(request, exports, workspace)
-        inputs = Inputs(
-            _rules(request, workspace), ", ".join(as_unicode(each.name) for each in request.sources)
-        )
-        register = _read(request, inputs.rules, workspace) if request.sources else None
-        names_shots = register is not None and any(record.shot for record in register.records)
-        if workspace is None and (request.headings or (names_shots and request.score)):
-            workspace = stack.enter_context(Workspace(folder, create=True))
-        if workspace is None and names_shots:
-            raise HsiLabError(
-                f"{inputs.register} names shots, but {folder} is not a workspace. "
-                "Name the one that they were scored into with -w, or give --score."
-            )
-        inputs.estate.update(request.estate_options, workspace, request.dates)
-        _add_treatments(inputs, orders, request, workspace)
-        if workspace:
-            if request.headings and not workspace.is_read_only:
-                workspace.database.set("headings", _headings(request, workspace))
-            if register and request.score:
-                _score(register, workspace, request)
-        if register:
-            gather_register(inputs, register, workspace, request.progress)
-        else:  # opening a folder that is no workspace says so
-            gather_samples(inputs, workspace or Workspace(folder), request.progress)
-        _check_has_fronds(inputs, folder)
+        inputs, workspace, request = _gather(request, stack)
         _apply_options_to_sole_species(inputs, request)
         blocks = assess(inputs, request.progress)
         if workspace and request.out:
             add_crops(inputs, blocks, workspace)
     census = _write(inputs, blocks, request)
     if workspace and census.archive:
-        _keep_a_copy(census, census.archive, folder)
+        _keep_a_copy(census, census.archive, workspace.folder)
     return census
+
+
+def _names_an_archive(request: CensusRequest) -> bool:
+    files = request.files
+    is_one_zip = len(request.sources) == len(files) == 1 and files[0].suffix.lower() == ".zip"
+    return is_one_zip and not is_form_export(files[0])
+
+
+def _reissue(request: CensusRequest) -> Census:
+    if request.species is not None:
+        raise UsageError("An issued census keeps its species. Give its register with --species.")
+    inputs = Inputs.from_archive(request.files[0])
+    inputs.rules = inputs.rules.changed(**request.rule_options)
+    inputs.estate.update(request.estate_options, None, request.dates)
+    return _write(inputs, assess(inputs, request.progress), replace(request, sources=[]))
+
+
+def _gather(request: CensusRequest, stack: ExitStack) -> tuple[Inputs, Workspace | None, CensusRequest]:
+    """Return the inputs, any workspace that `stack` keeps open, and the request with its registers alone."""
+    exports = list(filter(is_form_export, request.files))
+    orders = list(filter(applications.is_work_order, request.files))
+    request = replace(request, sources=[each for each in request.sources if each not in orders])
+    folder = _workspace_folder(request)
+
+    def open_workspace(*, create: bool) -> Workspace:
+        if folder is None:
+            raise UsageError(
+                "workspace is None, but this census needs one. Give its folder, or leave it out."
+            )
+        return stack.enter_context(Workspace(folder, create=create))
+
+    workspace = None
+    if exports or (folder and is_workspace(folder)):
+        workspace = open_workspace(create=bool(exports))
+        request = _with_exports_unpacked(request, exports, workspace)
+    inputs = Inputs(_rules(request, workspace), ", ".join(as_unicode(each.name) for each in request.sources))
+    register = _read(request, inputs.rules, workspace) if request.sources else None
+    names_shots = register is not None and any(record.shot for record in register.records)
+    if workspace is None and names_shots and folder and not request.score:
+        raise HsiLabError(
+            f"{inputs.register} names shots, but {folder} is not a workspace. "
+            "Name the one that they were scored into with -w, or give --score."
+        )
+    if workspace is None and (register is None or names_shots or (request.headings and folder)):
+        workspace = open_workspace(create=register is not None)
+    inputs.estate.update(request.estate_options, workspace, request.dates)
+    _add_treatments(inputs, orders, request, workspace)
+    if workspace and request.headings and not workspace.is_read_only:
+        workspace.database.set("headings", _headings(request, workspace))
+    if register and workspace and request.score:
+        _score(register, workspace, request)
+    if register:
+        gather_register(inputs, register, workspace, request.progress)
+    elif workspace:
+        gather_samples(inputs, workspace, request.progress)
+    _check_has_fronds(inputs, folder)
+    return inputs, workspace, request
 
 
 def _check(request: CensusRequest) -> None:
@@ -146,7 +161,9 @@ def _check(request: CensusRequest) -> None:
     check_writable(request.out)
 
 
-def _workspace_folder(request: CensusRequest) -> Path:
+def _workspace_folder(request: CensusRequest) -> Path | None:
+    if request.workspace is None:
+        return None
     if not request.sources:
         return find_existing_workspace(request.workspace)
     return find_workspace(request.workspace, request.files, any_name=True)
@@ -233,7 +250,7 @@ def _score(register: Register, workspace: Workspace, request: CensusRequest) -> 
         score(paths, workspace=workspace.folder, species=request.species, progress=request.progress)
 
 
-def _check_has_fronds(inputs: Inputs, workspace_folder: Path) -> None:
+def _check_has_fronds(inputs: Inputs, workspace_folder: Path | None) -> None:
     if inputs.records:
         return
     remedy = (

@@ -2,7 +2,9 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from acquisition.errors import UsageError
@@ -10,6 +12,12 @@ from classifiers.species import Species
 from hsi_lab.field_census.records import Problem, row_of
 
 LANGUAGES = ("en", "ms", "id")
+
+
+@cache
+def _phrases_of(language: str) -> Mapping[str, str]:
+    groups = tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))
+    return {f"{group}.{name}": text for group, phrases in groups.items() for name, text in phrases.items()}
 
 
 class Phrases:
@@ -27,10 +35,7 @@ class Phrases:
         self.language = str(language).lower()
         if self.language not in LANGUAGES:
             raise UsageError(f"--language is {language}. Give en, ms (Malay) or id (Indonesian).")
-        groups = tomllib.loads(Path(__file__).with_name(f"{self.language}.toml").read_text(encoding="utf-8"))
-        self.all: dict[str, str] = {
-            f"{group}.{name}": text for group, phrases in groups.items() for name, text in phrases.items()
-        }
+        self.all = _phrases_of(self.language)
         if species and species.sampling_unit != "frond":
             self._replace_word(self.all["format.frond"], species.sampling_unit)
             self._replace_word(self.all["format.palm"], self.all["format.plant"])

@@ -18,7 +18,7 @@ from tests.support.paths import ROOT
 def test_a_dataframe_gives_the_table_that_its_file_gives_and_writes_nothing():
     rows = fronds("007", HIGH) + fronds("<b>", LOW)
     frame = pd.DataFrame(rows).assign(date=lambda table: pd.to_datetime(table["date"]))
-    census = hsi_lab.census(frame.set_index(["block", "palm"]))
+    census = hsi_lab.census(frame.set_index(["block", "palm"]), workspace=None, headings={"frond": "ignore"})
     assert list(Path().iterdir()) == []
     census_of(rows)
     table = census.to_dataframe()
