@@ -155,31 +155,12 @@ def _window_px(text: str) -> tuple[int, int]:
 
 def _print_assessment(assessment: "Assessment", kind_of_shot: str, folder: Path) -> None:
     metrics = assessment.metrics
-    results = [(assessment.model.name, metrics)]
-    if assessment.rival:
-        results.append((assessment.rival[0].name, assessment.rival[1]))
-    if assessment.model.window and (by_length := assessment.length_rule or assessment.fitted_length_rule):
-        results.append(("length rule", by_length))
-    rows = [
-        (name, f"{result.accuracy:.1%}", "{:.1%} to {:.1%}".format(*result.accuracy_interval))
-        for name, result in results
-    ]
-    print_table([("Method", "Accuracy", "95% interval"), *rows])
+    rows = assessment.summary_rows()
+    print_table([list(rows[0]), *(list(row.values()) for row in rows)])
     noun = ("specimen", "specimens") if assessment.model.whole else ("larva", "larvae")
     print(f"\nOn {counted(metrics.larvae, *noun)} in {counted(metrics.shots, kind_of_shot)}.")
-    if assessment.repeats_cross_split:
-        print("Most of a class's shots show the same specimens, which flatters the model. Add others.")
-    elif assessment.repeated_shots:
-        print(f"Shots that repeat another's specimens ({assessment.repeated_shots}) count with it as one.")
-    if assessment.staged_by_length:
-        print(f"Staged mainly by length, on trays new to the network: {assessment.staged_by_length}.")
-    if assessment.training_shots:
-        fate = "included, and flatter it" if assessment.includes_training_shots else "left out"
-        print(f"Shots that the model was trained on ({assessment.training_shots}) are {fate}.")
-    if assessment.rival and set(assessment.rival[0].training_shots) & set(assessment.model.training_shots):
-        print(f"Model {assessment.rival[0].name} was trained on some of these shots, which may flatter it.")
+    for note in assessment.notes:
+        print(note)
     if assessment.suspects:
         print(f"The report shows {counted(len(assessment.suspects), 'likely wrong label')}.")
-    if assessment.simulated:
-        print("The larvae are simulated, so this says nothing about accuracy on real ones.")
     print(f"Report: {folder / 'report.html'}")

@@ -1,9 +1,9 @@
 """Measure a model's accuracy on labelled larvae, and the length rule's on the same larvae."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,13 @@ from classifiers.history import Epoch
 from classifiers.length_rule import LengthRule
 from classifiers.metrics import Metrics, measure
 from classifiers.model import BY_LENGTH, UNFAMILIAR, Prediction
+from hsi_lab.base.wording import counted
+from hsi_lab.documents.pages import notebook_html
 from hsi_lab.learning.dataset import LabelledCrops
 from hsi_lab.pipeline.results import Failure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _SUSPECT_BELOW = 0.2
 
@@ -102,6 +107,83 @@ class Assessment:
         """The specimens that did not get their label, the worst first."""
         wrong = [each for each in self.specimens if each.prediction.stage != each.label]
         return sorted(wrong, key=lambda each: (each.likeliest == each.label, each.belief_in_label))
+
+    @property
+    def results(self) -> list[tuple[str, Metrics]]:
+        """The model's name and metrics, then those of what it is compared with."""
+        results = [(self.model.name, self.metrics)]
+        if self.rival:
+            results.append((self.rival[0].name, self.rival[1]))
+        if self.model.window and (by_length := self.length_rule or self.fitted_length_rule):
+            results.append(("length rule", by_length))
+        return results
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each thing that bears on how far the accuracy can be trusted."""
+        notes = []
+        if self.repeats_cross_split:
+            notes.append("Most of a class's shots show the same specimens, which flatters the model.")
+        elif self.repeated_shots:
+            notes.append(
+                f"Shots that repeat another's specimens ({self.repeated_shots}) count with it as one."
+            )
+        if self.staged_by_length:
+            notes.append(f"Staged mainly by length, on trays new to the network: {self.staged_by_length}.")
+        if self.training_shots:
+            fate = "included, and flatter it" if self.includes_training_shots else "left out"
+            notes.append(f"Shots that the model was trained on ({self.training_shots}) are {fate}.")
+        if self.rival and set(self.rival[0].training_shots) & set(self.model.training_shots):
+            notes.append(
+                f"Model {self.rival[0].name} was trained on some of these shots, which may flatter it."
+            )
+        if self.simulated:
+            notes.append("The larvae are simulated, so this says nothing about accuracy on real ones.")
+        return notes
+
+    def summary_rows(self) -> list[dict[str, str]]:
+        """Return each of `results` as a row of a table to read."""
+        return [
+            {
+                "Method": name,
+                "Accuracy": f"{metrics.accuracy:.1%}",
+                "95% interval": "{:.1%} to {:.1%}".format(*metrics.accuracy_interval),
+            }
+            for name, metrics in self.results
+        ]
+
+    def prediction_rows(self) -> Iterator[list[Any]]:
+        """Yield the header and the rows of `predictions.csv`."""
+        classes = self.model.classes
+        columns = ["shot", "tray", "x_px", "y_px", "length_mm", "label", "stage", "confidence", "flags"]
+        yield [*columns, *(f"p_{name}" for name in classes)]
+        tray_numbers: dict[str, int] = {}
+        for specimen in self.specimens:
+            prediction = specimen.prediction
+            yield [
+                str(specimen.file),
+                tray_numbers.setdefault(specimen.tray, len(tray_numbers) + 1),
+                *specimen.centre_px,
+                specimen.length_mm,
+                specimen.label,
+                prediction.stage,
+                prediction.confidence,
+                prediction.flag,
+                *map(prediction.probabilities.get, classes),
+            ]
+
+    def to_dataframe(self) -> "DataFrame":
+        """Return a row for each specimen that was judged, with the columns of `predictions.csv`."""
+        from pandas import DataFrame
+
+        columns, *rows = self.prediction_rows()
+        return DataFrame(rows, columns=columns)
+
+    def _repr_html_(self) -> str:
+        title = f"On {counted(self.metrics.larvae, 'specimen')} in {counted(self.metrics.shots, 'shot')}"
+        return notebook_html(
+            title, self.summary_rows(), [*self.notes, *(each.message for each in self.failures)]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of `metrics.json`."""

@@ -1,7 +1,6 @@
 """Write the report of a training or an evaluation, with its figures and each larva's prediction."""
 
 import json
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -43,24 +42,4 @@ def write_report(folder: Path, assessment: Assessment) -> None:
     )
     (folder / REPORT_FILE).write_text(page, encoding="utf-8", errors="replace")
     (folder / METRICS_FILE).write_text(json.dumps(assessment.to_dict(), indent=1) + "\n", encoding="utf-8")
-    write_csv(folder / PREDICTIONS_FILE, _prediction_rows(assessment), digits=_DIGITS)
-
-
-def _prediction_rows(assessment: Assessment) -> Iterator[list[object]]:
-    classes = assessment.model.classes
-    columns = ["shot", "tray", "x_px", "y_px", "length_mm", "label", "stage", "confidence", "flags"]
-    yield [*columns, *(f"p_{name}" for name in classes)]
-    tray_numbers: dict[str, int] = {}
-    for specimen in assessment.specimens:
-        prediction = specimen.prediction
-        yield [
-            str(specimen.file),
-            tray_numbers.setdefault(specimen.tray, len(tray_numbers) + 1),
-            *specimen.centre_px,
-            specimen.length_mm,
-            specimen.label,
-            prediction.stage,
-            prediction.confidence,
-            prediction.flag,
-            *map(prediction.probabilities.get, classes),
-        ]
+    write_csv(folder / PREDICTIONS_FILE, assessment.prediction_rows(), digits=_DIGITS)

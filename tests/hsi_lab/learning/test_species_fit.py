@@ -1,14 +1,21 @@
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import scipy.stats
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import hsi_lab
 from classifiers.instars import dyar_test, find_instars
 from hsi_lab import HsiLabError
 from hsi_lab.learning.species_fit import fit_species
 from tests.support.makers import write_tray
+from tests.support.real_data import real_data
 
 
 def sizes_of(means_mm, each=80, spread=0.05):
@@ -83,3 +90,22 @@ def test_unusable_sizes_are_named_and_nothing_is_written(table, options, cause):
     with pytest.raises(HsiLabError, match=cause):
         fit_species(write_table(**table), out="moth.toml", **options)
     assert not Path("moth.toml").exists()
+
+
+def test_real_head_widths_are_staged_as_well_as_by_scikit_learn_and_sorted_without_labels():
+    table = real_data("head-widths/sciodrepoides_delka_r.csv")
+    columns = {"size": "delka", "stage": "instar", "group": "jedinec"}
+    frame = pandas.read_csv(table, sep=";", encoding_errors="replace").dropna(subset=list(columns.values()))
+    rivals = (
+        LinearDiscriminantAnalysis(),
+        GaussianNB(),
+        KNeighborsClassifier(25),
+        DecisionTreeClassifier(max_depth=2),
+    )
+    best = max(
+        cross_val_score(each, frame[["delka"]], frame.instar, groups=frame.jedinec, cv=GroupKFold(5)).mean()
+        for each in rivals
+    )
+    assert fit_species(table, out="labelled.toml", **columns).accuracy > best - 0.003
+    found = fit_species(table, out="found.toml", labels=False, **columns).species
+    assert list(found.lengths_mm.values()) == pytest.approx([0.329, 0.421, 0.522], abs=0.005)

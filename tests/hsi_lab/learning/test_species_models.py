@@ -144,3 +144,13 @@ def test_evaluate_never_replaces_someones_own_file():
     with pytest.raises(HsiLabError, match="--overwrite"):
         hsi_lab.evaluate("length", trays("data", 1), out=".")
     assert Path("predictions.csv").read_text() == "mine"
+
+
+def test_an_assessment_shows_itself_in_a_notebook():
+    assessment = hsi_lab.evaluate("length", trays("data", 1), out="report")
+    frame = assessment.to_dataframe()
+    assert (list(frame), list(frame.label)) == (
+        list(rows_of("report/predictions.csv")[0]),
+        ["S2"] * 4 + ["S5"] * 4,
+    )
+    assert "100.0%" in assessment._repr_html_()
