@@ -8,21 +8,25 @@ from itertools import chain, pairwise, zip_longest
 
 from hsi_lab.documents.grids import CellValue, Grid, cell_text, check_size
 from hsi_lab.field_census.register import words
-from hsi_lab.field_census.register.dates import date_in, readings
+from hsi_lab.field_census.register.dates import date_in
 from hsi_lab.field_census.register.details import labelled_details, section_details, title_details
+from hsi_lab.field_census.register.header_rows import (
+    IDENTIFIER,
+    NUMBER,
+    HeaderRows,
+    could_number_columns,
+    is_count,
+    panel_starts,
+)
 from hsi_lab.field_census.register.headings import COUNT_FIELDS, Meaning, Vocabulary, words_in
 
 MAX_COLUMNS = 1000
-NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
-_COLUMN_NUMBER = re.compile(r"\(\d+\)")
-_MAX_HEADER_ROWS = 4
 _MAX_LABEL_LENGTH = 80
 _UNHEADED_COLUMNS_READ = 30
 _LASTING_DETAILS = ("estate", "division", "block", "date", "round", "species", "frond", "fronds", "simulated")
 _SUMMARY_WORDS = (words.TOTAL - {"all", "grand"}) | words.MEAN | {"sd", "stdev", "max", "min", "median"}
 _WEAK_LABELS = ("notes", "control", "day", "month", "year", "key", "parent")
-_IDENTIFIER = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\.[a-z]{2,4}$", re.IGNORECASE)  # a UUID, or a file's name
 
 
 @dataclass
@@ -62,12 +66,12 @@ def layout_of(grid: Grid, vocabulary: Vocabulary) -> Layout:
     """Work out a sheet's layout. One with no counts under a header is also tried turned on its side."""
     rows = [_texts(row[:MAX_COLUMNS], is_text=bool(grid.separator)) for row in grid.rows]
     layout = _SheetReader(rows, grid, vocabulary).read()
-    has_counts = any(table.rows and any(map(_is_count, table.meanings)) for table in layout.tables)
+    has_counts = any(table.rows and any(map(is_count, table.meanings)) for table in layout.tables)
     if not has_counts and len(rows) <= MAX_COLUMNS:
         turned = [list(column) for column in zip_longest(*filter(_has_several, rows), fillvalue="")]
         titles = [row for row in rows if not _has_several(row)]
         sideways = _SheetReader(titles + turned, Grid([]), vocabulary).read()
-        counted = (table for table in sideways.tables if table.rows and any(map(_is_count, table.meanings)))
+        counted = (table for table in sideways.tables if table.rows and any(map(is_count, table.meanings)))
         if any(table.cell(table.rows[0], "palm") for table in counted):
             sideways.set_aside.clear()
             layout = sideways
@@ -87,7 +91,10 @@ class _SheetReader:
     """Walks down a sheet, or down one of several tables that stand side by side."""
 
     def __init__(self, rows: list[list[str]], grid: Grid, vocabulary: Vocabulary, left: int = 0) -> None:
-        self._rows, self._grid, self._vocabulary, self._left = rows, grid, vocabulary, left
+        self._rows = rows
+        self._vocabulary = vocabulary
+        self._left = left
+        self._headers = HeaderRows(rows, grid.merges, vocabulary, left)
         self._layout = Layout()
         self._table: FoundTable | None = None
         self._details: dict[str, str] = {}
@@ -110,9 +117,12 @@ class _SheetReader:
             if self._table and filled > 2 and markers.isdisjoint(row):
                 self._add_data(index)
             elif filled and self._is_header(row):
-                headings, last_index = self._header_from(index)
+                first_index, last_index = self._headers.span(index)
+                for above in range(index, first_index, -1):
+                    self._take_back(above)
+                headings = self._headers.headings(first_index, last_index)
                 meanings = list(map(self._vocabulary.stacked_meaning, headings))
-                if not self._is_panel and len(starts := _panel_starts(meanings)) > 1:
+                if not self._is_panel and len(starts := panel_starts(meanings)) > 1:
                     return self._read_panels(starts)
                 self._start_table(headings, meanings, index)
                 index = last_index
@@ -123,7 +133,7 @@ class _SheetReader:
         return self._layout
 
     def _may_mark_a_row(self, cell: str) -> bool:
-        if not cell or cell[0].isdigit() or _IDENTIFIER.search(cell):
+        if not cell or cell[0].isdigit() or IDENTIFIER.search(cell):
             return False
         meaning = self._vocabulary.meaning(cell[:_MAX_LABEL_LENGTH])
         if meaning and meaning.field not in _WEAK_LABELS and not meaning.of:
@@ -133,13 +143,13 @@ class _SheetReader:
     def _is_header(self, row: list[str]) -> bool:
         cells = [cell for cell in row if cell and not cell.endswith(":")]
         numbers = list(filter(NUMBER.fullmatch, cells))
-        if numbers and not _could_number_columns(numbers) and 3 * len(numbers) > len(cells):
+        if numbers and not could_number_columns(numbers) and 3 * len(numbers) > len(cells):
             return False
         unused = labelled_details(row, self._vocabulary).unused
         meanings = [meaning for cell in unused if (meaning := self._vocabulary.meaning(cell))]
         labels = [each for each in meanings if each.field not in (*COUNT_FIELDS, *_WEAK_LABELS, "mean")]
         known = sum(1 for cell in cells if self._vocabulary.meaning(cell))
-        if _could_number_columns(numbers):
+        if could_number_columns(numbers):
             return bool(labels) and (len(labels) > 1 or self._table is None or row[0] == self._first_heading)
         if numbers:
             return len(labels) > 2
@@ -163,76 +173,6 @@ class _SheetReader:
     def _first_heading(self) -> str:
         return self._table.headings[0][-1] if self._table and self._table.headings[0] else ""
 
-    def _header_from(self, index: int) -> tuple[list[tuple[str, ...]], int]:
-        """Return the headings of the header at this row, and the index of its last row."""
-        first = last = index
-        while last + 1 < min(len(self._rows), index + _MAX_HEADER_ROWS) and self._continues_header(last):
-            last += 1
-        while first > max(0, index - 2) and self._is_over_counts(self._rows[first - 1], self._rows[index]):
-            first -= 1
-            self._take_back(first + 1)
-        levels = self._rows[first : last + 1]
-        width = max(place + 1 for level in levels for place, cell in enumerate(level) if cell)
-        levels = [[*level[:width], *[""] * (width - len(level))] for level in levels]
-        for depth, level in enumerate(levels[:-1]):
-            self._spread(level, first + depth, levels[depth + 1 :], levels[:depth])
-        levels = [level for level in levels if not all(map(_COLUMN_NUMBER.fullmatch, filter(None, level)))]
-        return [tuple(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)], last
-
-    def _continues_header(self, index: int) -> bool:
-        upper, lower = self._rows[index], self._rows[index + 1]
-        cells = [cell for cell in lower if cell]
-        if not cells or lower == upper or any(cell.casefold() in words.ZERO for cell in cells):
-            return False
-        numbers = list(filter(NUMBER.fullmatch, cells))
-        under_a_blank = any(cell and not above for above, cell in zip_longest(upper, lower))
-        if numbers:
-            return under_a_blank and not lower[0] and _could_number_columns(numbers)
-        if labelled_details(lower, self._vocabulary).details or _IDENTIFIER.search(cells[-1]):
-            return False
-        meanings = list(map(self._vocabulary.meaning, cells))
-        if all(cell.startswith("(") for cell in cells) or any(each and not each.of for each in meanings):
-            return not any(map(readings, cells)) or under_a_blank
-        return under_a_blank and not lower[0]
-
-    def _is_over_counts(self, upper: list[str], header: list[str]) -> bool:
-        """Tell whether a row holds the dates, palms or species of the count columns in the header below."""
-        pairs = [(cell, below) for cell, below in zip_longest(upper, header, fillvalue="") if cell]
-        if not pairs or any(
-            (":" in cell and not readings(cell)) or NUMBER.fullmatch(cell) for cell, _ in pairs
-        ):
-            return False
-        if labelled_details(upper, self._vocabulary).details:
-            return False
-        for _, below in pairs:
-            meaning = self._vocabulary.meaning(below)
-            if meaning and meaning.field not in (*COUNT_FIELDS, "mean", "notes") and len(pairs) == 1:
-                return False
-        return any(
-            self._vocabulary.meaning(cell) and (below.isdigit() or _is_count(self._vocabulary.meaning(below)))
-            for cell, below in pairs
-        )
-
-    def _spread(self, level: list[str], index: int, below: list[list[str]], above: list[list[str]]) -> None:
-        """Repeat each upper heading over the columns that it spans."""
-        ends = {
-            left - self._left: right - self._left
-            for (top, left), (_, right) in self._grid.merges
-            if top == index and right > left
-        }
-        start = 0
-        for column, cell in enumerate(level):
-            if cell:
-                start = column
-            elif column <= ends.get(start, len(level)) and any(row[column] for row in below):
-                is_in_another_group = any(row[column] != row[start] for row in above)
-                spanned = self._vocabulary.meaning(level[start])
-                is_a_plain_label = spanned and spanned.field in ("block", "row", "estate", "notes")
-                if not is_in_another_group and not (
-                    is_a_plain_label and not any(row[start] for row in below)
-                ):
-                    level[column] = level[start]
-
     def _take_back(self, number: int) -> None:
         """Undo the reading of a row that turns out to be the top of a header."""
         if self._table and self._table.row_numbers[-1:] == [number]:
@@ -249,7 +189,7 @@ class _SheetReader:
         if above and above.headings == headings and not (self._has_new_details or self._titles):
             self._layout.set_aside["headers"].append(index + 1)
             return
-        if above and len(above.rows) == 1 and not any(map(_is_count, above.meanings)):
+        if above and len(above.rows) == 1 and not any(map(is_count, above.meanings)):
             self._take_as_details(above)
         self._table = FoundTable(headings, meanings, self._details | self._titles, first_column=self._left)
         self._layout.tables.append(self._table)
@@ -380,19 +320,6 @@ def _has_several(row: list[str]) -> bool:
     return len(row) - row.count("") > 1
 
 
-def _is_count(meaning: Meaning | None) -> bool:
-    return meaning is not None and meaning.field in COUNT_FIELDS
-
-
-def _could_number_columns(numbers: list[str]) -> bool:
-    """Tell whether numbers rise as those of palms, fronds or instars do, perhaps once for each group."""
-    if len(numbers) < 3 or not all(map(str.isdecimal, numbers)) or max(map(len, numbers)) > 4:
-        return False
-    run = list(dict.fromkeys(numbers))
-    is_rising = all(0 < int(first) < int(second) for first, second in pairwise(run))
-    return is_rising and len(run) > 2 and numbers == run * (len(numbers) // len(run))
-
-
 @lru_cache(maxsize=4096)
 def _is_summary_label(cell: str) -> bool:
     found = words_in(cell[:_MAX_LABEL_LENGTH])
@@ -404,14 +331,4 @@ def _is_summary_label(cell: str) -> bool:
 def _is_prose(cells: list[str]) -> bool:
     """Tell a remark or a signature from a row of names."""
     is_wordy = ":" in cells[0] or len(cells[0].split()) > 2
-    return is_wordy and not _IDENTIFIER.search(cells[-1]) and not any(cell == date_in(cell) for cell in cells)
-
-
-def _panel_starts(meanings: list[Meaning | None]) -> list[int]:
-    """Return the first columns of tables that stand side by side, known by a label that comes again."""
-    for meaning in meanings:
-        if meaning and meaning.field in ("block", "date", "palm") and not meaning.rank:
-            starts = [column for column, other in enumerate(meanings) if other == meaning]
-            if len(starts) > 1 and any(map(_is_count, meanings[starts[0] : starts[1]])):
-                return starts
-    return []
+    return is_wordy and not IDENTIFIER.search(cells[-1]) and not any(cell == date_in(cell) for cell in cells)

@@ -20,8 +20,9 @@ from hsi_lab.field_census.register.columns import RegisterTable, columns_of, set
 from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
 from hsi_lab.field_census.register.day_order import days_of
 from hsi_lab.field_census.register.details import title_details
+from hsi_lab.field_census.register.header_rows import NUMBER
 from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
-from hsi_lab.field_census.register.layout import NUMBER, has_headings, layout_of
+from hsi_lab.field_census.register.layout import has_headings, layout_of
 from hsi_lab.field_census.register.repeats import settle_repeats
 from hsi_lab.field_census.register.rows import Entries, RowReader
 from hsi_lab.field_census.register.totals import unlabelled_totals

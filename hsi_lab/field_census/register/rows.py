@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from acquisition.errors import HsiLabError
 from hsi_lab.field_census.records import (
-    ANY_COUNT,
     NO_DATE,
     Doubt,
     Problem,
@@ -22,22 +21,18 @@ from hsi_lab.field_census.records import (
 from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.columns import Column, RegisterTable, count_groups, review_in
 from hsi_lab.field_census.register.counts import CountReader, Counts
+from hsi_lab.field_census.register.effort import efforts
 from hsi_lab.field_census.register.headings import Vocabulary, words_in
 from hsi_lab.field_census.register.values import (
     count_in,
-    decimal_in,
     given,
     place_in,
-    share_in,
     verbatim,
     yes_or_no_in,
 )
 from hsi_lab.workspace.fronds import Treatment
 
 _PLANNED = re.compile(r"plan|rencana|rancang|cadang|schedul|jadual|jadwal|propos|due", re.IGNORECASE)
-_PERCENT = re.compile("%|percent|pct|peratus|persen", re.IGNORECASE)
-_LISTED_FRONDS = re.compile(r"\d\d?(?:\s*(?:[,;+&/]|and|dan)\s*\d\d?)+")
-_MOST_FRONDS_OF_A_PALM = 9
 _EFFORT_WORDS = words.FROND | {"n", "samples", "examined"}
 _UNUSABLE = ("count", "stages", "share", "fronds")
 
@@ -142,7 +137,7 @@ class RowReader:
             [""] * size if is_wide else map(given, cells("shot")),
             map(self._species_name, cells("species")) if has_species else [own_species] * size,
             map(given, cells("round")),
-            self._efforts(cells("frond"), cells("fronds"), has_palms="palm" in of or "palm" in table.fields),
+            efforts(table, cells("frond"), cells("fronds"), has_palms="palm" in of or "palm" in table.fields),
             self._circumstances(),
             strict=True,
         )
@@ -264,40 +259,6 @@ class RowReader:
         """Tell whether a species' empty cell means none: its columns have no 0, and the row has a count."""
         is_examined = any(column.cells[index] for column in self._table.counts)
         return is_examined and self._columns_with_zeros.isdisjoint(columns)
-
-    def _efforts(
-        self, frond_names: list[str], frond_counts: list[str], *, has_palms: bool
-    ) -> Iterator[tuple[int, float, Doubt | None]]:
-        """Yield the fronds behind each row's count, the share of each that was examined, and any doubt."""
-        table = self._table
-        shares = table.cells("share")
-        if "share" in table.fields and _PERCENT.search(table.fields["share"].heading):
-            # A spreadsheet keeps a cell shown as 25% as 0.25.
-            is_scaled = any((decimal_in(text) or 0) > 1 for text in set(shares))
-            shares = [f"{text}%" if is_scaled and decimal_in(text) else text for text in shares]
-        elif "leaflets" in table.fields:
-            pairs = zip(table.cells("leaflets"), table.cells("all_leaflets"), strict=True)
-            shares = [f"{some}/{total}" if total else some for some, total in pairs]
-        palms = [""] * len(shares) if has_palms else table.cells("palms")
-        is_per_palm = "fronds" in table.fields and "per" in words_in(table.fields["fronds"].heading)
-
-        @cache
-        def effort(frond: str, fronds: str, palms: str, share: str) -> tuple[int, float, Doubt | None]:
-            listed = len(re.findall(r"\d+", frond)) if _LISTED_FRONDS.fullmatch(frond) else 1
-            frond_count, palm_count = (count_in(text) if given(text) else None for text in (fronds, palms))
-            part = share_in(share) if given(share) else 1.0
-            if part is None:
-                return 1, 1.0, Doubt("share", share[:40], ANY_COUNT)
-            if any(count is not None and count < 1 for count in (frond_count, palm_count)):
-                return 1, 1.0, Doubt("fronds", (fronds or palms)[:40], ANY_COUNT if frond_count else (None,))
-            total = frond_count or listed
-            if palm_count and (is_per_palm or total < palm_count):
-                total *= palm_count
-            # The column may be about the palm or the whole block, and not about this count.
-            is_unclear = has_palms and (total > _MOST_FRONDS_OF_A_PALM or (given(frond) and total != listed))
-            return total, part, Doubt("effort", str(total), ()) if is_unclear else None
-
-        return map(effort, frond_names, frond_counts, palms, shares)
 
     def _circumstances(self) -> Iterator[tuple[bool, str, tuple[float, float] | None, bool | None]]:
         """Yield each row's `life_checked`, `control`, `place` and `simulated`."""
