@@ -1,6 +1,6 @@
 """Large runs: 10,000 shots, a million larvae, and 100 kills. The shots are simulated.
 
-    python -m benchmarks.archive [growth] [million] [correction] [kills]
+    python -m benchmarks.archive [growth] [cores] [million] [correction] [kills]
 
 `growth` needs 7 GB of scratch space.
 """
@@ -55,6 +55,18 @@ def growth(scratch):
     rerun = run(*HSI_LAB, "score", folder, "-w", scratch / "b")
     assert "10,000 scored earlier" in rerun.stdout
     row("Rerun over 10,000 shots with nothing new", f"{rerun.seconds:.1f} s", "under 3 s")
+
+
+def cores(scratch):
+    folder, available = archive(scratch, 1000), os.sched_getaffinity(0)
+    seconds = {}
+    for count in sorted({1, 2, len(available)}):
+        os.sched_setaffinity(0, sorted(available)[:count])  # the command inherits it
+        seconds[count] = run(*HSI_LAB, "score", folder, "-w", scratch / str(count)).seconds
+        if count > 1:
+            assert tables(scratch / str(count)) == tables(scratch / "1")
+            speed = f"{seconds[1] / seconds[count]:.2f}× ({seconds[count]:.1f} and {seconds[1]:.1f} s)"
+            row(f"1,000 shots on {count} cores, against one", speed, "1.8× on 2")
 
 
 def fill(folder, count, *results):
@@ -126,7 +138,7 @@ def kills(scratch):
 def main(*parts):
     machine()
     heading("", "Measured", "Target")
-    for part in (growth, million, correction, kills):
+    for part in (growth, cores, million, correction, kills):
         if part.__name__ in parts or not parts:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

@@ -12,7 +12,7 @@ from acquisition.outputs import WRITTEN_LIST
 from hsi_lab.base.defaults import BACKUPS_FOLDER, DATABASE_FILE, WORKSPACE_FOLDER
 from hsi_lab.base.paths import AnyPath, as_unicode
 
-_SHOTS_HEADER = b"shot,status,larvae,"
+_TABLE_STARTS = {"shots.csv": b"shot,status,larvae,", "larvae.csv": b"shot,larva,x_px,"}
 _MAX_FOLDERS_ASKED = 50
 _MAX_ENTRIES_LISTED = 2000
 _HOLDS_NOTHING, _HOLDS_SHOTS, _HOLDS_ENTRIES = range(3)
@@ -27,9 +27,12 @@ def has_records(folder: Path) -> bool:
     """Tell whether a folder holds the backups or the tables of a workspace."""
     if backups_in(folder):
         return True
-    with suppress(OSError), (folder / "shots.csv").open("rb") as table:
-        is_export = folder.name != WORKSPACE_FOLDER and os.path.exists(folder / WRITTEN_LIST)
-        return table.read(len(_SHOTS_HEADER)) == _SHOTS_HEADER and not is_export
+    if folder.name != WORKSPACE_FOLDER and os.path.exists(folder / WRITTEN_LIST):  # they were exported
+        return False
+    for name, start in _TABLE_STARTS.items():
+        with suppress(OSError), (folder / name).open("rb") as table:
+            if table.read(len(start)) == start:
+                return True
     return False
 
 

@@ -12,6 +12,7 @@ import tempfile
 from datetime import date
 
 import numpy as np
+from PIL import ExifTags, Image
 
 import hsi_lab
 from acquisition.cameras.protocol import CameraFrame
@@ -25,6 +26,7 @@ from hsi_lab.workspace.database import MIGRATIONS
 from hsi_lab.workspace.fronds import Treatment
 from tests.support.makers import LENGTHS_MM, MM_PER_PX, STAGES, draw_tray, write_envi, write_tray
 from tests.support.paths import ROOT
+from tests.support.photos import write_photo
 
 STORED = ROOT / "tests" / "stored"
 PRESENT = STORED / (
@@ -74,6 +76,45 @@ def records(workspace):
     return json.loads(json.dumps(found, default=str))
 
 
+def later_records(workspace):
+    """What workspaces have held since version 2, as JSON gives it back."""
+    found = {
+        "shots": [
+            [
+                it.finder,
+                it.flags,
+                it.metadata,
+                it.checked_regions,
+                it.position,
+                it.read_sample.date,
+                it.sample.row,
+            ]
+            for it in workspace.shots
+        ],
+        "hand counts": [it.larvae for it in workspace.fronds.empty()],
+        "species": workspace.species.name,
+        "rigs": list(workspace.calibrations.rigs().values()),
+        "finders": [it.identity for it in workspace.finders.all()],
+    }
+    return json.loads(json.dumps(found))
+
+
+def add_photos(place):
+    """Two fronds that a phone saved under one name. The second has a date and a position."""
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:12:15 09:00:00"
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: (3, 6, 0), 3: "E", 4: (101, 42, 0)})
+    for palm, options in (("4", {}), ("5", {"exif": exif})):
+        path = write_photo("hsi-workspace/card/IMG_0001.jpg", 3, seed=int(palm), quality=75, **options)
+        hsi_lab.score(path, mm_per_px=MM_PER_PX)
+        with hsi_lab.Workspace() as workspace:
+            workspace.shots.describe([path], palm=palm, row="2", **place)
+            workspace.shots.annotate([path], {"replicate": palm})
+            workspace.corrections.operator = "fixture"
+            workspace.corrections.mark(path, "dead", [1])
+            workspace.corrections.check(path, (0, 0, 300, 500))
+
+
 def answers(model):
     """For dark bars of three lengths, so that neither finding nor cropping plays a part."""
     crops = np.ones((3, 2, 32, 96), np.float32)
@@ -101,7 +142,7 @@ def make_workspace():
     hsi_lab.score("hsi-workspace/first.h5")
 
     recorder = Recorder("hsi-workspace", None, Settings())
-    place = {"estate": "Ladang Selatan", "block": "007", "frond": "17", "date": "2027-01-15"}
+    place = {"estate": "Ladang Selatan", "block": "007", "frond": "17", "date": "2026-12-15"}
     with recorder.workspace as workspace:
         workspace.shots.describe(["first"], palm="1", **place)
         shot, _ = recorder.record(recorder.save(CameraFrame(number=0, cube=hsi_lab.read_cube(tray))))
@@ -115,14 +156,18 @@ def make_workspace():
         correct.delete(shot, [3])
         correct.undo()
         workspace.fronds.record_empty(Sample(palm="2", **place))
-        workspace.fronds.record_treatment(Treatment("Ladang Selatan", "007", date(2027, 1, 8)))
+        workspace.fronds.record_treatment(Treatment("Ladang Selatan", "007", date(2026, 12, 8)))
+        workspace.fronds.record_count(Sample(palm="3", **place), 7)
         workspace.fronds.threshold = 5
+        workspace.calibrations.name_rig("bench", "hsi-workspace/captures")
+    add_photos(place)
     census = hsi_lab.census(out="census")
     with hsi_lab.Workspace() as workspace:
         workspace.database.execute("DELETE FROM settings WHERE name = 'tables'")  # it names this folder
         workspace.database.execute("VACUUM")
         return {
             "workspace": records(workspace),
+            "since version 2": later_records(workspace),
             "model": answers(workspace.models.current()),
             "census": verdicts(census),
         }
@@ -132,5 +177,7 @@ if __name__ == "__main__":
     PRESENT.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         expected = make_workspace()
-        shutil.copytree("hsi-workspace", PRESENT / "workspace", ignore=shutil.ignore_patterns("*.csv"))
+        shutil.copytree(
+            "hsi-workspace", PRESENT / "workspace", ignore=shutil.ignore_patterns("*.csv", "backups")
+        )
     (PRESENT / "expected.json").write_text(json.dumps(expected, indent=1) + "\n", encoding="utf-8")

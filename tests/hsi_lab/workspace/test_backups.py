@@ -60,6 +60,15 @@ def test_damage_is_never_taken_for_a_new_workspace_and_one_command_mends_it(corr
     assert table("shots")[0]["block"] == "North-12"
 
 
+@pytest.mark.parametrize("lost", ["shots.csv", "larvae.csv"])
+def test_without_backups_the_last_table_is_still_left_alone(corrected, cli, lost):
+    shutil.rmtree(FOLDER / "backups")
+    DATABASE.unlink()
+    (FOLDER / lost).unlink()
+    assert "it is missing" in cli("score", "a.hdr", status=1).stderr
+    assert "no sound backup" in cli("restore", status=1).stderr
+
+
 def test_doctor_finds_a_changed_detail(corrected, monkeypatch):
     monkeypatch.setattr("hsi_lab.tools.doctor.has_extra", lambda _extra: False)
     monkeypatch.setattr("hsi_lab.tools.doctor.has_display", lambda: False)
