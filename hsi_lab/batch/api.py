@@ -4,7 +4,7 @@ import datetime
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias, Unpack
@@ -125,8 +125,7 @@ def score(
         notes += details.date_shots(opened, run.shot_ids)
         run.columns = opened.columns()
         if opened.is_in_memory:
-            scored = opened.shots.by_id(run.shot_ids)
-            run.unrecorded = [replace(shot, cube=cube_at.get(str(shot.path))) for shot in scored]
+            _detach(run, opened, cube_at)
         else:
             with opened.database.transaction():
                 opened.files.forget_missing_failures({str(failure.path) for failure in run.failures})
@@ -234,6 +233,19 @@ def _files_of(cube: Cube, workspace: Workspace, number: int) -> tuple[ShotFiles,
     path = workspace.folder / CAPTURES_FOLDER / "arrays" / f"{name}-{digest.hexdigest()}.h5"
     write_cube(cube, path)
     return ShotFiles(str(path), (path.name,)), None
+
+
+def _detach(run: ScoreRun, workspace: Workspace, cube_at: Mapping[str, Cube]) -> None:
+    """Move a run's shots out of a workspace in memory. A cube that has no file goes by its bare name."""
+
+    def named(path: Path) -> Path:
+        return Path(path.name) if path.parent == workspace.folder else path
+
+    run.unrecorded = [
+        replace(shot, path=named(shot.path), cube=cube_at.get(str(shot.path)))
+        for shot in workspace.shots.by_id(run.shot_ids)
+    ]
+    run.failures = [replace(failure, path=named(failure.path)) for failure in run.failures]
 
 
 def _keep_choices(

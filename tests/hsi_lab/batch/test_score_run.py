@@ -20,7 +20,7 @@ def test_without_a_workspace_nothing_is_written(tmp_path):
     before = set(tmp_path.rglob("*"))
     run = hsi_lab.score([in_memory(), in_memory(1), path], workspace=None)
     assert list(run.to_dataframe()["stage"]) == STAGES * 3
-    assert run.to_dataframe("shots")["shot"].is_unique
+    assert list(run.to_dataframe("shots")["shot"]) == [str(path.absolute()), "array", "array-2"]
     assert set(tmp_path.rglob("*")) == before
 
 
