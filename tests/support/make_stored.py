@@ -153,6 +153,7 @@ def make_workspace():
         correct.mark(shot, "dead", [2])
         correct.add(shot, 150, 120, "S4")
         correct.split(shot, 4, [(25, 172), (75, 228)], "S2")
+        correct.relabel(shot, "S4", [3])
         correct.delete(shot, [3])
         correct.undo()
         workspace.fronds.record_empty(Sample(palm="2", **place))
@@ -164,6 +165,8 @@ def make_workspace():
     census = hsi_lab.census(out="census")
     with hsi_lab.Workspace() as workspace:
         workspace.database.execute("DELETE FROM settings WHERE name = 'tables'")  # it names this folder
+        for table in ("shots", "calibrations"):  # so do these
+            workspace.database.execute(f"UPDATE {table} SET setup = json_set(setup, '$[4]', '')")
         workspace.database.execute("VACUUM")
         return {
             "workspace": records(workspace),

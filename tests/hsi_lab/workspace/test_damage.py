@@ -115,7 +115,7 @@ def test_doctor_passes_a_sound_bench_and_gives_the_line_for_each_missing_extra(c
     assert [line[15:].split()[0] for line in lines] == ["ok", "ok", *["absent"] * 3, "ok", "ok"]
     for line, extra in zip(lines[2:5], ("train", "cuvis", "cluster"), strict=True):
         assert line.endswith(install_line(extra))
-    assert "is whole, with 1 shot." in lines[-1]
+    assert "is whole, with 3 shots." in lines[-1]
 
 
 def test_doctor_reports_all_faults_together(cli, monkeypatch):
