@@ -41,7 +41,7 @@ def checked_array(values: Any, wavelengths_nm: Any, mm_per_px: Any) -> CheckedAr
         if wavelengths_nm is None and "wavelength" in values.coords:
             wavelengths_nm = values["wavelength"]
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iuf":
-        values = values.astype(np.float32).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float32), np.nan)
     if wavelengths_nm is None:
         raise UsageError("The array has no wavelengths. Give one in nm for each band, as wavelengths_nm.")
     try:

@@ -24,8 +24,8 @@ class LazyPlanes:
     ((4, 6), array([0.2, 0.2], dtype=float32))
     """
 
-    counts: NDArray[np.unsignedinteger]
-    """A view of interleaved pixels, which may be turned. The largest value of their type becomes 1."""
+    counts: NDArray[Any]
+    """A view of unsigned, interleaved pixels, which may be turned. Their type's largest value becomes 1."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -146,8 +146,8 @@ def scan_paths(
         else:
             found = [search.named(path, alone=len(given) == 1)]
         candidates.update((candidate.files.path, candidate) for candidate in found)
-    for path in exclude:
-        candidates.pop(search.named(abspath(path), alone=True).files.path, None)
+    for path in map(abspath, exclude):
+        candidates.pop(search.named(path, alone=True).files.path, None)
     if len(given) > 1:
         for shot in [candidate.files for candidate in candidates.values()]:
             for path in shot.member_paths[1:]:

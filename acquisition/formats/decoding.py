@@ -88,7 +88,7 @@ def decode_picture(path: Path, *, grey: bool = False) -> Picture:
 
 def open_header(source: Path | io.BytesIO) -> Any:
     """Open a picture with Pillow, which reads its header and decodes nothing yet."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     warnings.filterwarnings("ignore", module="PIL")  # of large pictures and odd EXIF; the limit here is ours
     if Image.MAX_IMAGE_PIXELS is not None:
@@ -97,7 +97,7 @@ def open_header(source: Path | io.BytesIO) -> Any:
         return Image.open(source)
     except Image.DecompressionBombError as error:
         raise ValueError(f"it is past the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ValueError("it is damaged, or is not a picture") from error
 
 

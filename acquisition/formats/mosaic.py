@@ -48,7 +48,7 @@ def pattern_for(fields: Fields, options: ReadOptions) -> MosaicPattern | None:
         return read_calibration(options.mosaic_calibration)
     for count in _FILTER_COUNTS:
         listed = options.listed_wavelengths(count)
-        if listed is None and np.size(fields.values.get("wavelength")) == count:
+        if listed is None and np.size(fields.values.get("wavelength", ())) == count:
             listed = fields.numbers("wavelength").tolist()
         if listed is not None:
             return MosaicPattern(math.isqrt(count), math.isqrt(count), listed)

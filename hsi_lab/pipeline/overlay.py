@@ -34,7 +34,7 @@ def backdrop_of(frame: Frame) -> np.ndarray:
     if frame.cube.is_photo:
         return cv2.merge([cv2.convertScaleAbs(np.asarray(plane), alpha=255) for plane in fitted[::-1]])
     levels = np.asarray(fitted[0]) * np.float32(0.92 / np.percentile(sample(planes), 99))
-    return cv2.convertScaleAbs(np.sqrt(levels.clip(0)), alpha=255)
+    return np.asarray(cv2.convertScaleAbs(np.sqrt(levels.clip(0)), alpha=255))
 
 
 def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
