@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from acquisition.errors import HsiLabError
 from hsi_lab.documents.sheets import heading_key
 from hsi_lab.field_census.register import words
+from hsi_lab.field_census.register.dates import date_in
 from hsi_lab.field_census.register.headings import (
     COUNT_FIELDS,
     FALLBACK,
@@ -159,6 +160,7 @@ def columns_of(table: FoundTable, file: str, source: str, vocabulary: Vocabulary
             found.append(Column(" ".join(parts), meaning, cells, index + table.first_column))
     _read_numbers_as_palms(found)
     _read_initials_as_sizes(found)
+    _read_names_as_traits(found, vocabulary)
     columns = RegisterTable(file, source, table.row_numbers, dict(table.details))
     columns.add(found)
     return columns
@@ -208,6 +210,8 @@ def _meaning_of(
         return Meaning("frond")
     if meaning.field == "mean" and "per" in words_in(" ".join(parts).replace("/", " per ")):
         return Meaning("per_frond", of=meaning.of, rank=FALLBACK)
+    if meaning.field == "day" and any(map(date_in, cells[:20])):
+        return Meaning("date", rank=FALLBACK)
     if meaning.field == "palms" and cells[:3] == ["1", "2", "3"]:
         return Meaning("palm")
     if meaning.field == "stage" and not any(map(given, cells)):
@@ -252,6 +256,20 @@ def _read_initials_as_sizes(columns: list[Column]) -> None:
         if is_of_larvae and "".join(initial for _, _, initial in splits).casefold() in ("sml", "ksb"):
             for column, size in zip(three, ("small", "medium", "large"), strict=True):
                 column.meaning = column.meaning or Meaning("larvae", size)
+
+
+def _read_names_as_traits(columns: list[Column], vocabulary: Vocabulary) -> None:
+    """A long table is known by a column that holds the headings of counts, left of the column of numbers."""
+    if any(each.meaning and each.meaning.field in ("trait", "stage") for each in columns):
+        return
+    for names, numbers in pairwise(columns):
+        is_free = names.meaning is None or names.meaning.field == "state" or names.heading.lower() == "name"
+        is_value = heading_key(numbers.heading) in words.VALUE
+        if not (is_free and is_value and 1 < len(traits := set(names.cells)) <= _MOST_CATEGORIES):
+            continue
+        meanings = [meaning for meaning in map(vocabulary.meaning, traits) if meaning and not meaning.of]
+        if len(meanings) == len(traits) and any(each.field in LIVE_FIELDS for each in meanings):
+            names.meaning, numbers.meaning = Meaning("trait"), Meaning("value")
 
 
 def _is_live(column: Column) -> bool:

@@ -57,7 +57,7 @@ def title_details(text: str, vocabulary: Vocabulary) -> dict[str, str]:
     blocks = BLOCK_NAMED.findall(text.replace("_", " "))
     if len(blocks) == 1:
         details["block"] = blocks[0]
-    if len(text.strip()) > 2 and (species := vocabulary.species_in(text)):
+    if len(text.strip()) > 2 and (species := vocabulary.pest_in(text)):
         details["species"] = species
     return details
 

@@ -45,6 +45,7 @@ BLOCK_NAMED = re.compile(
     re.IGNORECASE,
 )
 _SIZE_RANGE = re.compile(r"\(?[<>≤≥]? ?\d[\d.,\s–-]*[mc]m\)?")
+_CROWN_LEVEL = re.compile(r"\b(upper|top|middle|mid|lower|bottom) frond\b|\bpelepah (atas|tengah|bawah)\b")
 _REPEAT = re.compile(r"^.*\[(\d+)\][/-]")  # a form's repeated group, flattened
 _OTHER_PESTS = re.compile(
     r"\b(?:(?:setora|setothosea|darna|clania|cremastopsyche|thosea|parasa|birthosea)(?:[ _][a-z]{4,})?"
@@ -126,6 +127,15 @@ class Vocabulary:
             return rest._replace(rank=PREFIXED)
         return top if top and top.field not in COUNT_FIELDS and not parts[-1].isdigit() else None
 
+    def pest_in(self, title: str) -> str | None:
+        """Return the one pest that a title names, whether or not it is a known species."""
+        others = _OTHER_PESTS.findall(title.casefold())
+        if (known := self.species_in(title)) or not others:
+            return known
+        # "Bagworms and nettle caterpillars" is no title of either.
+        names_bagworms = re.search("bagworm|bungkus|kant[ou]ng", title.casefold())
+        return None if names_bagworms else others[-1].capitalize()
+
     def _lesson(self, heading: str, text: str) -> Meaning:
         if heading_key(text) in ("ignore", "ignored"):
             return Meaning("notes", rank=TAUGHT)
@@ -163,6 +173,8 @@ class Vocabulary:
         if unnumbered in _FALLBACK_OF:
             field, rank = _FALLBACK_OF[unnumbered]
             return Meaning(field, rank=rank)
+        if words.DAY & set(found) and words.VISIT & set(found) and set(found) <= words.DAY | words.VISIT:
+            return Meaning("date", rank=PREFIXED)
         is_a_share = "%" in heading or not words.SHARE.isdisjoint(found)
         if (
             is_a_share
@@ -213,6 +225,7 @@ class Vocabulary:
         is_rate = re.search(r"(?:per|/)[\s_]*(?:frond|pelepah)", text)
         for field, is_meant in (
             ("mean", found & words.MEAN),
+            ("notes", found & words.PUPA and found & words.DEAD and not found & words.LARVA - {"count"}),
             ("pupae", found & words.PUPA and not found & words.LARVA - {"count"}),
             ("dead", found & words.DEAD),
             ("", found & words.PUPA),
@@ -243,6 +256,8 @@ class Vocabulary:
         for field, pattern in _PLACES.items():
             if place := pattern.search(text):
                 of[field], text = place[1], text.replace(place[0], " ")
+        if level := _CROWN_LEVEL.search(text):
+            of["frond"], text = level[1] or level[2], text.replace(level[0], " ")
         return text, of
 
     def _without_stage(self, text: str) -> tuple[str, str]:

@@ -63,15 +63,22 @@ HEADINGS = {
 """Each field's headings. Those of counts are put together from the words below."""
 
 FALLBACK_HEADINGS = {
-    "block": "field, petak, plot, peringkat ladang, compartment",
+    "block": "field, petak, plot, peringkat ladang, compartment, parcel, lot",
     "date": "today, timestamp, start, start time, submission date, submission time",
     "palm": "sample, sampel, point, titik, census point, titik sensus, ts, sample point",
 }
 """These serve, in this order, where a table has no better column for the field."""
 
 NAME_FILLERS = _words(
-    "no nombor nomor number num nr id kode kod code nama name ke sample sampel contoh sampled"
+    "no nombor nomor number num nr id kode kod code nama name ke sample sampel contoh sampled tag which"
 )
+DAY = _words("date day when on tarikh tanggal tgl")
+VISIT = _words(
+    "of the census censused count counted survey surveyed sample sampled sampling visit visited observed "
+    "observation inspected inspection collected collection assessed assessment monitoring scouting "
+    "banci bancian dibanci sensus pengamatan pemeriksaan pemantauan lawatan"
+)
+"""With a word of `DAY`, these name the date of the count."""
 COUNT_FILLERS = _words(
     "no nombor nomor number num n of bil bilangan ekor per on the in how many qty quantity found counted "
     "seen observed recorded tally frond pelepah palm pokok pohon tree instar instars stage stages size "
@@ -82,9 +89,10 @@ LARVA = _words(
     "count counts kiraan hitungan populasi population pests pest hama updks "
     "individuals insects"
 )
+VALUE = _words("value nilai result reading number n count quantity qty amount jumlah bilangan hasil")
 LIVE = _words("live alive living hidup")
 DEAD = _words("dead mati")
-PUPA = _words("pupa pupae pupas kepompong")
+PUPA = _words("pupa pupae pupas kepompong cocoon cocoons kokon")
 TOTAL = _words("total totals jumlah jml jlh jmlh sum subtotal grand all")
 MEAN = _words("mean means average averages avg ave purata rata rerata rataan density kepadatan")
 QUANTITY = _words("of bil bilangan jumlah jml jlh total n count many banyak")
@@ -95,7 +103,7 @@ PALM = _words("palm palms pokok pohon tree trees pkk")
 SIZES = {
     "small": _words("small kecil young muda early"),
     "medium": _words("medium sedang sederhana mid med"),
-    "large": _words("large besar big old tua late"),
+    "large": _words("large besar big old older mature tua late"),
     "unstaged": _words("unstaged unknown unsure undetermined"),
 }
 NO_COUNT = _words(
