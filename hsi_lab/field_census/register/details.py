@@ -10,7 +10,13 @@ DETAIL_FIELDS = frozenset(
     {"estate", "division", "block", "date", "round", "species", "frond", "fronds", "row", "share"}
     | {"treated_on", "control", "latitude", "longitude", "simulated"}
 )
+DIVISION_NAMED = re.compile(
+    r"(?<![^\W_])(?:division|divisi|div|afdeling|afd|bahagian)[\s._-]*(\d{1,2}|(?<![a-z])(?:[ivx]{1,4}|[a-z]))"
+    r"(?![^\W_])",
+    re.IGNORECASE,
+)
 _MAX_TITLE_LENGTH = 300
+_FRONDS_OF_ONE_PALM = ("2", "3", "4")  # too few to be a block's total
 _BETWEEN_DETAILS = re.compile(r"\s{2,}|\n|[,;|]\s*(?=[^,;|:]*[a-z.] ?:)", re.IGNORECASE)
 _BEFORE_A_LABEL = re.compile(r"\s(?=[a-z]+ ?:)", re.IGNORECASE)
 
@@ -43,7 +49,7 @@ def labelled_details(row: list[str], vocabulary: Vocabulary) -> RowLabels:
             found.unused.append(cell)
         elif meaning.rank >= FALLBACK and "block" in found.details and meaning.field == "block":
             found.details["division"] = value
-        elif meaning.field != "fronds" or "per" in label.casefold():  # or else it is the block's total
+        elif meaning.field != "fronds" or "per" in label.casefold() or value in _FRONDS_OF_ONE_PALM:
             found.details[meaning.field] = value
     return found
 
@@ -63,9 +69,12 @@ def title_details(text: str, vocabulary: Vocabulary) -> dict[str, str]:
 
 
 def section_details(cells: list[str], vocabulary: Vocabulary) -> dict[str, str]:
-    """Read a row that holds nothing but "Block B", a date or a species, and so starts a section."""
+    """Read a row that holds nothing but "Block B", a division, a date or a species: a section's start."""
     details: dict[str, str] = {}
     for cell in cells:
+        if division := DIVISION_NAMED.fullmatch(cell):
+            details["division"] = division[1]
+            continue
         meaning = vocabulary.meaning(cell)
         if meaning is None or meaning.field != "larvae" or meaning.stage or not meaning.of:
             return {}

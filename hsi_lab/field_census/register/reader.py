@@ -23,6 +23,7 @@ from hsi_lab.field_census.register.details import title_details
 from hsi_lab.field_census.register.header_rows import NUMBER
 from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
 from hsi_lab.field_census.register.layout import has_headings, layout_of
+from hsi_lab.field_census.register.remarks import doubt_by_remarks, name_divisions
 from hsi_lab.field_census.register.repeats import settle_repeats
 from hsi_lab.field_census.register.rows import Entries, RowReader
 from hsi_lab.field_census.register.totals import unlabelled_totals
@@ -34,6 +35,7 @@ _BLOCK_LIKE = re.compile(
 _TREATMENT_WORDS = {"treatment", "treatments", "rawatan", "pengendalian", "spraying", "sprays", "semburan"}
 _SUMMARY_WORDS = {"summary", "rekap", "rekapitulasi", "ringkasan", "rumusan", "pivot", "totals"}
 _FEWEST_ROWS_OF_A_TABLE = 3
+_FEWEST_COLUMNS_OF_PALMS = 5
 
 
 class UnreadPart(NamedTuple):
@@ -110,6 +112,7 @@ class _RegisterReader:
         tables = reshaping.join_parents(tables)
         for table in tables:
             self._reshape(table)
+        name_divisions(tables)
         by_file = defaultdict(list)
         has_palms = any(table.has("palm") for table in tables if table.counts)
         for table in tables:
@@ -128,6 +131,7 @@ class _RegisterReader:
         settle_controls(register)
         add_unlisted_palms(register)
         settle_repeats(register)
+        doubt_by_remarks(register)
         self._account_for_rows()
         register.notes = list(dict.fromkeys(register.notes))
         register.reading = self._account.lines()
@@ -153,6 +157,7 @@ class _RegisterReader:
                 columns.details = {
                     key: text for key, text in named.items() if not columns.has(key)
                 } | columns.details
+                columns.remarks = [stem, grid.name, *layout.remarks]
                 _take_sheet_name(columns, grid.name)
                 self._sheet_names[columns] = sheet_name
                 tables.append(columns)
@@ -214,7 +219,7 @@ class _RegisterReader:
             for each in (*table.counts, *table.sums, *table.unread)
             for cell in each.cells
         )
-        if has_numbers or "shot" in table.fields:
+        if (has_numbers and not _is_a_list_of_blocks(table)) or "shot" in table.fields:
             texts = chain(table.details.values(), *([each.heading, *each.cells] for each in columns))
             has_palms = table.has("palm") or (has_counts and not is_summary)
             self._note_unread(self._sheet_names[table], texts, has_palms=has_palms, is_summary=is_summary)
@@ -289,6 +294,21 @@ def _file_label(source: Path | Grid, sources: Sequence[Path | Grid]) -> str:
     if len(namesakes) == 1:
         return source.name
     return f"{source.name} ({next(at for at, each in enumerate(namesakes, start=1) if each is source)})"
+
+
+def _is_a_list_of_blocks(table: RegisterTable) -> bool:
+    """Tell a table of areas and the like, with one row for each block, from one that may hold counts."""
+    blocks = list(zip(table.cells("estate"), table.cells("division"), table.cells("block"), strict=True))
+    is_undated = not table.has("date") and not any(
+        date_in(text) for each in table.unread for text in (each.heading, *each.cells[:1])
+    )
+    return (
+        "block" in table.fields
+        and len(set(blocks)) == len(blocks)
+        and is_undated
+        and not (table.counts or table.sums or table.has("palm"))
+        and len(table.unread) < _FEWEST_COLUMNS_OF_PALMS
+    )
 
 
 def _take_sheet_name(table: RegisterTable, name: str) -> None:

@@ -32,8 +32,13 @@ from hsi_lab.field_census.register.values import (
 )
 from hsi_lab.workspace.fronds import Treatment
 
-_PLANNED = re.compile(r"plan|rencana|rancang|cadang|schedul|jadual|jadwal|propos|due", re.IGNORECASE)
+_PLANNED = re.compile(
+    r"plan|rencana|rancang|cadang|schedul|jadual|jadwal|propos|due|pending|belum|not yet|tb[acd]",
+    re.IGNORECASE,
+)
 _EFFORT_WORDS = words.FROND | {"n", "samples", "examined"}
+_RECOUNT_WORDS = {"recount", "recounted", "corrected", "revised", "koreksi", "ulang", "semula"}
+_COUNT_WORDS = words.LARVA | words.LIVE | words.DEAD | _EFFORT_WORDS | _RECOUNT_WORDS | {"instar"}
 _UNUSABLE = ("count", "stages", "share", "fronds")
 
 
@@ -214,8 +219,7 @@ class RowReader:
     def _doubts_from_other_columns(self, larvae: int, index: int) -> Iterator[Doubt]:
         for column in self._further_counts:
             if (count := count_in(column.cells[index])) and count > 0:
-                is_of_fronds = not _EFFORT_WORDS.isdisjoint(words_in(column.heading))
-                readings = (larvae + count, count, larvae // count) if is_of_fronds else (larvae + count,)
+                readings = _readings(larvae, count, column.heading)
                 yield Doubt("column", heading_of(column), () if len(self._groups) > 1 else readings)
         review = self._table.fields["review"].cells[index] if "review" in self._table.fields else ""
         if given(review) and review_in(review) != "accepted":
@@ -298,6 +302,16 @@ def _is_a_plan(status: str) -> bool:
     return len(status.split()) == 1 and bool(_PLANNED.search(status))
 
 
+def _readings(larvae: int, count: int, heading: str) -> tuple[int, ...]:
+    """Return what a frond's live larvae may be, given the number in a column that was not understood."""
+    found = set(words_in(heading))
+    if found & words.DEAD:
+        return (round(larvae * max(1 - count / 100, 0)),) if "%" in heading else (max(larvae - count, 0),)
+    if found & _RECOUNT_WORDS:
+        return (count,)
+    return (larvae + count, count, larvae // count) if found & _EFFORT_WORDS else (larvae + count,)
+
+
 def _possible_counts(table: RegisterTable) -> Sequence[Column]:
     """Return the unread columns that may hold further larvae, or the fronds behind a count."""
     has_whole_count = any(
@@ -313,7 +327,10 @@ def _possible_counts(table: RegisterTable) -> Sequence[Column]:
         counts = [count for count in map(count_in, set(column.cells)) if count is not None]
         if not counts or 2 * sum(count >= 0 for count in counts) < len(counts):
             continue
-        is_named_so = set(words_in(column.heading)) & (words.LARVA | words.LIVE | _EFFORT_WORDS | {"instar"})
+        found = set(words_in(column.heading))
+        if found & words.DEAD and any(each.meaning and each.meaning.field == "live" for each in table.counts):
+            continue
+        is_named_so = found & _COUNT_WORDS
         is_unheaded = not column.heading or column.heading.isdecimal()
         is_beside = column.index in near and (is_unheaded or not has_whole_count)
         numbers_the_rows = not column.heading and column.index <= min(near, default=0) + 1

@@ -90,6 +90,8 @@ LARVA = _words(
     "individuals insects"
 )
 VALUE = _words("value nilai result reading number n count quantity qty amount jumlah bilangan hasil")
+PLACE = _words("zone zon zona sector sektor region wilayah rayon site company property")
+"""Headings that may, or may not, tell apart blocks of one name."""
 LIVE = _words("live alive living hidup")
 DEAD = _words("dead mati")
 PUPA = _words("pupa pupae pupas kepompong cocoon cocoons kokon")

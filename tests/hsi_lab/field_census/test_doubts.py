@@ -78,6 +78,20 @@ DOUBTS = {
     "unread with no header": lambda: write_sheets(
         {"old": [HEAD, *block_rows("A", ago(15), LOW)], "new": block_rows("A", DAY, HIGH)}
     ),
+    "column of those that are dead": text([*HEAD, "of which dead"], *block_rows("A", DAY, HIGH, 22)),
+    "column of the share that is dead": text([*HEAD, "% dead"], *block_rows("A", DAY, HIGH, 80)),
+    "column of recounts": text([*HEAD, "Recount"], *block_rows("A", DAY, LOW, 30)),
+    "effort in a title": text(["Census, three fronds per palm"], HEAD, *block_rows("A", DAY, [18, 20] * 5)),
+    "remark": text([*HEAD, "notes"], *block_rows("A", DAY, HIGH, "test entry, ignore")),
+    "remark of a check": text([*HEAD, "Valid"], *block_rows("A", DAY, HIGH, "no")),
+    "place in a column": text(
+        [*HEAD, "Zone"], *block_rows("A", ago(8), HIGH, "North"), *block_rows("A", DAY, LOW, "South")
+    ),
+    "place in the names of files": lambda: [
+        write_table([HEAD, *block_rows("A", ago(8), HIGH)], path="North Estate.csv"),
+        write_table([HEAD, *block_rows("A", DAY, LOW)], path="South Estate.csv"),
+    ],
+    "threshold of a pest in the title": text(["Sensus ulat api"], HEAD, *block_rows("A", DAY, MIDDLE)),
     "review": text([*HEAD, "ReviewState"], *block_rows("A", DAY, HIGH, "hasIssues")),
     "totals": text([*HEAD[:3], "Total", "Dead"], *block_rows("A", DAY, HIGH, 18)),
     "threshold": text([*HEAD, "species"], *block_rows("A", DAY, HIGH, "Setora nitens")),
@@ -117,6 +131,18 @@ def test_a_doubt_that_changes_nothing_withholds_nothing(rows, mean):
     [block] = census.blocks
     assert (block.latest.density.mean, block.action) == (mean, "treat" if mean > 10 else "none")
     assert not any("verdict" in problem for problem in census.problems)
+
+
+@pytest.mark.parametrize(
+    "sheets",
+    [
+        {"Afdeling I": [HEAD, *block_rows("A", ago(8), HIGH)], "Afd. II": [HEAD, *block_rows("A", DAY, LOW)]},
+        {"s": [HEAD, ["Div 1"], *block_rows("A", ago(8), HIGH), ["Div 2"], *block_rows("A", DAY, LOW)]},
+    ],
+)
+def test_one_division_does_not_cancel_the_treatment_of_its_namesake_in_another(sheets):
+    census = hsi_lab.census(write_sheets(sheets))
+    assert ([block.action for block in census.blocks], census.problems) == (["treat", "none"], [])
 
 
 STRAYS = {

@@ -208,6 +208,29 @@ LAYOUTS = {
             ],
         }
     ),
+    "questions as headings": text(["Which block?", "Date of count", "Palm tag", "Larvae"], *ROWS),
+    "dates under Day": text(["Lot", "Day", "Palm", "Larvae"], *ROWS),
+    "live and dead pupae": text([*HEAD, "Live pupae", "Dead pupae"], *([*row, 0, 9] for row in ROWS)),
+    "a column for each level of the crown": text(
+        [*HEAD[:3], "Upper frond", "Lower frond"], *([*row[:3], row[3] - 2, row[3] + 2] for row in ROWS)
+    ),
+    "the fronds of each palm above the table": text(
+        ["Fronds sampled:", 3], HEAD, *([*row[:3], 3 * row[3]] for row in ROWS)
+    ),
+    "a long table of name and value": text(
+        [*HEAD[:3], "name", "value"],
+        *([*row[:3], *pair] for row in ROWS for pair in (("larvae", row[3]), ("empty cases", 40))),
+    ),
+    "a total that counts the palms too": text(
+        ["No", *HEAD], *([row[2], *row] for row in ROWS), ["Total", "", "", 10, 300]
+    ),
+    "a list of the blocks on another sheet": lambda: write_sheets(
+        {"Data": [HEAD, *ROWS], "Blocks": [["Block", "Area", "Palms"], ["A", 25.3, 3400], ["B", 30, 4000]]}
+    ),
+    "an estate's sheet for each month": lambda: write_sheets(
+        {"Ladang Mas Feb": [HEAD, *OLD_ROWS], "Ladang Mas Mac": [HEAD, *ROWS]}
+    ),
+    "a treatment that is pending": text([*HEAD, "treated_on"], *([*row, "belum"] for row in ROWS)),
     "Excel's plain CSV": text([*HEAD, "notes"], *([*row, "32°C"] for row in ROWS), encoding="cp1252"),
     "Excel's Unicode text": text(HEAD, *ROWS, encoding="utf-16", separator="\t", path="register.txt"),
     "a column that is not understood": text(
