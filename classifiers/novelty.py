@@ -13,7 +13,9 @@ _PAPERS_THRESHOLD = 0.8
 _MAX_KNOWN = 400
 _LEAST_PER_CLASS = 20
 _TURNED_AWAY_SHARE = 0.0005  # the promise is 1%, but the true tail is heavier, and later shots differ more
-_LONELY_SHARE, _NEIGHBOURS = 0.03, 5
+_MOST_TIMES_THE_FARTHEST = 10
+_LONELY_SHARE = 0.03
+_NEIGHBOURS = 5
 _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
 
 
@@ -85,7 +87,9 @@ def limit_for(distances: Floats) -> float:
     if len(logs) < 3:
         return _GREATEST_DISTANCE
     reach = stdtrit(len(logs) - 1, 1 - _TURNED_AWAY_SHARE) * logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))
-    return math.exp(min(logs.mean() + reach, math.log(_GREATEST_DISTANCE)))
+    # A few that are all but identical to training specimens widen the spread, yet say nothing of the tail.
+    ceiling = min(logs.max() + math.log(_MOST_TIMES_THE_FARTHEST), math.log(_GREATEST_DISTANCE))
+    return math.exp(min(logs.mean() + reach, ceiling))
 
 
 def _unit(rows: Floats) -> Floats:
