@@ -21,29 +21,35 @@ Every name that `hsi_lab` exports. [Using Python](api.md) shows them at work.
 `AnyPath` is a `str` or an `os.PathLike`. A `Progress` callback is called as `progress(task, done, total)`.
 Where a function takes `**options`, they are the keys of [`CubeOptions`](#cubeoptions-class) or
 [`ShotOptions`](#shotoptions-class)."""
-# Users call these through a `Workspace`, and never make one.
-WORKSPACE_PARTS = ("hsi_lab.workspace.corrections.Corrections",)
+# The methods that users call through a `Workspace`. The others serve hsi-lab's own commands.
+WORKSPACE_PARTS = {
+    "corrections.Corrections": "relabel confirm accept mark add delete split merge check undo log",
+    "shots.Shots": "describe annotate retake undo_retake burst remove separate",
+    "fronds.Fronds": "record_empty record_count withdraw_empty treatments",
+    "models.Models": "all add use current",
+    "calibrations.Calibrations": "all name_rig withdraw",
+}
 SIGNATURE_WIDTH = 90
 TABLE_HEADINGS = {"parameters": "Parameter", "other parameters": "Parameter", "attributes": "Attribute"}
 
 
 def render() -> str:
     """Return the page."""
-    groups = _exported()
+    loader = griffe.GriffeLoader(search_paths=[Path(__file__).parents[1]], docstring_parser="numpy")
+    for package in PACKAGES:
+        loader.load(package, try_relative_path=False)
     parts = [INTRODUCTION]
-    for title, members in groups.items():
+    for title, members in _exported(loader.modules_collection).items():
         overview = [(f"[`{each.name}`](#{anchor(_heading(each))})", _summary(each)) for each in members]
         parts += [f"## {title}", table(("Name", "Summary"), overview)]
         for member in members:
             parts += [f"### {_heading(member)}", *_describe(member)]
+    parts += ["## Parts of a workspace", *_workspace_parts(loader.modules_collection)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _exported() -> dict[str, list[Any]]:
+def _exported(source: Any) -> dict[str, list[Any]]:
     """Find the source of each public name, and sort them into the page's groups."""
-    loader = griffe.GriffeLoader(search_paths=[Path(__file__).parents[1]], docstring_parser="numpy")
-    for package in PACKAGES:
-        loader.load(package, try_relative_path=False)
     functions, classes, estimators = [], [], []
     for name in sorted(hsi_lab.__all__, key=str.lower):
         value = getattr(hsi_lab, name)
@@ -53,9 +59,19 @@ def _exported() -> dict[str, list[Any]]:
             group = estimators if hasattr(value, "fit") else classes
         else:
             continue
-        group.append(loader.modules_collection[f"{value.__module__}.{value.__name__}"])
-    classes += [loader.modules_collection[path] for path in WORKSPACE_PARTS]
+        group.append(source[f"{value.__module__}.{value.__name__}"])
     return {"Functions": functions, "Classes": classes, "scikit-learn estimators": estimators}
+
+
+def _workspace_parts(source: Any) -> Iterator[str]:
+    for path, methods in WORKSPACE_PARTS.items():
+        part = source[f"hsi_lab.workspace.{path}"]
+        name = f"Workspace.{part.name.lower()}"
+        yield f"### `{name}`"
+        yield _summary(part)
+        for method in methods.split():
+            yield f"#### `{name}.{method}`"
+            yield from _describe(part[method])
 
 
 def _heading(member: Any) -> str:

@@ -141,7 +141,7 @@ def test_the_cropping_page():
 
 def test_the_api_page(capsys):
     shutil.copytree(ROOT / "sample_cubes", "sample_cubes")
-    exec(blocks("api.md", "python")[0], {})
+    exec("".join(blocks("api.md", "python")), {})
     assert "(1000, 1000, 125)" in capsys.readouterr().out
 
 
