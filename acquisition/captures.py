@@ -45,7 +45,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate(Generic[Files]):
+class PossibleShot(Generic[Files]):
     """Files that would be a shot if they lay alone.
 
     Attributes
@@ -63,10 +63,10 @@ class Candidate(Generic[Files]):
 
 
 def one_per_capture(
-    candidates: Sequence[Candidate[Files]],
-) -> tuple[list[Candidate[Files]], list[Candidate[Files]]]:
+    candidates: Sequence[PossibleShot[Files]],
+) -> tuple[list[PossibleShot[Files]], list[PossibleShot[Files]]]:
     """Split candidates into those to score, and those that are another form of one of them."""
-    captures: dict[tuple[str, str], list[Candidate[Files]]] = {}
+    captures: dict[tuple[str, str], list[PossibleShot[Files]]] = {}
     homes = {folder: _home(folder) for folder in {candidate.folder for candidate in candidates}}
     for candidate in candidates:
         captures.setdefault((homes[candidate.folder], _capture_name(candidate.name)), []).append(candidate)
@@ -76,7 +76,7 @@ def one_per_capture(
     return [each for each in candidates if id(each) not in spare_ids], spare
 
 
-def _attach_unnamed_previews(captures: dict[tuple[str, str], list[Candidate[Files]]]) -> None:
+def _attach_unnamed_previews(captures: dict[tuple[str, str], list[PossibleShot[Files]]]) -> None:
     """Take a picture such as `preview.png` for that of a cube, where its folder has only that one cube."""
     counts = Counter(home for home, _ in captures)
     for (home, name), forms in list(captures.items()):
@@ -101,7 +101,7 @@ def _capture_name(name: str) -> str:
     return match["capture"] if match else name
 
 
-def _spare(forms: list[Candidate[Files]]) -> list[Candidate[Files]]:
+def _spare(forms: list[PossibleShot[Files]]) -> list[PossibleShot[Files]]:
     kinds = [form.kind() for form in forms]
     best_kind = min(kinds, key=lambda kind: kind.value)
     rivals = [form for form, kind in zip(forms, kinds, strict=True) if kind is best_kind]
@@ -114,7 +114,7 @@ def _spare(forms: list[Candidate[Files]]) -> list[Candidate[Files]]:
     return [form for form in forms if not any(form is each for each in kept)]
 
 
-def _preference(form: Candidate[Files]) -> tuple[bool, bool, bool, int, str]:
+def _preference(form: PossibleShot[Files]) -> tuple[bool, bool, bool, int, str]:
     return (
         _is_marked(form, _PREVIEW),
         not (_is_marked(form, _REFLECTANCE) or form.name == _HEADWALL_REFLECTANCE),
@@ -124,7 +124,7 @@ def _preference(form: Candidate[Files]) -> tuple[bool, bool, bool, int, str]:
     )
 
 
-def _is_marked(form: Candidate[Files], words: str) -> bool:
+def _is_marked(form: PossibleShot[Files], words: str) -> bool:
     """Tell whether its folder, or what its name adds to the capture's, has one of these words."""
     added = form.name.replace(_capture_name(form.name), " ", 1)
     in_name = re.search(rf"(?<![a-z])(?:{words})(?![a-z])", added)

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import xxhash
 
 from acquisition import families
-from acquisition.captures import Candidate, Kind, one_per_capture
+from acquisition.captures import Kind, PossibleShot, one_per_capture
 from acquisition.families import Members
 from acquisition.formats import FORMATS, SESSION_SUFFIX, specim, split_measurement
 from acquisition.formats.band_file_names import BandSeries, find_series
@@ -114,7 +114,7 @@ class Scan:
         return notes
 
 
-_Candidate: TypeAlias = Candidate[ShotFiles]
+_PossibleShot: TypeAlias = PossibleShot[ShotFiles]
 
 
 def scan_paths(
@@ -134,7 +134,7 @@ def scan_paths(
     given = list(map(abspath, paths))
     search = _Search()
     scan = Scan(left_out=search.left_out)
-    candidates: dict[str, _Candidate] = {}
+    candidates: dict[str, _PossibleShot] = {}
     for path in given:
         if isdir(path):
             found = search.walk(path)
@@ -185,9 +185,9 @@ class _Search:
         """Note that a file or a folder is not a shot, and why."""
         self.left_out.append(LeftOut(path, reason))
 
-    def walk(self, root: str) -> list[_Candidate]:
+    def walk(self, root: str) -> list[_PossibleShot]:
         """Find the candidates in a folder and all below it."""
-        found: list[_Candidate] = []
+        found: list[_PossibleShot] = []
         unreadable: list[OSError] = []
         seen = set()
         for folder, subfolders, names in os.walk(root, onerror=unreadable.append, followlinks=True):
@@ -208,15 +208,15 @@ class _Search:
             found.extend(in_folder)
         for error in unreadable:
             shot = ShotFiles(error.filename, (), f"{error.filename} cannot be listed. Check its permissions.")
-            found.append(Candidate(shot, error.filename, "", lambda: Kind.UNREADABLE))
+            found.append(PossibleShot(shot, error.filename, "", lambda: Kind.UNREADABLE))
         return found
 
-    def named(self, path: str, *, alone: bool) -> _Candidate:
+    def named(self, path: str, *, alone: bool) -> _PossibleShot:
         """Find the shot that a named file is, or is the data or a band of."""
         folder, name = split(path)
         session, number = split_measurement(name)
         if number is not None:
-            return Candidate(ShotFiles(path, (session,)), folder, name, lambda: Kind.CUBE)
+            return PossibleShot(ShotFiles(path, (session,)), folder, name, lambda: Kind.CUBE)
         if os.path.isfile(path) and (series := series_of(Path(path))):
             return _of_band_files(folder, series)
         if folder not in self._families:
@@ -235,7 +235,7 @@ class _Search:
                 self.leave_out(join(folder, name), _OWN_OUTPUT)
         return [name for name in visible if name not in _OUTPUT_FOLDERS]
 
-    def _in_folder(self, folder: str, names: list[str]) -> list[_Candidate]:
+    def _in_folder(self, folder: str, names: list[str]) -> list[_PossibleShot]:
         stacked = [series for series in find_series(names) if is_one_cube(folder, series)]
         found = []
         for series in stacked:
@@ -254,7 +254,7 @@ class _Search:
                     self.leave_out(join(folder, name), _REFERENCES)
         return sorted(found, key=lambda each: (natural_order(basename(each.files.path)), each.files.path))
 
-    def _captured_beside(self, folder: str, names: list[str]) -> list[_Candidate]:
+    def _captured_beside(self, folder: str, names: list[str]) -> list[_PossibleShot]:
         """Find the Specim capture whose reflectance and previews a folder holds, if it holds such."""
         if not specim.holds_results(basename(folder), names):
             return []
@@ -263,18 +263,18 @@ class _Search:
         return [each for each in found if each.kind() is not Kind.INCOMPLETE]
 
 
-def _candidate(folder: str, members: Members) -> _Candidate:
+def _candidate(folder: str, members: Members) -> _PossibleShot:
     name = members.names[0]
     path = join(folder, name)
     problem = f"{path} {members.problem}" if members.problem else ""
     kind = partial(families.kind_of, folder, members)
-    return Candidate(ShotFiles(path, members.names, problem), folder, families.bare_name(name), kind)
+    return PossibleShot(ShotFiles(path, members.names, problem), folder, families.bare_name(name), kind)
 
 
-def _of_band_files(folder: str, series: BandSeries) -> _Candidate:
+def _of_band_files(folder: str, series: BandSeries) -> _PossibleShot:
     shot = ShotFiles(join(folder, series.names[0]), series.names)
     name = series.capture or splitext(series.names[0])[0]
-    return Candidate(shot, folder, name.casefold(), lambda: Kind.CUBE)
+    return PossibleShot(shot, folder, name.casefold(), lambda: Kind.CUBE)
 
 
 def _names_in(folder: str) -> list[str]:
