@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from hsi_lab.station.screen.scene import live_scene
+from hsi_lab.station.scene import live_scene
 
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
