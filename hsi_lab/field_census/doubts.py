@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import TypeAlias
@@ -126,8 +126,7 @@ def _doubt_dates(records: list[Record], odd_days: Mapping[date, date | None], in
         each for each in records if each.day in odd_days and not (each.doubt and each.doubt.otherwise == (0,))
     ]
     dated = [record for record in odd if record.day != NO_DATE]
-    records[:] = sound
-    records += _as_possible_members(odd, sound, "date", str(dated[0].day) if dated else "?")
+    records[:] = _with_possible_members(odd, sound, "date", str(dated[0].day) if dated else "?")
     newest = max((record.day for record in sound if record.is_counted), default=None)
     if newest and _counted_palms(odd) < MIN_PALMS:
         inputs.problems += [Problem(record.where, "odd_date", str(record.day)) for record in dated]
@@ -152,7 +151,7 @@ def _doubt_twins(plots: Plots) -> None:
         for records, own in zip(group, originals, strict=True):
             others = [record for each in originals if each is not own for record in each]
             if _counted_palms(others) < MIN_PALMS <= _counted_palms(own):
-                records += _as_possible_members(others, own, "name", names)
+                records[:] = _with_possible_members(others, own, "name", names)
             else:
                 records[:] = [with_doubt(record, Doubt("name", names, ())) for record in records]
 
@@ -170,29 +169,32 @@ def _doubt_unread(records: list[Record], part: UnreadPart) -> None:
         records.append(uncounted(newest._replace(where=part.name), Doubt("unread", part.name, ())))
 
 
-def _as_possible_members(
+def _with_possible_members(
     strays: Sequence[Record], records: Sequence[Record], kind: str, detail: str
-) -> Iterator[Record]:
-    """Yield each stray as a record that may belong to any round of `records` that lacks its frond."""
-    counted = [record for record in records if record.is_counted]
-    starts = round_starts((record.day for record in counted), ())
-    firsts: dict[date, Record] = {}
-    fronds = set()
-    for record in counted:
-        firsts.setdefault(starts[record.day], record)
-        fronds.add((starts[record.day], name_key(record.palm), name_key(record.frond)))
+) -> list[Record]:
+    """Return the records, and each stray as a possible member of every round that lacks its count."""
+    counted = [(index, record) for index, record in enumerate(records) if record.is_counted]
+    starts = round_starts((record.day for _, record in counted), ())
+    firsts = {starts[record.day]: record for _, record in reversed(counted)}
+    places = {(starts[each.day], name_key(each.palm), name_key(each.frond)): index for index, each in counted}
+    members = list(records)
     if len(strays) > _MOST_STRAYS_WEIGHED:
-        yield from (
-            uncounted(first._replace(where=strays[0].where), Doubt(kind, detail, ()))
-            for first in firsts.values()
-        )
-        return
+        doubt = Doubt(kind, detail, ())
+        return members + [
+            uncounted(first._replace(where=strays[0].where), doubt) for first in firsts.values()
+        ]
     for stray in strays:
         count = stray.tray.live if stray.larvae is None and stray.tray else stray.larvae
         doubt = Doubt(kind, detail, ANY_COUNT if count is None else (count,))
         for start, first in firsts.items():
-            if not stray.palm or (start, name_key(stray.palm), name_key(stray.frond)) not in fronds:
-                yield uncounted(stray._replace(estate=first.estate, block=first.block, day=start), doubt)
+            index = places.get((start, name_key(stray.palm), name_key(stray.frond))) if stray.palm else None
+            if index is None:
+                members.append(
+                    uncounted(stray._replace(estate=first.estate, block=first.block, day=start), doubt)
+                )
+            elif members[index].larvae == 0:  # which may only stand for a species that has no row there
+                members[index] = with_doubt(members[index], doubt)
+    return members
 
 
 def _counted_palms(records: Sequence[Record]) -> int:

@@ -65,8 +65,13 @@ def _completed(records: Sequence[Record], species: Sequence[str]) -> Iterator[Re
                     pupae=None,
                     tray=None,
                     shot="",
-                    doubt=doubt,
+                    doubt=_if_no_frond(seen.doubt) or doubt,
                 )
+
+
+def _if_no_frond(doubt: Doubt | None) -> Doubt | None:
+    """A row that may be no frond may give the other species no 0 either."""
+    return doubt._replace(otherwise=(None,)) if doubt and None in doubt.otherwise else None
 
 
 def _of_any_species(record: Record, species: Sequence[str]) -> Iterator[Record]:

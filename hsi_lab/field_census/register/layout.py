@@ -67,7 +67,7 @@ def layout_of(grid: Grid, vocabulary: Vocabulary) -> Layout:
     rows = [_texts(row[:MAX_COLUMNS], is_text=bool(grid.separator)) for row in grid.rows]
     layout = _SheetReader(rows, grid, vocabulary).read()
     has_counts = any(table.rows and any(map(is_count, table.meanings)) for table in layout.tables)
-    if not has_counts and len(rows) <= MAX_COLUMNS:
+    if not has_counts and len(rows) <= MAX_COLUMNS and _starts_rows_with_headings(rows, vocabulary):
         turned = [list(column) for column in zip_longest(*filter(_has_several, rows), fillvalue="")]
         titles = [row for row in rows if not _has_several(row)]
         sideways = _SheetReader(titles + turned, Grid([]), vocabulary).read()
@@ -315,6 +315,12 @@ def _texts(row: list[CellValue], *, is_text: bool) -> list[str]:
     if is_text:
         return list(map(str.strip, row))  # type: ignore[arg-type]
     return [cell.strip() if isinstance(cell, str) else cell_text(cell) for cell in row]
+
+
+def _starts_rows_with_headings(rows: list[list[str]], vocabulary: Vocabulary) -> bool:
+    firsts = [next(filter(None, row)) for row in filter(_has_several, rows)]
+    headings = [cell for cell in firsts if vocabulary.meaning(cell) and not _is_summary_label(cell)]
+    return 2 * len(headings) > len(firsts)
 
 
 def _has_several(row: list[str]) -> bool:

@@ -155,7 +155,11 @@ class RowReader:
             elif counts.larvae is None and not counts.doubt and not shot:
                 if not (blank := self._blank(index, of, columns, is_a_frond=bool(palm or frond))):
                     continue
-                is_absent = of.keys() == {"species"} and self._lists_only_finds(index, columns)
+                is_absent = (
+                    blank.kind == "gaps"
+                    and of.keys() == {"species"}
+                    and self._lists_only_finds(index, columns)
+                )
                 counts = counts._replace(larvae=0) if is_absent else counts._replace(doubt=blank)
             larvae, stages, dead, pupae, count_doubt = counts
             if count_doubt and count_doubt.kind == "dashes" and not (block or palm):
@@ -239,6 +243,8 @@ class RowReader:
                 return Doubt("gaps", "", (0,))
             self._entries.problems.append(Problem(self._where(index), "nothing"))
             return Doubt("blanks", "", (0,))
+        if unread := next((each for each in self._further_counts if each.cells[index]), None):
+            return Doubt("column", heading_of(unread), ())
         if of.keys() == {"species"} and not any(any(column.cells) for column in columns):
             return None
         later = [each for each in table.counts if each.index > columns[-1].index]
