@@ -6,14 +6,13 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from hsi_lab.station.scene import live_scene
-
 import hsi_lab
 from acquisition.cameras.simulator import SimulatedCamera
 from benchmarks.breadth_timing import SEED, growth
 from benchmarks.breadth_workspace import filled
 from benchmarks.harness import best_seconds, heading, row
 from hsi_lab.station.controller import Station
+from hsi_lab.station.scene import live_scene
 
 _ROUNDS = 3
 _PATIENCE_S = 60

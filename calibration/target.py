@@ -74,6 +74,7 @@ class Target:
 
 @cache
 def marker_dictionary() -> cv2.aruco.Dictionary:
+    """Return the ArUco dictionary that the target's squares come from."""
     return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_250)
 
 

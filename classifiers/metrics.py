@@ -15,15 +15,21 @@ MEASURES = ("accuracy", "precision", "sensitivity", "specificity", "f1")
 
 @dataclass(frozen=True)
 class Metrics:
-    """Shares run from 0 to 1, and are None where nothing was there to count. `unknown` counts as wrong."""
+    """A model's accuracy and confusion matrix on labelled larvae.
+
+    Shares run from 0 to 1, and are None where nothing was there to count. `unknown` counts as wrong.
+    """
 
     larvae: int
     shots: int
     accuracy: float
+    """The plain share of larvae given their own label."""
     accuracy_interval: tuple[float, float]
+    """Its 95% interval."""
     confusion: list[list[int]]
     """A row per true class and a column per predicted class, then one for `unknown`."""
     per_class: dict[str, dict[str, float | None]]
+    """Each class against the rest: accuracy, precision, sensitivity, specificity and F1."""
     class_means: dict[str, float | None]
     """Over the classes present. Its `accuracy` is the paper's headline kind, which reads higher."""
 

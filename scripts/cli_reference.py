@@ -56,7 +56,8 @@ def _help(context: Any) -> str:
 def _section(context: Any) -> Iterator[str]:
     command = context.command
     yield f"## `{_name(context)}`"
-    yield f"```text\n{context.command_path} {' '.join(command.collect_usage_pieces(context))}\n```"
+    usage = re.sub("[{}]", "", " ".join(command.collect_usage_pieces(context)))
+    yield f"```text\n{context.command_path} {usage}\n```"
     yield _help(context)
     records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
     rows = [(f"`{_without_type(spelling)}`", _meaning(text)) for spelling, text in records]

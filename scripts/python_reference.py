@@ -164,6 +164,8 @@ def _names_by_description(section: Any) -> dict[str, list[str]]:
 
 def _attribute_table(member: Any, sections: list[Any]) -> str:
     """Tabulate a class's fields and properties, described in its docstring or beside their definitions."""
+    for parent in member.mro():
+        sections = [*(parent.docstring.parse(warnings=False) if parent.docstring else []), *sections]
     described = {
         name: text
         for section in sections

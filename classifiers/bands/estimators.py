@@ -31,7 +31,7 @@ class BandClassifier(ClassifierMixin, BaseEstimator):
         return self.predict_checked(self._checked(X))
 
     def fit_checked(self, values: Values, names: np.ndarray) -> Self:
-        """Fit to arrays that are known to be valid. Scikit-learn's checks cost ten small fits."""
+        """Fit to arrays already known to be valid, skipping scikit-learn's slow input checks."""
         self.classes_, labels = np.unique(names, return_inverse=True)
         self.centre_ = values.mean(axis=0)
         self.spread_ = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)

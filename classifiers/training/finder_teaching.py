@@ -91,7 +91,10 @@ class _WindowCutter:
             yield make_batch([*windows, scenes[rng.integers(len(scenes))]], rng, brightened_share=0)
 
     def hunt_false_finds(self, network: FinderNetwork) -> None:
-        """Note where the network sees specimens on bare ground. In a sparse picture, few windows would."""
+        """Record where the network sees specimens on bare ground, so that training revisits those places.
+
+        Random windows of a sparse picture would seldom hit them.
+        """
         deployed, device = DeployedFinder(network).eval(), next(network.parameters()).device
 
         @torch.no_grad()

@@ -96,6 +96,7 @@ def points_text(difference: PairedDifference) -> str:
 
 
 def p_text(difference: PairedDifference) -> str:
+    """Write a comparison's p-value to three decimals."""
     return "p < 0.001" if difference.p < 0.001 else f"p = {difference.p:.3f}"
 
 

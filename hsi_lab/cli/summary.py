@@ -94,6 +94,7 @@ def print_arrival(run: "ScoreRun") -> None:
 
 
 def print_new_model(folder: Path) -> None:
+    """Say where a new model is, and how to make it the default."""
     print(f'Model: {folder}. To score with it by default: hsi-lab models use "{folder}"')
 
 

@@ -12,4 +12,5 @@ def as_text(text: str) -> str:
 
 
 def yes_or_no(value: bool) -> str:
+    """Write a truth value as the tables do."""
     return "yes" if value else "no"

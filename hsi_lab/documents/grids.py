@@ -83,6 +83,7 @@ def cell_text(cell: CellValue) -> str:
 
 
 def check_size(path: Path | str, cells: int) -> None:
+    """Raise `HsiLabError` if a table has more cells than the limit."""
     if cells > MAX_CELLS:
         raise HsiLabError(
             f"{path} has over {MAX_CELLS // 10**6} million cells. Split it into smaller tables."

@@ -177,6 +177,7 @@ def field_count(records: Sequence[Record]) -> int | None:
 
 
 def repeats_its_count(records: Sequence[Record]) -> bool:
+    """Tell whether a frond's rows give the same field count beside each of several shots."""
     return len(records) > 1 and all(each.shot and each.larvae == records[0].larvae for each in records)
 
 

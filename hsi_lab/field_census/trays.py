@@ -22,6 +22,7 @@ _CLUMP_ERROR = 0.5
 
 
 def model_key(card: ModelCard) -> str:
+    """Return a text that tells apart two models, even of one name."""
     return f"{card.name} {card.digest}"
 
 

@@ -65,10 +65,12 @@ def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
 
 
 def larva_colour(larva: Larva, classes: Sequence[str]) -> str:
+    """Return the colour of an object's outline: its stage's, or grey if it does not count."""
     return stage_colour(larva.stage, classes) if larva.count else QUIET
 
 
 def stage_colour(stage: str, classes: Sequence[str]) -> str:
+    """Return a stage's colour by its place among the model's classes, or purple if it is none of them."""
     return SERIES_COLOURS[classes.index(stage) % len(SERIES_COLOURS)] if stage in classes else PURPLE
 
 

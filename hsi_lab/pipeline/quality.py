@@ -68,6 +68,7 @@ def check_tray_seen(frame: Frame, found: Finding | None, *, shows_target: bool) 
 
 
 def check_not_blank(frame: Frame) -> None:
+    """Raise `BlankError` if all the pixels of each band are equal."""
     # The sample settles it for all but blank frames, without reading the rest.
     if not np.ptp(sample(frame.pixels), axis=(1, 2)).any() and not any(map(np.ptp, frame.pixels)):
         raise BlankError(

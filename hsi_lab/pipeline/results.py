@@ -29,26 +29,36 @@ _SUBPIXELS = 8  # `measure` takes whole numbers
 
 @dataclass(slots=True)
 class Larva:
-    """A row of `larvae.csv`: a larva, a clump of them, or an object that a person has marked."""
+    """A row of `larvae.csv`: a larva, a clump of them, or another object that does not count."""
 
     number: int
+    """Its number in the picture, from 1."""
     x_px: float
+    """The column of its centre."""
     y_px: float
+    """The row of its centre."""
     length_px: float | None
     width_px: float | None
     area_px: float | None
     length_mm: float | None
+    """None where the shot has no scale."""
     kind: Kind
+    """``larva``, ``clump`` or ``other``."""
     count: int
+    """What it adds to the count: 1, a clump's estimate, or 0."""
     flags: tuple[str, ...]
     outline: Outline = field(repr=False, compare=False)
+    """`(points, 2)` pixels, as `(x, y)`."""
     predicted: str = ""
     """The model's stage: a class, ``"unknown"``, or empty where staging was not tried."""
     confidence: float | None = None
+    """The probability of the likeliest class, from 0 to 1."""
     probabilities: dict[str, float] = field(default_factory=dict)
+    """By class."""
     label: str = ""
     """The stage that a person gave or confirmed."""
     state: State = ""
+    """``alive``, ``dead``, ``pupa``, ``empty_case`` or ``debris``; empty until it is assessed."""
 
     @property
     def stage(self) -> str:
@@ -126,21 +136,26 @@ class ScoredShot:
 
     path: Path
     fingerprint: str
+    """A hash of its content, which does not depend on its file's name."""
     setup: Setup
+    """The camera, frame size and time that a stored calibration must match."""
     size_px: tuple[int, int]
     """The rows and columns that positions refer to."""
     simulated: bool
     is_photo: bool
     model: ModelCard = field(repr=False)
     scale: Scale | None
+    """None where it is not known."""
     references: str
     """Their files, or ``calibration N``; empty where the paper served as the white."""
     settings: dict[str, Any]
+    """The options that it was scored with."""
     scored_at: str
     product_version: str
     flags: tuple[str, ...]
     message: str
     larvae: list[Larva]
+    """Every object, those that do not count too."""
     finder: str = ""
     """The identity of the finder that found them; empty for a result of the first release."""
     sample: Sample = Sample()

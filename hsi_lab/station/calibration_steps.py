@@ -46,6 +46,7 @@ class CalibrationStatus:
 
 
 def reference_status(stored: Cube, calibrations: Sequence[Calibration]) -> CalibrationStatus:
+    """Say which references serve this raw cube, and whether they are stale."""
     if stored.is_reflectance or stored.is_photo:
         return CalibrationStatus(tr("References: not needed"))
     setup = Setup.of(stored)
@@ -60,6 +61,7 @@ def reference_status(stored: Cube, calibrations: Sequence[Calibration]) -> Calib
 
 
 def scale_status(shot: ScoredShot) -> CalibrationStatus:
+    """Say what a shot's scale is and where it came from, or that one is missing."""
     if shot.model.whole:
         return CalibrationStatus(tr("Scale: not needed"))
     if shot.scale is None:

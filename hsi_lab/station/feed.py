@@ -68,6 +68,7 @@ class Feed:
             thread.start()
 
     def close(self) -> None:
+        """Stop the camera's thread and the scoring threads, and wait for them to end."""
         self._stopping.set()
         for thread in self._threads:
             if thread.is_alive():

@@ -21,10 +21,12 @@ def use_language(language: str) -> None:
 
 
 def current_language() -> str:
+    """Return the code of the window's language, such as ``ms``."""
     return _language
 
 
 def translations_into(language: str) -> dict[str, str]:
+    """Return a language's texts, by their English ones."""
     if language == "en":
         return {}
     path = Path(__file__).with_name("languages") / f"{language}.toml"

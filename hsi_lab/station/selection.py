@@ -118,6 +118,7 @@ def enclosed(trail_px: list[Point]) -> list[Point]:
 
 
 def box_between(one: Point, other: Point) -> list[Point]:
+    """Return the four corners of the upright rectangle that has these opposite corners."""
     return [one, (other[0], one[1]), other, (one[0], other[1])]
 
 

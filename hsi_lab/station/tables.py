@@ -73,6 +73,7 @@ def sorted_by(
 
 
 def cell_text(cell: Cell) -> str:
+    """Write a table's cell, with fractions to two decimals in the window's language."""
     if isinstance(cell, float):
         return decimal(cell, ".2f")
     return "" if cell is None else str(cell)

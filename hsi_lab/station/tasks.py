@@ -72,6 +72,7 @@ def score_folder(
 
 
 def run_census(progress: Progress, *, register: str | None, out: str, **options: Any) -> TaskState:
+    """Make the census report from a register, or else from the station's records."""
     census = hsi_lab.census(register, out=out, score=register is not None, progress=progress, **options)
     lines = [*census.summary, *_listed(census.problems), "", tr("Wrote {path}.", path=out)]
     heading = tr("The report is ready. Blocks: {count}", count=len(census.blocks))
@@ -79,11 +80,13 @@ def run_census(progress: Progress, *, register: str | None, out: str, **options:
 
 
 def record_treatments(_progress: Progress, *, workspace: str, work_order: str) -> TaskState:
+    """Record the treatments in a filled-in work order."""
     applications = hsi_lab.record_treatments(work_order, workspace=workspace)
     return TaskState(heading=tr("Treatments recorded: {count}", count=len(applications)))
 
 
 def export(progress: Progress, *, workspace: str, format: str, out: str) -> TaskState:
+    """Export the workspace in one format."""
     exported = hsi_lab.export(workspace, format=format, out=out, progress=progress)
     lines = _listed([tr("Wrote {path}.", path=path) for path in exported.paths])
     lines += _listed([failure.message for failure in exported.failures])
@@ -91,6 +94,7 @@ def export(progress: Progress, *, workspace: str, format: str, out: str) -> Task
 
 
 def write_target(_progress: Progress, *, workspace: str, size: str) -> TaskState:
+    """Write the scale target into the workspace's `reports` folder."""
     path = Path(workspace, "reports", f"target-{size}.pdf")
     hsi_lab.write_target(path, size=size)
     summary = tr("Print it at 100%, not fitted to the page, and check its ruler.")
@@ -98,6 +102,7 @@ def write_target(_progress: Progress, *, workspace: str, size: str) -> TaskState
 
 
 def plan_round(progress: Progress, *, blocks: str | None, out: str, **options: Any) -> TaskState:
+    """Write the next round's field kit."""
     kit = hsi_lab.plan(blocks, out=out, progress=progress, **options)
     lines = [
         ", ".join(path.name for path in kit.paths),
@@ -109,6 +114,7 @@ def plan_round(progress: Progress, *, blocks: str | None, out: str, **options: A
 
 
 def restore_backup(_progress: Progress, *, workspace: str, backup: str) -> TaskState:
+    """Put one of the workspace's backups in place of its database."""
     restored = hsi_lab.restore(workspace, backup)
     lines = [
         tr("The records are as they were at {time}.", time=f"{restored.made_at.astimezone():%Y-%m-%d %H:%M}")
@@ -119,6 +125,7 @@ def restore_backup(_progress: Progress, *, workspace: str, backup: str) -> TaskS
 
 
 def study_bands(progress: Progress, *, workspace: str, out: str, **options: Any) -> TaskState:
+    """Select the best bands for the workspace's labelled larvae."""
     study = hsi_lab.select_bands(workspace, out=out, progress=progress, **options)
     lines = [_accuracy(tr("Accuracy on trays held out"), study.accuracy, study.accuracy_interval)]
     if study.simulated:

@@ -60,10 +60,12 @@ def frond_name(sample: Sample) -> str:
 
 
 def larvae_counted(count: int) -> str:
+    """Write a number of larvae in the window's language."""
     return tr("1 larva") if count == 1 else tr("{count} larvae", count=count)
 
 
 def stage_name(stage: str) -> str:
+    """Return what the window calls a stage, or the lack of one."""
     if not stage:
         return tr("not staged")
     return tr("unknown") if stage in (UNKNOWN, "unsure") else stage
@@ -80,6 +82,7 @@ def is_in_doubt(kind: str, flags: str) -> bool:
 
 
 def needs_review(larva: Larva) -> bool:
+    """Tell whether an object is doubtful, and no person has settled it."""
     return is_in_doubt(larva.kind, " ".join(larva.flags))
 
 

@@ -21,10 +21,12 @@ class Disagreement:
 
 @dataclass
 class Comparison:
-    """Over the shots that both models have scored, and the larvae that both staged."""
+    """Where two models disagree, among the larvae that both have staged."""
 
     shots: int = 0
+    """How many shots both models have scored."""
     larvae: int = 0
+    """How many larvae both have staged."""
     disagreements: list[Disagreement] = field(default_factory=list)
 
 

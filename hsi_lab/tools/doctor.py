@@ -35,11 +35,13 @@ _ASK_TORCH = (
 
 @dataclass(frozen=True)
 class Check:
-    """`absent` is for what only some labs need."""
+    """One check by `doctor`, and how it came out."""
 
     name: str
     status: Status
+    """``ok``, ``fault``, or ``absent`` for something optional that is not installed."""
     detail: str
+    """What was found, with the remedy for a fault."""
 
 
 def doctor(workspace: AnyPath = WORKSPACE_FOLDER) -> list[Check]:

@@ -103,6 +103,7 @@ class HeaderRows:
 
 
 def is_count(meaning: Meaning | None) -> bool:
+    """Tell whether a heading was understood as a column of counts."""
     return meaning is not None and meaning.field in COUNT_FIELDS
 
 

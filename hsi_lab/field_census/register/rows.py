@@ -296,6 +296,7 @@ class RowReader:
 
 @cache
 def block_name(text: str) -> str:
+    """Return the block's name in a cell, or an empty string if it holds only a mark for no value."""
     return verbatim(text) if text.casefold() not in ("-", "nan", "n/a", "null") else ""
 
 

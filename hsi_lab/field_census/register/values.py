@@ -61,6 +61,7 @@ def place_in(latitude_text: str, longitude_text: str) -> tuple[float, float] | N
 
 @lru_cache(maxsize=256)
 def yes_or_no_in(text: str) -> bool | None:
+    """Read a cell as yes or no in any of the languages; None if it is neither."""
     if text.casefold() in words.YES:
         return True
     return False if text.casefold() in words.NO else None
@@ -68,7 +69,7 @@ def yes_or_no_in(text: str) -> bool | None:
 
 @lru_cache(maxsize=4096)
 def given(text: str) -> str:
-    """Return a name, or nothing where the cell holds only a dash or "n/a"."""
+    """Return the name in a cell, or an empty string if it holds only a dash, "n/a" or the like."""
     is_absent = text.casefold() in words.NOT_GIVEN or not text.strip("-–—") or text.casefold() == "none"
     return "" if is_absent else verbatim(text)
 

@@ -23,6 +23,7 @@ _STAGE_COLOURS = ("#fdd9a8", "#f5a04a", "#c2510a", "#b9d8ee", "#5b9fd0", "#17527
 
 
 def instar_bars(mix: Mix, stages: Sequence[str], width: float, say: Phrases) -> Chart:
+    """Draw the instar mix as a stacked bar, with a second for the corrected mix if there is one."""
     bars = {say("instars.raw"): mix.raw} | (
         {say("instars.corrected"): mix.corrected} if mix.corrected else {}
     )
@@ -42,11 +43,13 @@ def instar_bars(mix: Mix, stages: Sequence[str], width: float, say: Phrases) -> 
 
 
 def stage_legend(stages: Sequence[str]) -> Chart:
+    """Draw the legend of the stages' colours."""
     step = min(max(42, 20 + 5 * max(map(len, stages))), WIDTH_PT / len(stages))
     return _legend(dict(zip(stages, cycle(_STAGE_COLOURS))), step)
 
 
 def status_legend(say: Phrases) -> Chart:
+    """Draw the legend of the verdicts' colours."""
     return _legend({say(f"status.{status}"): colour for status, colour in STATUS_COLOURS.items()}, 86)
 
 

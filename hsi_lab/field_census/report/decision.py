@@ -232,6 +232,7 @@ def _sampling_advice(block: Block, say: Phrases) -> tuple[str, str]:
 
 
 def density_text(assessed: Assessed, say: Phrases) -> str:
+    """Write a round's mean larvae per frond, with its interval if it has enough palms."""
     density, interval = assessed.density, say("decision.no_interval")
     if len(assessed.round.palms) >= MIN_PALMS:
         interval = f"{say.number(density.low)}–{say.number(density.high)}"

@@ -7,6 +7,7 @@ from hsi_lab.field_census.report import parts
 
 
 def write_page(path: Path, report: parts.Report) -> None:
+    """Write the report as one HTML file."""
     templates = template_environment(__package__).overlay(trim_blocks=True, lstrip_blocks=True)
     templates.tests["a"] = lambda part, kind: isinstance(part, getattr(parts, kind))
     templates.filters["path"] = lambda points: " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

@@ -69,10 +69,12 @@ def block_rows(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[list[Any]]:
 
 
 def write_blocks(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
+    """Write `blocks.csv`."""
     write_csv(path, chain([block_columns(blocks)], block_rows(inputs, blocks)))
 
 
 def write_workbook(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
+    """Write `census.xlsx`."""
     say = Phrases(inputs.rules.language, inputs.rules.species[0])
     messages = [*problem_lines(inputs, blocks, say), *note_lines(inputs, blocks, say)]
     tables: list[tuple[str, Sequence[str], Sequence[int], Iterable[Sequence[Any]]]] = [

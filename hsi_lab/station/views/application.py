@@ -25,6 +25,7 @@ _THREAD_SWITCH_S = 0.001  # at Python's 5 ms, one busy thread makes each paint w
 
 
 def start_qt() -> QApplication:
+    """Create the Qt application, with the station's theme and high-DPI scaling."""
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_UseHighDpiPixmaps)
     QApplication.setHighDpiScaleFactorRoundingPolicy(Qt.HighDpiScaleFactorRoundingPolicy.PassThrough)

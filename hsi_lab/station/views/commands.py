@@ -77,4 +77,5 @@ class Commands:
 
 
 def key_name(key: str) -> str:
+    """Write a shortcut as this system and language show it."""
     return tr("Space") if key == "Space" else QKeySequence(key).toString(QKeySequence.NativeText)

@@ -44,6 +44,7 @@ QLabel[role="review"] {{ background: {ACCENT}; color: white; {_CHIP} }}
 
 
 def apply_theme(application: QApplication) -> None:
+    """Give every window the station's style and colours."""
     application.setStyle("Fusion")
     palette = QPalette(QColor(PANEL))
     for role in (QPalette.WindowText, QPalette.Text, QPalette.ButtonText):

@@ -149,6 +149,7 @@ def still_plot() -> Any:
 
 
 def as_image(picture: Picture) -> QImage:
+    """Copy an 8-bit `(rows, columns)` grey or `(rows, columns, 3)` RGB array into a Qt image."""
     layout = QImage.Format_Grayscale8 if picture.ndim == 2 else QImage.Format_RGB888
     return QImage(picture.tobytes(), picture.shape[1], picture.shape[0], picture.strides[0], layout).copy()
 
