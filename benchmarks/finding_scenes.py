@@ -10,7 +10,7 @@ import numpy as np
 
 from acquisition.cube import Floats
 from acquisition.simulator.camera import expose
-from acquisition.simulator.cases import OUTLYING_STAGES, STAGES
+from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.sketches import FORMS, in_a_grid, sketch
 from acquisition.simulator.tray import lay_tray
@@ -41,7 +41,7 @@ def simulated(
     """A sharpened shot of mixed stages. A hard tray has 300 pellets, and a tenth of it is S1 or S6."""
     rig, rng = numbered_rig(rig_number), np.random.default_rng([rig_number, seed])
     drawn = [
-        str(rng.choice(list(OUTLYING_STAGES if hard and rng.random() < _OUTLYING_SHARE else stages)))
+        str(rng.choice(list(("S1", "S6") if hard and rng.random() < _OUTLYING_SHARE else stages)))
         for _ in range(larvae)
     ]
     tray = lay_tray(drawn, rig, rng, frass=300 if hard else 40, touching=touching, hard=hard)

@@ -1,5 +1,6 @@
 """One look at a view: the network's candidates at one zoom."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,6 +12,12 @@ from classifiers.finder.network import Finder
 from hsi_lab.finding.grouping import Candidate, group_cells
 from hsi_lab.finding.patches import mosaic_of
 from hsi_lab.finding.view import View
+
+_CLOSE_CALLS = (0.15, 0.9)  # chances
+_CLOSER = 1.45
+_MOST_CLOSE_CALLS = 150
+_REACH_IN_SIZES = 2.5
+_UNSEEN_CHANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,17 @@ class Look:
         return np.asarray((points_px + 0.5) / self.zooms - 0.5)
 
 
-def look_at(view: View, zoom: float, finder: Finder) -> Look:
-    """Run the finder wherever something differs from the ground, and group its answers."""
+def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None = None) -> Look:
+    """Run the finder wherever something differs from the ground, and group its answers.
+
+    `near_px` limits that to some discs, given as rows of x, y and radius in the view's pixels.
+    """
     picture = view.picture(zoom)
     wanted = view.wanted(picture.shape[1:])
+    if near_px is not None:
+        wanted = np.zeros_like(wanted)
+        for x_px, y_px, radius_px in np.rint(near_px * zoom).astype(int).tolist():
+            cv2.circle(wanted, (x_px, y_px), radius_px, 1, cv2.FILLED)
     zooms = np.divide(picture.shape[1:], view.shape)[::-1]
     wanted_cells = max(cv2.countNonZero(wanted), 1) / CELL_PX**2
     if (packed := mosaic_of(picture, wanted)) is None:
@@ -61,3 +75,29 @@ def look_at(view: View, zoom: float, finder: Finder) -> Look:
         if view.wants(*(look.in_view_px(each.centre_px) + view.corner_px).tolist())
     ]
     return replace(look, candidates=inside)
+
+
+def with_a_closer_look(look: Look, view: View, finder: Finder) -> Look:
+    """Look again at the close calls, from nearer, and give each the mean of its two odds.
+
+    From nearer, a digit, a pair of pellets and a first instar are easier to tell apart.
+    """
+    calls = [each for each in look.candidates if _CLOSE_CALLS[0] < each.chance < _CLOSE_CALLS[1]]
+    if not 0 < len(calls) <= _MOST_CLOSE_CALLS:
+        return look
+    places_px = look.in_view_px(np.array([each.centre_px for each in calls]))
+    sizes_px = np.array([each.size_px for each in calls]) / look.zoom
+    closer = look_at(
+        view, _CLOSER * look.zoom, finder, np.column_stack([places_px, _REACH_IN_SIZES * (sizes_px + 2)])
+    )
+    closer_px = closer.in_view_px(np.reshape([each.centre_px for each in closer.candidates], (-1, 2)))
+    revised = {}
+    for call, place_px, size_px in zip(calls, places_px, sizes_px, strict=True):
+        gaps_px = np.hypot(*(closer_px - place_px).T)
+        is_seen = gaps_px.size and gaps_px.min() < size_px
+        chances = np.array(
+            [call.chance, closer.candidates[gaps_px.argmin()].chance if is_seen else _UNSEEN_CHANCE]
+        )
+        odds = math.sqrt(np.prod(chances / (1.001 - chances)))
+        revised[id(call)] = replace(call, chance=odds / (1 + odds))
+    return replace(look, candidates=[revised.get(id(each), each) for each in look.candidates])

@@ -1,26 +1,33 @@
-"""Geometry for the shapes that the network gets wrong: smooth pairs, tight curls and heaps."""
+"""Geometry for the shapes that the network gets wrong: smooth pairs, halved larvae and heaps."""
 
 from dataclasses import replace
-from itertools import combinations
 from statistics import median
 
 import cv2
 import numpy as np
 
 from hsi_lab.finding.curl import arc_length_px
-from hsi_lab.finding.outlines import Traced
+from hsi_lab.finding.outlines import Traced, bridged
 from hsi_lab.finding.specimen import Outline, Specimen, measure, measure_span
 
 _SHALLOWEST_NOTCH_PX = 1.8
 _LEAST_NOTCH_SHARE_OF_WIDTH = 0.2  # of the thinner part
-_LEAST_PART_SOLIDITY = 0.9
+_LEAST_NOTCH_IN_ROUGHNESSES = 2.0
+_LEAST_PART_SOLIDITY = 0.92
 _LEAST_PART_SHARE = 0.2  # of the other part's area
 _LEAST_PART_ASPECT = 1.9
 _MOST_TOUCHING = 300  # in a crowd, pairs are too many to try
-_LEAST_JOINT_SHARE_OF_WIDTH = 0.8
+_MOST_COMPARED = 1000
+_REACH_SHARE_OF_LENGTH = 0.7
+_SURE_OF_A_PAIR = 0.85
+_IN_LINE_SHARE = 0.85  # of the two lengths
+_LEAST_PART_SHARE_OF_WIDTH = 0.5
+_LEAST_JOINT_SHARE_OF_WIDTH = 0.9
+_WIDEST_BAND_SHARE_OF_WIDTH = 0.5
+_END_SHARE_OF_WIDTH = 0.15
 _FEWEST_TO_COMPARE = 3
-_HEAP_WIDTH_SHARE_OF_LONGEST = 0.68
-_HEAP_WIDTH_IN_USUAL_WIDTHS = 3.6
+_HEAP_WIDTH_SHARE_OF_LONGEST = 0.62
+_HEAP_WIDTH_IN_USUAL_WIDTHS = 3.4
 _HIDDEN_SHARE_OF_HEAP = 0.2
 
 
@@ -39,9 +46,9 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
     defects = cv2.convexityDefects(outline, hull) if len(hull) > 3 else None
     if defects is None or len(defects) < 2:
         return None
-    notches = defects.reshape(-1, 4)[np.argsort(defects.reshape(-1, 4)[:, 3])[-2:]]
-    depth_px = notches[0, 3] / 256
-    if depth_px < _SHALLOWEST_NOTCH_PX:
+    by_depth = defects.reshape(-1, 4)[np.argsort(-defects.reshape(-1, 4)[:, 3])]
+    notches, depth_px, roughness_px = by_depth[:2], by_depth[1, 3] / 256, by_depth[2:, 3].max(initial=0) / 256
+    if depth_px < max(_SHALLOWEST_NOTCH_PX, _LEAST_NOTCH_IN_ROUGHNESSES * roughness_px):
         return None
     first, second = sorted(notches[:, 2])
     halves = (outline[first : second + 1], np.concatenate([outline[second:], outline[: first + 1]]))
@@ -53,41 +60,73 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
     parts = sorted(filter(None, map(measure, halves)), key=lambda part: part.area_px)
     are_bodies = (
         parts[0].area_px > _LEAST_PART_SHARE * parts[1].area_px
+        and parts[0].area_px / parts[0].length_px
+        > _LEAST_PART_SHARE_OF_WIDTH * parts[1].area_px / parts[1].length_px
         and depth_px > _LEAST_NOTCH_SHARE_OF_WIDTH * min(part.width_px for part in parts)
         and all(part.length_px > _LEAST_PART_ASPECT * part.width_px for part in parts)
     )
     return parts if are_bodies else None
 
 
-def with_curls_joined(objects: list[Traced]) -> list[Traced]:
-    """Join neighbours that together are one band of even width along a circle."""
-    touching = [each for each in objects if each.is_touching]
-    if len(touching) > _MOST_TOUCHING:
+def with_halves_joined(objects: list[Traced]) -> list[Traced]:
+    """Join two neighbours that meet without a waist, or that face each other squarely across a pale band."""
+    if sum(each.is_touching for each in objects) > _MOST_TOUCHING or len(objects) > _MOST_COMPARED:
         return objects
-    for one, other in combinations(touching, 2):
-        gap_px = abs(complex(one.shape.x_px - other.shape.x_px, one.shape.y_px - other.shape.y_px))
-        if 2 * gap_px < one.shape.length_px + other.shape.length_px and (
-            curl := _as_one_curl(one.shape, other.shape)
-        ):
-            surer = max(one, other, key=lambda each: each.candidate.chance)
-            rest = [each for each in objects if each is not one and each is not other]
-            is_touching = any(_touch(curl, each.shape) for each in rest if each.is_touching)
-            return with_curls_joined([*rest, replace(surer, shape=curl, is_touching=is_touching)])
-    return objects
+    centres_px = np.array([complex(each.shape.x_px, each.shape.y_px) for each in objects])
+    reaches_px = _REACH_SHARE_OF_LENGTH * np.array([each.shape.length_px for each in objects])
+    are_near = np.triu(np.abs(centres_px - centres_px[:, None]) < reaches_px + reaches_px[:, None], 1)
+    mended: list[Traced | None] = list(objects)
+    for first, second in np.argwhere(are_near).tolist():
+        one, other = mended[first], mended[second]
+        if one and other and (whole := _as_one(one, other)):
+            rest = [each for each in mended if each and each.is_touching and each not in (one, other)]
+            mended[first], mended[second] = (
+                None,
+                replace(
+                    max(one, other, key=lambda each: each.candidate.chance),
+                    shape=whole,
+                    is_touching=any(_touch(whole, each.shape) for each in rest),
+                    is_cut=one.is_cut or other.is_cut,
+                    is_solid=False,
+                ),
+            )
+    return [each for each in mended if each]
 
 
-def _as_one_curl(one: Specimen, other: Specimen) -> Specimen | None:
-    union = _union([one.outline, other.outline])
-    span = None if union is None else measure_span(union)
-    if span is None or (arc_px := arc_length_px(span.outline, span.angle_rad)) is None:
+def _as_one(one: Traced, other: Traced) -> Specimen | None:
+    """Give the shape of two halves of one larva; None if they are two."""
+    shapes = (one.shape, other.shape)
+    heading = complex(other.shape.x_px - one.shape.x_px, other.shape.y_px - one.shape.y_px) or 1
+    # Real parts lie along the line between the two, and imaginary parts across it.
+    near, far = (shape.outline @ (1, 1j) * abs(heading) / heading for shape in shapes)
+    widths_px = [
+        shape.area_px / (np.ptp(points.real) + 1) for shape, points in zip(shapes, (near, far), strict=True)
+    ]
+    union = _union([shape.outline for shape in shapes])
+    if union is None:
+        is_banded = _face_squarely(near, far, min(widths_px))
+        return measure(bridged([shape.outline for shape in shapes])) if is_banded else None
+    if min(one.candidate.sureness, other.candidate.sureness) > _SURE_OF_A_PAIR or not (
+        span := measure_span(union)
+    ):
         return None
-    # Two larvae that meet tip to tip have a waist there, so they lose little of their outlines by joining.
-    lost_px = sum(cv2.arcLength(each.outline, closed=True) for each in (one, other)) - cv2.arcLength(
-        span.outline, closed=True
-    )
-    return (
-        measure(span.outline) if lost_px / 2 > _LEAST_JOINT_SHARE_OF_WIDTH * span.area_px / arc_px else None
-    )
+    perimeters_px = [cv2.arcLength(each.outline, closed=True) for each in (*shapes, span)]
+    joint_px = (perimeters_px[0] + perimeters_px[1] - perimeters_px[2]) / 2 + 1
+    arc_px = arc_length_px(union, span.angle_rad)
+    if not arc_px and span.length_px < _IN_LINE_SHARE * (one.shape.length_px + other.shape.length_px):
+        return None
+    width_px = span.area_px / arc_px if arc_px else min(widths_px)
+    return measure(union) if joint_px > _LEAST_JOINT_SHARE_OF_WIDTH * width_px else None
+
+
+def _face_squarely(near: np.ndarray, far: np.ndarray, width_px: float) -> bool:
+    """Tell whether two outlines, as complex points along the real axis, have flat ends close together."""
+    if not 0 < far.real.min() - near.real.max() < _WIDEST_BAND_SHARE_OF_WIDTH * width_px + 2:
+        return False
+    depth_px = max(_END_SHARE_OF_WIDTH * width_px, 1.5)
+    ends = (near[near.real > near.real.max() - depth_px].imag, far[far.real < far.real.min() + depth_px].imag)
+    facing_px = min(end.max() for end in ends) - max(end.min() for end in ends) + 1
+    return bool(facing_px > _LEAST_JOINT_SHARE_OF_WIDTH * width_px)
 
 
 def with_heaps_estimated(objects: list[Traced], longest_px: float | None) -> list[Traced]:
@@ -137,7 +176,8 @@ def _lies_in(part: Specimen, heap: Specimen) -> bool:
 
 
 def _touch(one: Specimen, other: Specimen) -> bool:
-    return _union([one.outline, other.outline]) is not None
+    is_near = abs(complex(one.x_px - other.x_px, one.y_px - other.y_px)) < one.length_px + other.length_px
+    return is_near and _union([one.outline, other.outline]) is not None
 
 
 def _union(outlines: list[Outline]) -> Outline | None:

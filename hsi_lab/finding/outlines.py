@@ -1,6 +1,7 @@
 """Tracing a candidate's outline at the frame's full resolution."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,14 +11,14 @@ from acquisition.cube import Floats
 from classifiers.finder.maps import CELL_PX
 from hsi_lab.finding.grouping import Candidate
 from hsi_lab.finding.look import Look
-from hsi_lab.finding.specimen import Specimen, measure
+from hsi_lab.finding.specimen import Outline, Specimen, measure
 from hsi_lab.finding.view import View
 
 _MOST_PX = 500  # along a patch's side; a larger one is traced on every second or third pixel
 _COLOUR_WEIGHT = 0.92  # under 1, so that colour alone can neither add a shadow nor cut out a pale band
 _ROUGH_GROUND = (0.15, 0.5)  # as shares of the contrast: from where the colours count less, to not at all
 _MOST_COVER_OF_GROUND = 0.05
-_LEAST_PART_SHARE = 0.15
+_LEAST_PART_SHARE = 0.1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,7 +65,7 @@ def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
     parts = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not parts:
         return None
-    outline = (parts[0] if len(parts) == 1 else _joined(parts, inside.shape))[:, 0]
+    outline = bridged([part[:, 0].astype(np.int32) for part in parts])
     is_touching = bool((others[outline[:, 1], outline[:, 0]] > 0.25).any())
     outline = (outline * step + (left, top) + view.corner_px).astype(np.int32)
     is_cut = outline.min() == 0 or bool((outline.max(axis=0)[::-1] + step >= view.frame_shape).any())
@@ -95,15 +96,17 @@ def _refined(
     return np.asarray(cover ** (1 - 0.5 * trust) - 0.5 + _COLOUR_WEIGHT * trust * (likeness.clip(0, 1) - 0.5))
 
 
-def _joined(parts: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
+def bridged(parts: Sequence[Outline]) -> Outline:
     """Outline the large parts of one object as one, bridging whatever lies across it."""
     largest, *rest = sorted(parts, key=cv2.contourArea, reverse=True)
     rest = [part for part in rest if cv2.contourArea(part) > _LEAST_PART_SHARE * cv2.contourArea(largest)]
     if not rest:
         return largest
-    mask = cv2.fillPoly(np.zeros(shape, np.uint8), [largest, *rest], 1)
+    left, top, width, height = cv2.boundingRect(np.concatenate([largest, *rest]))
+    mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [largest, *rest], 1, offset=(-left, -top))
     for part in rest:
-        gaps = np.square(largest - part[:, 0]).sum(axis=2)
+        gaps = np.square(largest[:, None] - part).sum(axis=2)
         near, far = np.unravel_index(gaps.argmin(), gaps.shape)
-        cv2.line(mask, largest[near, 0].tolist(), part[far, 0].tolist(), 1, 3)
-    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+        cv2.line(mask, (largest[near] - (left, top)).tolist(), (part[far] - (left, top)).tolist(), 1, 3)
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top))[0]
+    return max(outlines, key=len)[:, 0].astype(np.int32)

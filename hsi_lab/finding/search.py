@@ -11,8 +11,8 @@ from classifiers.finder.network import Finder, load_finder
 from classifiers.species import Species, default_species
 from hsi_lab.finding.ground import is_plain
 from hsi_lab.finding.judging import judged, with_the_bench_in_doubt
-from hsi_lab.finding.look import Look
-from hsi_lab.finding.mending import with_curls_joined, with_heaps_estimated, with_pairs_parted
+from hsi_lab.finding.look import Look, with_a_closer_look
+from hsi_lab.finding.mending import with_halves_joined, with_heaps_estimated, with_pairs_parted
 from hsi_lab.finding.outlines import Traced, trace
 from hsi_lab.finding.sizing import (
     look_as_taught,
@@ -93,10 +93,10 @@ def find_larvae(
         look = look_as_taught(view, finder.card.size, mm_per_px, finder)
         objects = _outlined(look, view)
     elif lengths_px:
-        look = look_by_scale(view, math.sqrt(math.prod(lengths_px)), finder)
+        look = with_a_closer_look(look_by_scale(view, math.sqrt(math.prod(lengths_px)), finder), view, finder)
         objects = _mended(without_frass(_outlined(look, view), lengths_px[0]), region, lengths_px[1])
     else:
-        look = look_at_any_size(view, finder)
+        look = with_a_closer_look(look_at_any_size(view, finder), view, finder)
         objects = _mended(without_specks(_outlined(look, view), look, view), region, None)
     seen = [judged(each, finder.card.threshold) for each in objects]
     if printed is not None:
@@ -125,7 +125,7 @@ def _outlined(look: Look, view: View) -> list[Traced]:
 
 
 def _mended(objects: list[Traced], region: Outline | None, longest_px: float | None) -> list[Traced]:
-    objects = with_heaps_estimated(with_pairs_parted(with_curls_joined(objects)), longest_px)
+    objects = with_heaps_estimated(with_pairs_parted(with_halves_joined(objects)), longest_px)
     return with_the_bench_in_doubt(objects) if region is None else objects
 
 
