@@ -6,7 +6,8 @@ from PyQt5.QtCore import QEvent, Qt
 from PyQt5.QtGui import QKeyEvent, QMouseEvent
 from PyQt5.QtWidgets import QApplication, QMenu
 
-WAIT_MS = 240_000
+WAIT_MS = 120_000
+TASK_WAIT_MS = 1_200_000  # a task gives way to everything else on a busy machine
 PERSONS_GAP_MS = 60
 
 
@@ -49,9 +50,9 @@ class Operator:
     def message(self):
         return self.station.message.text
 
-    def until(self, condition):
+    def until(self, condition, timeout_ms=WAIT_MS):
         try:
-            self.qtbot.waitUntil(lambda: bool(condition()), timeout=WAIT_MS)
+            self.qtbot.waitUntil(lambda: bool(condition()), timeout=timeout_ms)
         except self.qtbot.TimeoutError as error:
             raise AssertionError(f"Still waiting, with the message {self.station.message}") from error
 
@@ -129,7 +130,7 @@ class Operator:
     def outcome(self, name):
         """Wait for a background task, and return its dialog."""
         dialog = self.window.dialogs[name]
-        self.until(lambda: not dialog.task.is_running)
+        self.until(lambda: not dialog.task.is_running, TASK_WAIT_MS)
         self.settle()
         return dialog
 
