@@ -1,6 +1,7 @@
 """An estate's blocks, with their areas and outlines, and which of them a position lies in."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -79,7 +80,7 @@ class EstateBlock:
 
 
 class EstateMap:
-    """The blocks of one or more estates. Names match whatever their letter case and spacing."""
+    """The blocks of one or more estates. Names match whatever their case and spacing, and "Blok 7" is 7."""
 
     def __init__(self, blocks: Iterable[EstateBlock] = ()) -> None:
         self.blocks = list(blocks)
@@ -87,7 +88,7 @@ class EstateMap:
         self.outlined = [block for block in self.blocks if block.outline is not None]
         self._by_name = defaultdict(list)
         for block in self.blocks:
-            self._by_name[name_key(block.name)].append(block)
+            self._by_name[_bare_name(block.name)].append(block)
 
     def __iter__(self) -> Iterator[EstateBlock]:
         return iter(self.blocks)
@@ -98,7 +99,7 @@ class EstateMap:
     def find(self, estate: str, name: str) -> EstateBlock | None:
         """Return the one block of that name. Either side may leave its estate or its division out."""
         fitting = [
-            block for block in self._by_name.get(name_key(name), ()) if same_estate(block.estate, estate)
+            block for block in self._by_name.get(_bare_name(name), ()) if same_estate(block.estate, estate)
         ]
         if len(fitting) > 1:
             fitting = [block for block in fitting if name_key(block.estate) == name_key(estate)]
@@ -152,3 +153,7 @@ class EstateMap:
     @cached_property
     def _tree(self) -> shapely.STRtree:
         return shapely.STRtree([block.outline for block in self.outlined])
+
+
+def _bare_name(name: str) -> str:
+    return re.sub(r"^(?:block|blok|blk\.?) ", "", name_key(name))

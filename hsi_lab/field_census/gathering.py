@@ -49,14 +49,12 @@ def gather_samples(inputs: Inputs, workspace: Workspace, progress: Progress) -> 
     for shot in shots:
         if not shot.sample.get("block"):
             undescribed += 1
-        elif not shot.sample["date"]:
+            continue
+        if not shot.sample["date"]:  # its record stays, as a doubt about its block's rounds
             inputs.problems.append(Problem(portable(shot.path), "no_date"))
-        else:
-            found = [inputs.rules.species_named(each.name) for each in species_on(shot)]
-            inputs.records += [
-                shot_record(shot, each) for each in (found if has_own or own in found else [own])
-            ]
-            inputs.notes += disagreements(inputs.records[-1], shot)
+        found = [inputs.rules.species_named(each.name) for each in species_on(shot)]
+        inputs.records += [shot_record(shot, each) for each in (found if has_own or own in found else [own])]
+        inputs.notes += disagreements(inputs.records[-1], shot)
     inputs.records += [
         empty_record(frond, own.name if frond.larvae else "")
         for frond in workspace.fronds.empty()

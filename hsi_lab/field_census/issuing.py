@@ -1,6 +1,7 @@
 """Run a census, and write its files."""
 
 import gc
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -107,8 +108,9 @@ def _reissue(request: CensusRequest) -> Census:
 
 def _gather(request: CensusRequest, stack: ExitStack) -> tuple[Inputs, Workspace | None, CensusRequest]:
     """Return the inputs, any workspace that `stack` keeps open, and the request with its registers alone."""
+    whole_request = request
     exports = list(filter(is_form_export, request.files))
-    orders = list(filter(applications.is_work_order, request.files))
+    orders = [path for path in request.files if path not in exports and applications.is_work_order(path)]
     request = replace(request, sources=[each for each in request.sources if each not in orders])
     folder = _workspace_folder(request)
 
@@ -126,6 +128,10 @@ def _gather(request: CensusRequest, stack: ExitStack) -> tuple[Inputs, Workspace
     inputs = Inputs(_rules(request, workspace), ", ".join(as_unicode(each.name) for each in request.sources))
     register = _read(request, inputs.rules, workspace) if request.sources else None
     names_shots = register is not None and any(record.shot for record in register.records)
+    if register and names_shots and not exports:
+        holder = _workspace_folder(request, _shot_folders(register))
+        if holder != folder:
+            return _gather(replace(whole_request, workspace=holder), stack)
     if workspace is None and names_shots and folder and not request.score:
         raise HsiLabError(
             f"{inputs.register} names shots, but {folder} is not a workspace. "
@@ -161,12 +167,22 @@ def _check(request: CensusRequest) -> None:
     check_writable(request.out)
 
 
-def _workspace_folder(request: CensusRequest) -> Path | None:
+def _workspace_folder(request: CensusRequest, shot_folders: Sequence[Path] = ()) -> Path | None:
     if request.workspace is None:
         return None
     if not request.sources:
         return find_existing_workspace(request.workspace)
-    return find_workspace(request.workspace, request.files, any_name=True)
+    return find_workspace(request.workspace, [*request.files, *shot_folders], any_name=True)
+
+
+def _shot_folders(register: Register) -> list[Path]:
+    """Return where a register's shots lie, which need not be under its own folder."""
+    folders = {
+        (folder / register.records[index].shot).parent
+        for folder, indices in register.shots_by_folder().items()
+        for index in indices
+    }
+    return sorted(filter(os.path.isdir, folders))
 
 
 def _with_exports_unpacked(

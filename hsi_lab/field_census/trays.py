@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from classifiers.card import ModelCard
 from classifiers.model import UNKNOWN
 from classifiers.species import Species, identify, shipped_species
-from hsi_lab.field_census.records import APART, WHOLE, Record, TrayCounts, palm_name
+from hsi_lab.field_census.records import APART, NO_DATE, WHOLE, Record, TrayCounts, palm_name
 from hsi_lab.field_census.rules import stage_place, stages_of
 from hsi_lab.field_census.statistics.finder_error import MeasuredFinder
 from hsi_lab.workspace.fronds import Contents, EmptyFrond
@@ -95,7 +95,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
 
 
 def shot_record(shot: Contents, species: Species) -> Record:
-    """Make a record from the details that a shot was given, which must include a date."""
+    """Make a record from the details that a shot was given."""
     tray = tray_of(shot, species)
     record = _record(tray.path, shot.sample, species.name)
     return record._replace(tray=tray, simulated=shot.simulated, shot=tray.path, place=shot.position)
@@ -142,7 +142,7 @@ def _record(where: str, sample: Mapping[str, str], species_name: str) -> Record:
         where=where,
         estate=sample["estate"],
         block=sample["block"],
-        day=date.fromisoformat(sample["date"]),
+        day=date.fromisoformat(sample["date"]) if sample["date"] else NO_DATE,
         palm=palm_name(sample.get("row", ""), sample["palm"]),
         frond=sample["frond"],
         species=species_name,

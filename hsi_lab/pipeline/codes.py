@@ -17,7 +17,9 @@ from acquisition.planes import Planes
 _SEPARATOR = re.compile(r"[/|;\t]")
 _ESCAPED = re.compile(r"[/|;%]")
 _ESCAPE = re.compile(r"%(?:2F|7C|3B|25)")
-_OTHER_USES = re.compile(r"://|^(?:www\.|wifi:|mecard:|matmsg:|begin:)|[\0-\x08\n-\x1f]", re.IGNORECASE)
+_OTHER_USES = re.compile(
+    r"://|^(?:www\.|wifi:|mecard:|matmsg:|begin:|\d\d?/\d\d?/20\d\d$)|[\0-\x08\n-\x1f]", re.IGNORECASE
+)
 _FIELDS_BY_COUNT = {
     2: ("block", "palm"),
     3: ("block", "palm", "frond"),

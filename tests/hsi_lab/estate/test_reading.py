@@ -152,3 +152,8 @@ def test_written_maps_keep_holes_and_text(name):
     [read] = read_features(Path(name))
     assert (read.attributes["name"], read.attributes["note"]) == (text, text)
     assert read.geometry.area == pytest.approx(outline.area, rel=1e-4)
+
+
+def test_a_map_may_put_the_word_block_before_its_names():
+    blocks = read_blocks(Path(write_estate(["Blok 7", "Block 70"])))
+    assert [blocks.find("", name).name for name in ("7", "70", "block 7")] == ["Blok 7", "Block 70", "Blok 7"]

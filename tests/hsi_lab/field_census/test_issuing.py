@@ -66,11 +66,14 @@ def test_a_workspace_that_cannot_be_written_to_does_not_hide_the_verdict():
     assert "keeps no copy" in census.notes[-1]
 
 
-def test_the_registers_own_workspace_is_found_from_another_folder():
-    hsi_lab.score(write_tray("estate/t.hdr"), workspace="estate/lab")
+@pytest.mark.parametrize(("shot", "name"), [("estate/t.hdr", "t.hdr"), ("estate/in/t.hdr", "../in/t.hdr")])
+def test_the_registers_own_workspace_is_found_from_another_folder(shot, name):
+    hsi_lab.score(write_tray(shot), workspace="estate/lab")
     with hsi_lab.Workspace("estate/lab") as workspace:
         workspace.corrections.mark("t", "dead", [1, 2, 3])
-    register = write_register(fronds("A", ["t.hdr"], column="shot"), "estate/register.csv")
+    folder = Path("estate/registers" if name.startswith("..") else "estate")
+    folder.mkdir(exist_ok=True)
+    register = write_register(fronds("A", [name], column="shot"), folder / "register.csv")
     assert hsi_lab.census(register, score=True).blocks[0].latest.density.mean == 1
     assert not Path("hsi-workspace").exists()
 
@@ -101,3 +104,14 @@ def test_an_archive_of_format_1_keeps_its_figures_and_its_folder_can_be_used_aga
     assert [[row[name] for name in kept] for row in blocks_csv()] == [
         [row[name] for name in kept] for row in issued
     ]
+
+
+def test_a_round_of_undated_shots_withholds_the_verdict_of_the_one_before():
+    shots = score_trays(10)
+    with hsi_lab.Workspace() as workspace:
+        for palm, shot in enumerate(shots):
+            workspace.shots.describe(
+                [shot], block="A", palm=str(palm % 5), date="2026-01-15" if palm < 5 else ""
+            )
+    density = hsi_lab.census(threshold=40).blocks[0].latest.density
+    assert (density.mean, density.verdict, density.obstacle) == (4, "undecided", "date")

@@ -17,7 +17,9 @@ def test_any_names_come_back_from_their_code(estate, block, palm):
     assert details_in(code_text(**details)) == details
 
 
-@pytest.mark.parametrize("text", ["https://example.org/a", "www.example.org/a/b", "12345", "a/b/c/d/e"])
+@pytest.mark.parametrize(
+    "text", ["https://example.org/a", "www.example.org/a/b", "12345", "12/03/2026", "a/b/c/d/e"]
+)
 def test_codes_of_other_kinds_give_no_details(text):
     assert details_in(text) == {}
 
