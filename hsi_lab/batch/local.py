@@ -12,16 +12,18 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
+from acquisition.errors import HsiLabError
 from classifiers.runtime import has_cuda
 from hsi_lab.base.parallel import core_count, in_order, in_parallel
 from hsi_lab.batch.job import Job, Outcome, Task
 
 SHOTS_PER_PROCESS = 100
-"""Starting a process costs as much as scoring about half as many."""
+"""So many that starting the process is a small part of its work."""
 
 _MAX_PROCESSES = 31  # more would outrun the one that records their results
 _MAX_PROCESSES_ON_CUDA = 3  # each takes its own share of the card's memory
 _QUEUED_PER_CORE = 4
+_ERRORS_OF_A_DEAD_PROCESS = (EOFError, OSError, pickle.UnpicklingError)
 
 
 def score_locally(job: Job, tasks: Sequence[Task]) -> Generator[list[Outcome], None, None]:
@@ -30,12 +32,13 @@ def score_locally(job: Job, tasks: Sequence[Task]) -> Generator[list[Outcome], N
         yield job.score(tasks)
         return
     processes = _process_count(tasks)
-    if not processes:
+    packed_job = _packed(job) if processes else None
+    if packed_job is None:
         yield from in_parallel(job.score, ([task] for task in tasks))
         return
     with ExitStack() as stack:
         here = stack.enter_context(closing(_Threads(job, core_count() - processes)))
-        others = [stack.enter_context(closing(_Process(job))) for _ in range(processes)]
+        others = [stack.enter_context(closing(_Process(job, packed_job))) for _ in range(processes)]
 
         def submit(task: Task) -> Future[list[Outcome]]:
             ready = [*(process for process in others if process.is_ready), here]
@@ -49,6 +52,13 @@ def _process_count(tasks: Sequence[Task]) -> int:
     if not wanted or any(task.cube is not None for task in tasks):  # a cube would have to be copied there
         return 0
     return min(wanted, _MAX_PROCESSES_ON_CUDA if has_cuda() else _MAX_PROCESSES)
+
+
+def _packed(job: Job) -> bytes | None:
+    """Pickle a job before any thread changes its caches. A caller's own model may not allow it."""
+    with suppress(pickle.PicklingError, TypeError, AttributeError, HsiLabError):
+        return pickle.dumps(job.for_other_machines())
+    return None
 
 
 class _Threads:
@@ -80,7 +90,7 @@ class _Threads:
 class _Process(_Threads):
     """Scores in another process, whose answers a thread waits for. If it dies, that thread takes over."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, packed_job: bytes) -> None:
         super().__init__(job, threads=1)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -89,7 +99,7 @@ class _Process(_Threads):
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENCV_FOR_THREADS_NUM": "1"},
         )
-        self._started = self._pool.submit(self._start)
+        self._started = self._pool.submit(self._start, packed_job)
 
     @property
     def is_ready(self) -> bool:
@@ -97,7 +107,7 @@ class _Process(_Threads):
         return self._started.done()
 
     def submit(self, task: Task) -> Future[list[Outcome]]:
-        self._send(task)  # at once, so that the process never waits for its next shot
+        self._send(pickle.dumps(task))  # at once, so that the process never waits for its next shot
         return super().submit(task)
 
     def close(self) -> None:
@@ -107,23 +117,21 @@ class _Process(_Threads):
         with suppress(OSError), self._process:  # closes its pipes
             pass
 
-    def _start(self) -> None:
-        try:
-            self._send(self._job.for_other_machines())
+    def _start(self, packed_job: bytes) -> None:
+        self._send(packed_job)
+        with suppress(*_ERRORS_OF_A_DEAD_PROCESS):
             self._receive()
-        except Exception:  # noqa: BLE001 (such as a caller's own model, which cannot be pickled)
-            self._process.kill()
 
     def _outcome(self, task: Task) -> list[Outcome]:
         try:
             return self._receive()
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except _ERRORS_OF_A_DEAD_PROCESS:
             return super()._outcome(task)
 
-    def _send(self, message: Job | Task) -> None:
+    def _send(self, message: bytes) -> None:
         assert self._process.stdin is not None
         with suppress(OSError):  # that it has died shows when its answer is read
-            pickle.dump(message, self._process.stdin)
+            self._process.stdin.write(message)
             self._process.stdin.flush()
 
     def _receive(self) -> list[Outcome]:

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import hsi_lab
+from classifiers.length_rule import LengthRule
 from hsi_lab.batch import local
 from hsi_lab.batch.job import Job
 from tests.support.makers import write_tray
 
-SHOTS = 24
+SHOTS = 14
 
 
 def tables(workspace):
@@ -28,8 +29,8 @@ def processes(monkeypatch):
     started = []
 
     class Ready(local._Process):
-        def __init__(self, job):
-            super().__init__(job)
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
             self._started.result()
             started.append(self._process)
 
@@ -56,6 +57,14 @@ def test_the_shots_of_a_process_that_dies_are_scored_here(processes):
 
     hsi_lab.score("in", workspace="shared", progress=kill)
     assert tables("shared") == tables("threads")
+
+
+def test_a_model_that_cannot_be_sent_is_run_on_threads(processes):
+    class Own(LengthRule):
+        pass
+
+    assert hsi_lab.score("in", model=Own()).scored == SHOTS - 1
+    assert processes == []
 
 
 def test_an_interrupted_run_leaves_no_process(processes):
