@@ -157,14 +157,14 @@ def watch(
 ) -> Iterator[ScoreRun]:
     """Score shots as they arrive in folders, for as long as the caller iterates.
 
+    The parameters that are not listed here are those of `score`.
+
     Parameters
     ----------
     settle_s
         How long a shot's files must stay as they are before they are read.
     patience_s
         How long an unreadable shot may stay as it is, waiting for the rest of it, before it has failed.
-
-    The others are those of `score`.
 
     Yields
     ------
