@@ -96,6 +96,9 @@ def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, 
     turn = np.array([[cosine, -sine], [sine, cosine]])
     # Centred between its ends: a cone's centre of area lies near the mouth, which would cut off the tail.
     turned = (specimen.outline - corner) @ turn
-    centre = turn @ ((turned.min(axis=0) + turned.max(axis=0)) / 2)
+    middle = (turned.min(axis=0) + turned.max(axis=0)) / 2
+    if "touching" in specimen.flags:  # a stub of its neighbour may stand out from its flank
+        middle[1] = np.subtract((specimen.x_px, specimen.y_px), corner) @ turn[:, 1]
+    centre = turn @ middle
     origin = centre - zoom * turn @ ((window.width_px - 1) / 2, (window.height_px - 1) / 2)
     return np.column_stack([zoom * turn, origin])

@@ -9,12 +9,14 @@ from acquisition.cube import Floats
 from acquisition.scenes.labels import Content
 from classifiers.finder.maps import CELL_PX, FinderMaps
 
-_LEAST_COVER = 0.2
+_LEAST_COVER = 0.17
 _SAME_CENTRE_SHARE_OF_SIZE = 0.36
 _FURTHEST_VOTE_SHARE_OF_SIZE = 1.0
-_LEAST_MASS = 0.22
+_LEAST_MASS = 0.1
 _MOST_MASS_OF_ONE = 1.4
 _MOST_MASS_OF_A_FRAGMENT = 0.52
+_FILLING_SIZES_PX = (3, 8)
+_USUAL_SHARE = 0.72
 _MARGIN_CELLS = 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -138,6 +140,9 @@ def _candidates(voters: _Voters, numbers: np.ndarray, number_map: np.ndarray) ->
     areas, masses = total(voters.shares), total(voters.masses)
     places = np.column_stack([mean(voters.columns, voters.shares), mean(voters.rows, voters.shares)])
     chances, surenesses = mean(voters.verdicts, voters.shares), mean(voters.sureness, voters.shares**3)
+    # A string of crumbs gives a large, faint shape. A small specimen is faint only because it fills no cell.
+    expected_shares = np.interp(CELL_PX * np.sqrt(areas), _FILLING_SIZES_PX, (0.01, _USUAL_SHARE))
+    chances *= np.minimum(mean(voters.shares, voters.shares) / expected_shares, 1) ** 2
     starts, ends = np.full((2, len(areas)), max(number_map.shape)), np.zeros((2, len(areas)), int)
     for start, end, along in zip(starts, ends, (voters.columns, voters.rows), strict=True):
         np.minimum.at(start, numbers, along)

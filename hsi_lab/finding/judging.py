@@ -3,6 +3,8 @@
 from dataclasses import replace
 from statistics import median
 
+import numpy as np
+
 from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import DOUBTFUL, Specimen
 
@@ -12,6 +14,13 @@ _LEAST_CLUMP_MASS = 2.2
 _FEWEST_ON_A_TRAY = 4
 _MOST_GROUND_RATIO = 3.0  # more than the deepest shadow makes
 _DARK_LEVEL = 0.03
+_SURE_CHANCE = 0.7
+_FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 2, 500
+_LIKE_SIZE_SHARE = 0.7
+_LIKE_TONE = 0.12  # as the logarithm of a ratio
+_LIKENESS_ODDS = 7
+_SPECK_PX = 5.5  # in the network's picture
+_SPECK_ODDS = 0.4
 
 
 def judged(traced: Traced, threshold: float) -> Specimen:
@@ -43,6 +52,35 @@ def with_the_bench_in_doubt(objects: list[Traced]) -> list[Traced]:
     return [
         each
         if 1 / _MOST_GROUND_RATIO < (each.ground_level + _DARK_LEVEL) / usual < _MOST_GROUND_RATIO
-        else replace(each, candidate=replace(each.candidate, chance=each.candidate.chance / 2))
+        else _with_chance(each, each.candidate.chance / 2)
         for each in objects
     ]
+
+
+def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
+    """Favour what has the tone and size of the frame's sure specimens, and ask more of a mere speck.
+
+    The network sees one small patch at a time, and so cannot tell what is usual on this tray.
+    """
+    sure = [each for each in objects if each.candidate.chance > _SURE_CHANCE]
+    can_compare = len(sure) >= _FEWEST_TO_COMPARE and len(sure) < len(objects) <= _MOST_TO_COMPARE
+    tone = np.median([each.tone for each in sure], axis=0) if can_compare else None
+    smallest_px = _LIKE_SIZE_SHARE * min((each.candidate.size_px for each in sure), default=0)
+    weighed = []
+    for each in objects:
+        chance, size_px = each.candidate.chance, each.candidate.size_px
+        if size_px < _SPECK_PX:
+            favour = _SPECK_ODDS
+        elif (
+            tone is not None and size_px > smallest_px and np.abs(np.log(each.tone / tone)).max() < _LIKE_TONE
+        ):
+            favour = _LIKENESS_ODDS
+        else:
+            weighed.append(each)
+            continue
+        weighed.append(_with_chance(each, favour * chance / (favour * chance + 1 - chance)))
+    return weighed
+
+
+def _with_chance(traced: Traced, chance: float) -> Traced:
+    return replace(traced, candidate=replace(traced.candidate, chance=chance))

@@ -1,5 +1,6 @@
 """Geometry for the shapes that the network gets wrong: smooth pairs, halved larvae and heaps."""
 
+import cmath
 from dataclasses import replace
 from statistics import median
 
@@ -16,7 +17,8 @@ _LEAST_NOTCH_IN_ROUGHNESSES = 2.0
 _LEAST_PART_SOLIDITY = 0.92
 _LEAST_PART_SHARE = 0.2  # of the other part's area
 _LEAST_PART_ASPECT = 1.9
-_MOST_TOUCHING = 300  # in a crowd, pairs are too many to try
+_MOST_TOUCHING = 40  # in a crowd, two that touch are most likely two
+_FEWEST_ON_A_SPARSE_TRAY = 6
 _MOST_COMPARED = 1000
 _REACH_SHARE_OF_LENGTH = 0.7
 _SURE_OF_A_PAIR = 0.85
@@ -25,6 +27,8 @@ _LEAST_PART_SHARE_OF_WIDTH = 0.5
 _LEAST_JOINT_SHARE_OF_WIDTH = 0.9
 _WIDEST_BAND_SHARE_OF_WIDTH = 0.5
 _END_SHARE_OF_WIDTH = 0.15
+_MOST_STALK_SHARE = 0.3  # of the case's area
+_MOST_STALK_SOLIDITY = 0.65
 _FEWEST_TO_COMPARE = 3
 _HEAP_WIDTH_SHARE_OF_LONGEST = 0.62
 _HEAP_WIDTH_IN_USUAL_WIDTHS = 3.4
@@ -52,10 +56,7 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
         return None
     first, second = sorted(notches[:, 2])
     halves = (outline[first : second + 1], np.concatenate([outline[second:], outline[: first + 1]]))
-    if any(
-        cv2.contourArea(half) <= _LEAST_PART_SOLIDITY * cv2.contourArea(cv2.convexHull(half))
-        for half in halves
-    ):
+    if min(map(_solidity, halves)) <= _LEAST_PART_SOLIDITY:
         return None
     parts = sorted(filter(None, map(measure, halves)), key=lambda part: part.area_px)
     are_bodies = (
@@ -70,7 +71,9 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
 
 def with_halves_joined(objects: list[Traced]) -> list[Traced]:
     """Join two neighbours that meet without a waist, or that face each other squarely across a pale band."""
-    if sum(each.is_touching for each in objects) > _MOST_TOUCHING or len(objects) > _MOST_COMPARED:
+    touching = sum(each.is_touching for each in objects)
+    is_sparse = touching <= 2 and len(objects) >= _FEWEST_ON_A_SPARSE_TRAY
+    if touching > _MOST_TOUCHING or len(objects) > _MOST_COMPARED:
         return objects
     centres_px = np.array([complex(each.shape.x_px, each.shape.y_px) for each in objects])
     reaches_px = _REACH_SHARE_OF_LENGTH * np.array([each.shape.length_px for each in objects])
@@ -78,7 +81,7 @@ def with_halves_joined(objects: list[Traced]) -> list[Traced]:
     mended: list[Traced | None] = list(objects)
     for first, second in np.argwhere(are_near).tolist():
         one, other = mended[first], mended[second]
-        if one and other and (whole := _as_one(one, other)):
+        if one and other and (whole := _as_one(one, other, is_sparse)):
             rest = [each for each in mended if each and each.is_touching and each not in (one, other)]
             mended[first], mended[second] = (
                 None,
@@ -93,8 +96,11 @@ def with_halves_joined(objects: list[Traced]) -> list[Traced]:
     return [each for each in mended if each]
 
 
-def _as_one(one: Traced, other: Traced) -> Specimen | None:
-    """Give the shape of two halves of one larva; None if they are two."""
+def _as_one(one: Traced, other: Traced, is_sparse: bool) -> Specimen | None:
+    """Give the shape of two halves of one larva; None if they are two.
+
+    Halves lie in line or along a curl. Where nothing else touches, they may also be those of a rosette.
+    """
     shapes = (one.shape, other.shape)
     heading = complex(other.shape.x_px - one.shape.x_px, other.shape.y_px - one.shape.y_px) or 1
     # Real parts lie along the line between the two, and imaginary parts across it.
@@ -104,8 +110,11 @@ def _as_one(one: Traced, other: Traced) -> Specimen | None:
     ]
     union = _union([shape.outline for shape in shapes])
     if union is None:
-        is_banded = _face_squarely(near, far, min(widths_px))
+        smaller_px, larger_px = sorted(shape.area_px for shape in shapes)
+        is_banded = smaller_px > _LEAST_PART_SHARE * larger_px and _face_squarely(near, far, min(widths_px))
         return measure(bridged([shape.outline for shape in shapes])) if is_banded else None
+    if _is_stalk(*sorted(shapes, key=lambda shape: shape.area_px)):
+        return measure(union)
     if min(one.candidate.sureness, other.candidate.sureness) > _SURE_OF_A_PAIR or not (
         span := measure_span(union)
     ):
@@ -113,10 +122,26 @@ def _as_one(one: Traced, other: Traced) -> Specimen | None:
     perimeters_px = [cv2.arcLength(each.outline, closed=True) for each in (*shapes, span)]
     joint_px = (perimeters_px[0] + perimeters_px[1] - perimeters_px[2]) / 2 + 1
     arc_px = arc_length_px(union, span.angle_rad)
-    if not arc_px and span.length_px < _IN_LINE_SHARE * (one.shape.length_px + other.shape.length_px):
+    if not (arc_px or is_sparse) and span.length_px < _IN_LINE_SHARE * (
+        one.shape.length_px + other.shape.length_px
+    ):
         return None
     width_px = span.area_px / arc_px if arc_px else min(widths_px)
     return measure(union) if joint_px > _LEAST_JOINT_SHARE_OF_WIDTH * width_px else None
+
+
+def _is_stalk(small: Specimen, large: Specimen) -> bool:
+    """Tell whether a small, wiry shape at the end of a case is the silk that it hung by."""
+    bearing = complex(small.x_px - large.x_px, small.y_px - large.y_px) * cmath.rect(1, -large.angle_rad)
+    return (
+        small.area_px < _MOST_STALK_SHARE * large.area_px
+        and abs(bearing.real) > 2 * abs(bearing.imag)
+        and _solidity(small.outline) < _MOST_STALK_SOLIDITY
+    )
+
+
+def _solidity(outline: Outline) -> float:
+    return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
 
 
 def _face_squarely(near: np.ndarray, far: np.ndarray, width_px: float) -> bool:

@@ -17,8 +17,10 @@ from hsi_lab.finding.view import View
 _MOST_PX = 500  # along a patch's side; a larger one is traced on every second or third pixel
 _COLOUR_WEIGHT = 0.92  # under 1, so that colour alone can neither add a shadow nor cut out a pale band
 _ROUGH_GROUND = (0.15, 0.5)  # as shares of the contrast: from where the colours count less, to not at all
+_CORE_COVER = 0.7
+_DARK_LEVEL = 0.03  # of white
 _MOST_COVER_OF_GROUND = 0.05
-_LEAST_PART_SHARE = 0.1
+_LEAST_PART_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +34,8 @@ class Traced:
     """By the frame's edge."""
     ground_level: float
     """The brightness around it, as a share of white."""
+    tone: Floats
+    """Its brightness in each band, as a share of its ground's."""
     is_solid: bool
     """Whether it was seen in one piece, with nothing pale across it."""
     heaped: int = 0
@@ -61,7 +65,8 @@ def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
     cover = own + others
     is_ground = cover < _MOST_COVER_OF_GROUND
     ground_colour = _mean_colour(patch, is_ground)
-    inside = (_refined(patch, own, cover, is_ground, ground_colour) > 0) & (own > others)
+    colour = _mean_colour(patch, own > _CORE_COVER * own.max())
+    inside = (_refined(patch, own, cover, is_ground, ground_colour, colour) > 0) & (own > others)
     parts = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not parts:
         return None
@@ -71,7 +76,10 @@ def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
     is_cut = outline.min() == 0 or bool((outline.max(axis=0)[::-1] + step >= view.frame_shape).any())
     shape = measure(outline)
     ground_level = max(float(ground_colour.max()), 0) / view.white
-    return shape and Traced(candidate, shape, is_touching, is_cut, ground_level, is_solid=len(parts) == 1)
+    tone = (colour + _DARK_LEVEL * view.white) / (np.abs(ground_colour) + _DARK_LEVEL * view.white)
+    return shape and Traced(
+        candidate, shape, is_touching, is_cut, ground_level, tone, is_solid=len(parts) == 1
+    )
 
 
 def _mean_colour(patch: Floats, mask: np.ndarray) -> Floats:
@@ -79,14 +87,18 @@ def _mean_colour(patch: Floats, mask: np.ndarray) -> Floats:
 
 
 def _refined(
-    patch: Floats, own: np.ndarray, cover: np.ndarray, is_ground: np.ndarray, ground_colour: Floats
+    patch: Floats,
+    own: np.ndarray,
+    cover: np.ndarray,
+    is_ground: np.ndarray,
+    ground_colour: Floats,
+    colour: Floats,
 ) -> np.ndarray:
     """Score each pixel, above 0 for the object's, by the network's cover and by its colour."""
-    core = own > 0.7 * own.max()
     cover = cover / max(float(own.max()), 0.3)
-    if not (core.any() and is_ground.any()):
+    if not is_ground.any():
         return cover - 0.5
-    contrast = _mean_colour(patch, core) - ground_colour
+    contrast = colour - ground_colour
     if not (squared := float(contrast @ contrast)):
         return cover - 0.5
     likeness = np.einsum("b,brc->rc", contrast / squared, patch) - float(contrast @ ground_colour) / squared

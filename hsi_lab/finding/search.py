@@ -10,7 +10,7 @@ from acquisition.planes import Planes
 from classifiers.finder.network import Finder, load_finder
 from classifiers.species import Species, default_species
 from hsi_lab.finding.ground import is_plain
-from hsi_lab.finding.judging import judged, with_the_bench_in_doubt
+from hsi_lab.finding.judging import judged, with_neighbours_weighed, with_the_bench_in_doubt
 from hsi_lab.finding.look import Look, with_a_closer_look
 from hsi_lab.finding.mending import with_halves_joined, with_heaps_estimated, with_pairs_parted
 from hsi_lab.finding.outlines import Traced, trace
@@ -125,7 +125,9 @@ def _outlined(look: Look, view: View) -> list[Traced]:
 
 
 def _mended(objects: list[Traced], region: Outline | None, longest_px: float | None) -> list[Traced]:
-    objects = with_heaps_estimated(with_pairs_parted(with_halves_joined(objects)), longest_px)
+    objects = with_heaps_estimated(
+        with_pairs_parted(with_halves_joined(with_neighbours_weighed(objects))), longest_px
+    )
     return with_the_bench_in_doubt(objects) if region is None else objects
 
 

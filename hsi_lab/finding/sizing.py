@@ -10,21 +10,23 @@ from hsi_lab.finding.look import Look, look_at
 from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.view import View
 
-BEST_SIZE_PX = 15.0
+BEST_SIZE_PX = 18.0
 """As the square root of a specimen's area."""
 BEST_LENGTH_PX = 25.0
+_USUAL_SIZE_PX = 14.0  # of a larva of that length
 _GOOD_SIZES_PX = (6.0, 32.0)
 _NEAR_ENOUGH = 1.25
 _MOST_ZOOM = 3.0
 _MOST_PIXELS = 12_000_000
-_COARSEST_SIDE_PX = 56
+_COARSEST_SIDE_PX = 36
 _ALWAYS_SEARCHED_PIXELS = 600_000
-_SURE = 0.6
+_SURE, _CLEAR = 0.6, 0.88
 _SMALLEST_SHARE_OF_TYPICAL = 0.2
 _FRASS_SHARE_OF_SHORTEST = 0.6
-_SHORTEST_PX = 11
-_SHORTEST_ROUND_SHARE = 0.02  # of the frame's side
-_ROUND_ASPECT = 1.9
+_SHORTEST_PX = 8
+_SHORTEST_ROUND_PX = 12
+_SHORTEST_ROUND_SHARE = 0.016  # of the frame's side
+_ROUND_ASPECT = 1.7
 _LEAST_SIZE_PX = 9.0
 _REACH_OF_A_TWIN, _REACH_OF_PARTS = 0.35, 0.9  # in sizes
 
@@ -35,7 +37,7 @@ def look_by_scale(view: View, length_px: float, finder: Finder) -> Look:
     size_px = _typical_size_px(look)
     if size_px is None or _GOOD_SIZES_PX[0] <= size_px <= _GOOD_SIZES_PX[1]:
         return look
-    return _refocused(view, look, np.clip(BEST_SIZE_PX / size_px, 0.5, 1.6) * look.zoom, finder)
+    return _refocused(view, look, np.clip(_USUAL_SIZE_PX / size_px, 0.5, 1.6) * look.zoom, finder)
 
 
 def look_as_taught(view: View, size: TaughtSize, mm_per_px: float | None, finder: Finder) -> Look:
@@ -69,6 +71,8 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
         *earlier, latest = map(np.sum, weights)
         if zoom**2 * math.prod(view.shape) > _ALWAYS_SEARCHED_PIXELS and latest < max(earlier):
             break
+    for index, look in enumerate(looks):
+        weights[index] *= ~_are_containers(look, looks[index + 2 :])
     best = int(np.argmax([each.sum() for each in weights]))
     if not weights[best].any():
         return looks[-1]
@@ -93,7 +97,7 @@ def without_frass(objects: list[Traced], shortest_px: float) -> list[Traced]:
 def without_specks(objects: list[Traced], look: Look, view: View) -> list[Traced]:
     """Leave out frass where no scale is known: what is tiny beside the others, or small and round."""
     smallest_px = _SMALLEST_SHARE_OF_TYPICAL * (_typical_size_px(look) or 0)
-    shortest_round_px = _SHORTEST_ROUND_SHARE * min(view.frame_shape)
+    shortest_round_px = max(_SHORTEST_ROUND_SHARE * min(view.frame_shape), _SHORTEST_ROUND_PX)
     return [
         each
         for each in objects
@@ -137,6 +141,23 @@ def _confirmed_weights(look: Look, other: Look) -> np.ndarray:
             if 0.5 < areas_px[is_near].sum() / size_px**2 < 2:
                 weights[index] = (candidate.chance * candidate.sureness) ** 4 * size_px**1.5
     return weights
+
+
+def _are_containers(look: Look, nearer: list[Look]) -> np.ndarray:
+    """Tell for each candidate whether a far smaller, clear specimen lies in it, as in a dish seen from afar."""
+    clear = [
+        (complex(*each.in_view_px(candidate.centre_px)), candidate.size_px / each.zoom)
+        for each in nearer
+        for candidate in each.candidates
+        if min(candidate.chance, candidate.sureness) > _CLEAR
+    ]
+    places_px, sizes_px = np.array(clear, complex).reshape(-1, 2).T
+    are_containers = np.zeros(len(look.candidates), bool)
+    for index, candidate in enumerate(look.candidates):
+        gaps_px = np.abs(places_px - complex(*look.in_view_px(candidate.centre_px)))
+        size_px = candidate.size_px / look.zoom
+        are_containers[index] = ((gaps_px < size_px / 2) & (sizes_px.real < size_px / 3)).any()
+    return are_containers
 
 
 def _weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: tuple[float, ...]) -> list[float]:

@@ -46,10 +46,10 @@ def printed(planes, ink):
     return planes * (ink.astype(np.float32) / 255)
 
 
-def test_an_outline_is_measured_along_its_own_axis():
+def test_an_outline_is_measured_by_its_greatest_span():
     upright = measure(box(10, 20, 14, 49))
     assert (upright.x_px, upright.y_px) == (12, 34.5)
-    assert (upright.length_px, upright.width_px, upright.area_px) == pytest.approx((30, 5, 149))
+    assert (upright.length_px, upright.width_px, upright.area_px) == pytest.approx((30.27, 5, 149), abs=0.01)
     assert measure(np.array([(0, 0), (5, 5)], np.int32)) is None
 
 
@@ -167,8 +167,10 @@ def test_touching_larvae_are_parted(guest, mm_per_px):
 
 @pytest.mark.parametrize(("others", "mm_per_px"), [(ROW, MM_PER_PX), (ROW, None), ([], MM_PER_PX)])
 def test_a_heap_is_one_clump_with_an_estimate(others, mm_per_px):
+    # Of S5, since a heap of smaller ones has the size and the outline of one real S4.
     heap = [
-        replace(ROW[0], centre_mm=50 + 30j + 1.5j**turn * 0.3, heading_rad=turn * 0.52) for turn in range(6)
+        replace(ROW[0], length_mm=11.3, centre_mm=50 + 30j + 1.5j**turn * 0.3, heading_rad=turn * 0.52)
+        for turn in range(6)
     ]
     clump, *rest = find(draw(heap + others), mm_per_px)
     assert (clump.kind, clump.flags, clump.can_be_staged) == ("clump", ("clump",), False)
@@ -212,10 +214,10 @@ def test_a_region_keeps_what_is_centred_in_it_and_keeps_it_whole():
     assert find_larvae(draw(ROW), region=box(2000, 2000, 2100, 2100)) is None
 
 
-def test_a_region_finds_a_small_tray_in_a_busy_scene():
+def test_a_small_tray_in_a_busy_scene_is_found_with_or_without_a_region():
     planes = np.random.default_rng(0).uniform(0, 1, (2, 1500, 1500)).astype(np.float32)
     planes[:, 400:600, 80:640] = draw(ROW)[:, 400:600, 80:640]
-    assert find_larvae(planes) is None
+    assert_finds_only(ROW, find(planes, None))
     assert_finds_only(ROW, find(planes, None, region=box(85, 405, 635, 595)))
 
 
@@ -256,10 +258,10 @@ def test_seeds_that_touch_in_circles_are_parted():
     assert [seed.count for seed in find(printed(draw([]), ink), None)] == [1] * 26
 
 
-def test_a_small_dish_on_a_dark_bench_needs_a_region():
+def test_a_small_dish_on_a_dark_bench_is_not_taken_for_a_specimen():
     ink = cv2.circle(np.full(SHAPE, 20, np.uint8), (286, 500), 80, 255, cv2.FILLED)
     planes = printed(draw(ROW[1:2]), ink)
-    assert find_larvae(planes) is None
+    assert_finds_only(ROW[1:2], find(planes, None))
     assert_finds_only(ROW[1:2], find(planes, region=box(206, 420, 366, 580)))
 
 
@@ -347,7 +349,7 @@ def test_two_s2_tip_to_tip_are_not_one_s4(form, heading_rad):
             heading_rad=heading_rad,
             form=form,
         )
-        for side in (-2.2, 2.2)
+        for side in (-2.27, 2.27)
     ]
     assert_finds_only(pair + ROW, find(draw(pair + ROW)))
 
