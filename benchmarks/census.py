@@ -24,14 +24,22 @@ ESTATES = {
     "large": (500, 26, 60),
 }  # blocks, rounds, and the target in seconds
 COUNTED_PALMS, IMAGED_PALMS = 20, 10
-COPIED = {
-    "shots": "printf('%032x', copies.id), setup, rows, columns, simulated, photo, job, copies.sample, "
-    "copies.id, 1",
-    "files": "'captures/' || copies.id || '.hdr', copies.id, signature, copies.id, '', 1, 1",
-    "results": "copies.id, model_id, scale, reference_files, settings, scored_at, product_version, flags, "
-    "message",
-    "larvae": "number, x_px, y_px, length_px, width_px, area_px, length_mm, kind, count, flags, outline, "
-    "predicted, confidence, probabilities",
+CHANGED = {  # the columns in which a copy differs from its original
+    "shots": {
+        "id": "copies.id",
+        "fingerprint": "printf('%032x', copies.id)",
+        "sample": "copies.sample",
+        "tray": "copies.id",
+    },
+    "files": {
+        "id": "copies.id",
+        "path": "'captures/' || copies.id || '.hdr'",
+        "name": "copies.id",
+        "shot_id": "copies.id",
+        "fingerprint": "printf('%032x', copies.id)",
+    },
+    "results": {"id": "copies.id", "shot_id": "copies.id"},
+    "larvae": {"result_id": "copies.id"},
 }
 
 
@@ -79,10 +87,12 @@ def imaged(folder, blocks, rounds):
             "INSERT INTO copies VALUES (?, ?, ?)",
             [(100 + index, 1 + index % originals, json.dumps(each)) for index, each in enumerate(rows)],
         )
-        for table, values in COPIED.items():
+        for table, changed in CHANGED.items():
+            names = [column[1] for column in execute(f"PRAGMA table_info({table})")]
+            values = ", ".join(changed.get(name, f"{table}.{name}") for name in names)
             key = {"shots": "shots.id", "larvae": "result_id"}.get(table, "shot_id")
             source = f"copies CROSS JOIN {table} ON {key} = original"
-            execute(f"INSERT INTO {table} SELECT copies.id, {values} FROM {source}")
+            execute(f"INSERT INTO {table} ({', '.join(names)}) SELECT {values} FROM {source}")
     named = [each | {"shot": 100 + index} for index, each in enumerate(rows)]
     return write_register(folder.with_suffix(".csv"), named)
 
