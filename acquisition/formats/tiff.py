@@ -142,6 +142,8 @@ def _blocks(
     for layer in sorted(set(wanted[0])) if len(pages) > 1 else [0]:
         page = file.pages[pages[layer]].aspage()
         for index, (offset, size) in enumerate(zip(page.dataoffsets, page.databytecounts, strict=True)):
+            if offset + size > file.filehandle.size:  # it would pass for a tile that was left out
+                raise ValueError("it is truncated")
             _, (sample, _, y, x, _), (_, height, _, _) = page.decode(None, index)
             first, length = (y, height) if interleaved else (layer + sample, 1)
             if not any(position in wanted[0] for position in range(first, first + length)):

@@ -95,6 +95,15 @@ def test_a_truncated_file_is_refused(layout):
         everything(read_cube(largest))
 
 
+def test_a_tiff_that_is_cut_between_two_strips_is_refused():
+    path = WRITERS["tiff-interleaved-lzw"]("cube", (draw_tray() * 10_000).astype(np.uint16), NM[:3])
+    with tifffile.TiffFile(path) as file:
+        last_strip = file.pages.first.dataoffsets[-1]
+    os.truncate(path, last_strip)
+    with pytest.raises(HsiLabError, match="truncated"):
+        everything(read_cube(path))
+
+
 @pytest.mark.parametrize(
     "name", ["a.hdr", "a.h5", "a.mat", "a.npy", "a.npz", "a.tif", "a.png", "a.jpg", "a.docx"]
 )

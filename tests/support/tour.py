@@ -4,12 +4,13 @@ import shutil
 import sys
 import time
 from contextlib import closing, redirect_stdout
+from datetime import date
 from pathlib import Path
 
 COMMANDS = [
     "simulate trays --trays 8 --larvae 3",
     "score trays --pictures",
-    "shots set tray001 --block 7 --palm 1 --frond 17 --date 2027-01-15",
+    f"shots set tray001 --block 7 --palm 1 --frond 17 --date {date.today()}",
     "census --language ms --out census",
     "census --template register.xlsx",
     "evaluate starter trays --out evaluation",
