@@ -69,16 +69,16 @@ def test_the_gallery_starts_with_the_least_sure_and_the_spectrum_follows(replayi
     assert [mark.value() for mark in panel.marks] == [506, 538]
 
 
-def test_training_from_labels_compares_and_switches(start, weights):
+def test_training_from_labels_compares_and_switches(start):
     hsi_lab.score([write_tray(f"in/{number}.hdr", seed=number) for number in range(3)])
     operator = start(ReplayCamera(Path("in").absolute()))
-    operator.window.jobs.train(weights=str(weights), epochs=1)
+    operator.window.jobs.train(architecture="small.random", epochs=1)
     assert "a person gave" in operator.outcome("training").text.text()
     operator.dismiss("training")
     for _ in range(3):
         operator.press(Qt.Key_PageUp)
         operator.press("c")
-    operator.window.jobs.train(weights=str(weights), epochs=1)
+    operator.window.jobs.train(architecture="small.random", epochs=1)
     dialog = operator.outcome("training")
     assert "The current model, length: 100%" in dialog.text.text()
     dialog.go_on.click()
