@@ -50,7 +50,9 @@ def render() -> str:
 
 def _exported(source: Any) -> dict[str, list[Any]]:
     """Find the source of each public name, and sort them into the page's groups."""
-    functions, classes, estimators = [], [], []
+    functions: list[Any] = []
+    classes: list[Any] = []
+    estimators: list[Any] = []
     for name in sorted(hsi_lab.__all__, key=str.lower):
         value = getattr(hsi_lab, name)
         if inspect.isfunction(value):
@@ -106,7 +108,7 @@ def _public(members: dict[str, Any]) -> list[Any]:
 
 
 def _signature(name: str, function: Any) -> str:
-    parameters = []
+    parameters: list[str] = []
     for parameter in function.parameters:
         is_keyword = parameter.kind is griffe.ParameterKind.keyword_only
         if is_keyword and not any(each.startswith("*") for each in parameters):

@@ -75,7 +75,7 @@ def details_in(text: str) -> dict[str, str]:
 def code_modules(text: str) -> NDArray[np.bool_]:
     """Return a QR code's squares, True where black, without a border. A quarter of it may be soiled."""
     code = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode, ec_level="Q")
-    return np.asarray(code.to_image(add_quiet_zones=False)) == 0
+    return ~np.asarray(code.to_image(add_quiet_zones=False)).astype(np.bool_)
 
 
 def find_codes(plane: Planes) -> list[Code]:
@@ -149,7 +149,7 @@ def _edge_shares(plane: Floats) -> NDArray[np.float32]:
         is_edge = cv2.compare(cv2.max(here, neighbour), _EDGE_CONTRAST * cv2.min(here, neighbour), cv2.CMP_GT)
         cells = cv2.resize(is_edge, (columns // _CELL_PX, rows // _CELL_PX), interpolation=cv2.INTER_AREA)
         shares.append(cv2.blur(cells, (3, 3)))
-    return np.minimum(*shares) / np.float32(255)
+    return np.asarray(np.minimum(*shares) / np.float32(255), np.float32)
 
 
 def _decode(patch: Floats) -> list[tuple[str, NDArray[np.float64]]]:
@@ -157,7 +157,7 @@ def _decode(patch: Floats) -> list[tuple[str, NDArray[np.float64]]]:
     for zoom, grey in _attempts(patch):
         found = zxingcpp.read_barcodes(
             grey,
-            zxingcpp.BarcodeFormat.QRCodeModel2,
+            zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCodeModel2),
             try_rotate=False,
             try_invert=False,
             text_mode=zxingcpp.TextMode.Plain,
