@@ -17,7 +17,7 @@ from hsi_lab.field_census.doubts import plots_of
 from hsi_lab.field_census.forecast.outlook import Brood, Outlook, TreatmentWindow, outlooks
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.records import APART, Record, block_key, treatment_days
-from hsi_lab.field_census.rounds import MIN_PALMS, Round, palm_count, rounds_of
+from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_SPAN_DAYS, Round, palm_count, rounds_of
 from hsi_lab.field_census.rules import stages_of
 from hsi_lab.field_census.statistics.instars import (
     MIN_STAGED,
@@ -242,8 +242,16 @@ def _middle_of(records: Sequence[Record]) -> tuple[float, float] | None:
 def _is_aside(later: Assessed, earlier: Assessed) -> bool:
     """Tell whether a later round is only a stray row or a few extra palms, and no new census."""
     palms = len(later.round.palms) + palm_count(later.round.uncounted)
-    is_extra = 2 * palms <= len(earlier.round.palms) and later.round.first < earlier.next_census
+    is_half = 2 * palms <= len(earlier.round.palms) and later.round.first < earlier.next_census
+    is_extra = is_half or (palms < len(earlier.round.palms) and _goes_on_from(later.round, earlier.round))
     return palms < MIN_PALMS or (is_extra and later.density.verdict != "above")
+
+
+def _goes_on_from(later: Round, earlier: Round) -> bool:
+    """Tell whether a round is of other palms than the one before, and within a week of it."""
+    names = {palm.name for palm in earlier.palms}
+    is_soon = (later.first - earlier.last).days <= ROUND_SPAN_DAYS
+    return is_soon and all(palm.name not in names for palm in later.palms)
 
 
 def _trend(before: Density, after: Density) -> Trend:

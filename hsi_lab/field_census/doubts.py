@@ -19,6 +19,7 @@ Plots: TypeAlias = dict[tuple[str, str, str], list[Record]]
 
 _CLOCK_SLACK = timedelta(1)  # the census may be issued in another time zone
 _FAR_DAYS = 250
+_NEVER_MEANT_DAYS = 3650
 _ALONE_DAYS = 45
 _NEAR_DAYS = 35
 _MOST_STRAYS_WEIGHED = 500
@@ -105,7 +106,7 @@ def _other_meaning(
         is_likely = meant and meant <= issued + _CLOCK_SLACK and distance(meant) <= _NEAR_DAYS
         if meant and is_likely and (is_minor or meant >= others[-1] - timedelta(ROUND_GAP_DAYS)):
             return {day: meant}
-    return {day: None} if is_far and is_minor else {}
+    return {day: None} if is_far and (is_minor or distance(day) > _NEVER_MEANT_DAYS) else {}
 
 
 def _spells(days: Sequence[date], gap_days: int) -> list[list[date]]:
@@ -202,5 +203,6 @@ def _counted_palms(records: Sequence[Record]) -> int:
 
 
 def _loose_key(name: str) -> tuple[str, ...]:
-    parts = [part.lstrip("0") for part in _NAME_PART.findall(name) if part not in ("block", "blok", "blk")]
+    found = _NAME_PART.findall(name.removesuffix(".0"))
+    parts = [part.lstrip("0") for part in found if part not in ("block", "blok", "blk")]
     return tuple(parts) or (name,)

@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from operator import attrgetter
 
-from hsi_lab.field_census.records import APART, MAX_COUNT, Record, TrayCounts
+from hsi_lab.field_census.records import APART, MAX_COUNT, Doubt, Record, TrayCounts, with_doubt
 from hsi_lab.workspace.names import name_key
 
 MIN_PALMS = 5
@@ -223,7 +223,8 @@ def rounds_of(
     grouped = defaultdict(list)
     for record in counted:
         grouped[numbers[record.day, record.round]].append(record)
-    rounds = [Round(each, _treatment_before(each, treatments), stage_count) for each in grouped.values()]
+    groups = grouped.values() if named_gap_days is None else map(_with_recount_doubted, grouped.values())
+    rounds = [Round(each, _treatment_before(each, treatments), stage_count) for each in groups]
     if rounds and len(counted) < len(records):
         _place_uncounted([record for record in records if not record.is_counted], rounds)
     return rounds
@@ -250,6 +251,19 @@ def _round_numbers(
         if name:
             latest[name] = visit
     return numbers
+
+
+def _with_recount_doubted(records: list[Record]) -> list[Record]:
+    """The same palms, days later under the same round's name, may be more of that round or a new one."""
+    last = records[-1].day
+    if not records[-1].round or (last - records[0].day).days <= ROUND_GAP_DAYS:
+        return records
+    earlier = [record for record in records if (last - record.day).days > ROUND_GAP_DAYS]
+    later = records[len(earlier) :]
+    palms = {record.palm for record in later} - {""}
+    if len(palms) < MIN_PALMS or not palms <= {record.palm for record in earlier}:
+        return records
+    return [with_doubt(record, Doubt("recount", record.round[:40], (None,))) for record in earlier] + later
 
 
 def _place_uncounted(records: Sequence[Record], rounds: Sequence[Round]) -> None:

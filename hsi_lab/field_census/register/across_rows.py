@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from hsi_lab.field_census.records import Doubt, block_key, uncounted
 from hsi_lab.field_census.register import words
+from hsi_lab.field_census.register.columns import RegisterTable
+from hsi_lab.field_census.register.details import PALMS_EXAMINED
 from hsi_lab.field_census.register.headings import words_in
 from hsi_lab.field_census.register.rows import Entries
 from hsi_lab.field_census.register.values import count_in, yes_or_no_in
@@ -57,10 +59,9 @@ def settle_controls(entries: Entries) -> None:
 def add_unlisted_palms(entries: Entries) -> None:
     """Where more palms were examined than have a row, the others may have had no larvae."""
     tables = {
-        table
+        table: cells
         for table in {origin.table for origin in entries.origins}
-        if {"palm", "palms"} <= table.fields.keys()
-        and words.EXAMINED & set(words_in(table.fields["palms"].heading))
+        if "palm" in table.fields and any(cells := _palms_examined(table))
     }
     visits = defaultdict(list)
     for record, origin in zip(entries.records, entries.origins, strict=True) if tables else ():
@@ -68,10 +69,18 @@ def add_unlisted_palms(entries: Entries) -> None:
             visits[record.estate, record.block, record.day, record.species].append((record, origin))
     for rows in visits.values():
         record, origin = rows[0]
-        examined = min(count_in(origin.table.cells("palms")[origin.index]) or 0, _MOST_UNLISTED_PALMS)
+        examined = min(count_in(tables[origin.table][origin.index]) or 0, _MOST_UNLISTED_PALMS)
         for number in range(len({each.palm for each, _ in rows}), examined):
             doubt = Doubt("unlisted", str(examined), (0,))
             entries.records.append(
                 uncounted(record._replace(palm=f"unlisted {number}", frond="?", shot=""), doubt)
             )
             entries.origins.append(origin)
+
+
+def _palms_examined(table: RegisterTable) -> list[str]:
+    """Return for each row the palms examined in its block, from a column or from above the table."""
+    if "palms" in table.fields and words.EXAMINED & set(words_in(table.fields["palms"].heading)):
+        return table.cells("palms")
+    # Above several blocks, the number may be that of them all.
+    return table.cells(PALMS_EXAMINED) if len(set(table.cells("block"))) == 1 else []

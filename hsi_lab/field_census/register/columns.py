@@ -58,6 +58,7 @@ class RegisterTable:
     unread: list[Column] = field(default_factory=list)
     labels: list[Column] = field(default_factory=list)
     """Those of a long table that `widen` has turned into others."""
+    sheet: str = ""
     remarks: list[str] = field(default_factory=list)
     """The names of its file and sheet, and the sheet's titles and footnotes."""
     has_implied_places: bool = False

@@ -3,12 +3,14 @@
 import re
 from typing import NamedTuple
 
+from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.dates import date_in, readings
-from hsi_lab.field_census.register.headings import BLOCK_NAMED, FALLBACK, Vocabulary
+from hsi_lab.field_census.register.headings import BLOCK_NAMED, FALLBACK, Meaning, Vocabulary, words_in
 
+PALMS_EXAMINED = "palms examined"
 DETAIL_FIELDS = frozenset(
     {"estate", "division", "block", "date", "round", "species", "frond", "fronds", "row", "share"}
-    | {"treated_on", "control", "latitude", "longitude", "simulated"}
+    | {"treated_on", "control", "latitude", "longitude", "simulated", PALMS_EXAMINED}
 )
 DIVISION_NAMED = re.compile(
     r"(?<![^\W_])(?:division|divisi|div|afdeling|afd|bahagian)[\s._-]*(\d{1,2}|(?<![a-z])(?:[ivx]{1,4}|[a-z]))"
@@ -37,6 +39,8 @@ def labelled_details(row: list[str], vocabulary: Vocabulary) -> RowLabels:
         cell = cells.pop(0)
         label, colon, value = (part.strip() for part in cell.partition(":"))
         meaning = vocabulary.meaning(label)
+        if meaning and meaning.field == "palms" and not words.EXAMINED.isdisjoint(words_in(label)):
+            meaning = Meaning(PALMS_EXAMINED)
         if meaning is None or meaning.field not in DETAIL_FIELDS or meaning.of:
             if not colon or not meaning:
                 found.unused.append(cell)
@@ -99,6 +103,8 @@ def _is_value(cell: str, field: str, vocabulary: Vocabulary, *, after_colon: boo
         return True
     if field in ("date", "treated_on"):
         return bool(readings(cell)) or (after_colon and ":" not in cell)
+    if field == PALMS_EXAMINED:
+        return after_colon and cell.isdecimal()
     if after_colon:
         return ":" not in cell
     meaning = vocabulary.meaning(cell)

@@ -61,7 +61,12 @@ class HeaderRows:
         meanings = list(map(self._vocabulary.meaning, cells))
         if all(cell.startswith("(") for cell in cells) or any(each and not each.of for each in meanings):
             return not any(map(readings, cells)) or under_a_blank
-        return under_a_blank and not lower[0]
+        are_dates_of_rounds = all(
+            readings(cell) and (meaning := self._vocabulary.meaning(above)) and "round" in dict(meaning.of)
+            for above, cell in zip_longest(upper, lower, fillvalue="")
+            if cell
+        )
+        return (under_a_blank or are_dates_of_rounds) and not lower[0]
 
     def _is_over_counts(self, upper: list[str], header: list[str]) -> bool:
         """Tell whether a row holds the dates, palms or species of the count columns in the header below."""

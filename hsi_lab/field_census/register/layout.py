@@ -261,6 +261,8 @@ class _SheetReader:
                 is_bare = set(words_in(cell)) <= _SUMMARY_WORDS | words.COUNT_FILLERS | words.TOTAL | {"sub"}
                 if name in ("notes", "estate") and not has_palms:
                     return is_bare or not any(map(date_in, row))
+                if name == "block" and palm and len(cell) < 4:  # a code such as SD
+                    continue
                 is_first = cell == next(filter(None, row))
                 if not palm or palm == cell or (is_bare and (is_first or name != "notes")):
                     return True

@@ -157,6 +157,7 @@ class _RegisterReader:
                 columns.details = {
                     key: text for key, text in named.items() if not columns.has(key)
                 } | columns.details
+                columns.sheet = grid.name
                 columns.remarks = [stem, grid.name, *layout.remarks]
                 _take_sheet_name(columns, grid.name)
                 self._sheet_names[columns] = sheet_name

@@ -11,7 +11,7 @@ from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.columns import Column, RegisterTable
 from hsi_lab.field_census.register.dates import readings
 from hsi_lab.field_census.register.details import DIVISION_NAMED
-from hsi_lab.field_census.register.headings import words_in
+from hsi_lab.field_census.register.headings import BLOCK_NAMED, words_in
 from hsi_lab.field_census.register.rows import Entries
 from hsi_lab.field_census.register.values import given, yes_or_no_in
 from hsi_lab.workspace.names import name_key
@@ -102,7 +102,7 @@ def _doubt_namesakes(entries: Entries, by_table: dict[RegisterTable, list[int]])
     """Blocks of one name in two places, counted on different days, would pass for rounds of one block."""
     days: dict[tuple[str, str], dict[str, set[date]]] = defaultdict(lambda: defaultdict(set))
     for table, places in by_table.items():
-        column, estate = _column_of_places(table), _estate_mentioned(table)
+        column, estate = _column_of_places(table), _estate_mentioned(table) or _block_of_sheet(table)
         for at in places if column or estate else ():
             record = entries.records[at]
             if place := given(column.cells[entries.origins[at].index]) if column else estate:
@@ -119,6 +119,12 @@ def _doubt_namesakes(entries: Entries, by_table: dict[RegisterTable, list[int]])
 
 def _column_of_places(table: RegisterTable) -> Column | None:
     return next((each for each in table.unread if heading_key(each.heading) in words.PLACE), None)
+
+
+def _block_of_sheet(table: RegisterTable) -> str:
+    """A sheet that was copied for another block may still have the first one's name above its table."""
+    found = BLOCK_NAMED.search(table.sheet)
+    return found[1] if found and "block" not in table.fields else ""
 
 
 def _without_editions(word: str) -> str:

@@ -9,6 +9,7 @@ from hsi_lab.field_census.register.rows import Entries, heading_of
 from hsi_lab.workspace.names import name_key
 
 _SHORTEST_PASTED_RUN = 5
+_ONE_PALM_DEGREES = 0.0005  # 55 m, which is beyond a phone's error
 
 
 def settle_repeats(entries: Entries) -> None:
@@ -51,6 +52,9 @@ def _settle_day(entries: Entries, fronds: Sequence[list[int]]) -> None:
         if heading := _telling_column(entries, rows):
             _mark(records, rows, Doubt("column", heading, ()))
             continue
+        if records[rows[0]].frond and _lie_apart([records[index] for index in rows]):
+            _mark(records, rows, Doubt("repeated", "", ()))
+            continue
         is_adjacent = is_one_table and all(
             origins[later].index - origins[earlier].index <= 1 for earlier, later in pairwise(rows)
         )
@@ -64,9 +68,8 @@ def _settle_day(entries: Entries, fronds: Sequence[list[int]]) -> None:
                 )
         elif not is_adjacent:
             is_added = bool(records[rows[0]].frond)
-            if not is_one_table or (
-                2 * len(repeated) >= len(fronds) and (is_added or table.has_implied_places)
-            ):
+            is_a_run = 2 * len(repeated) >= len(fronds) or len(repeated) >= _SHORTEST_PASTED_RUN
+            if not is_one_table or (is_a_run and (is_added or table.has_implied_places)):
                 _mark(records, rows, Doubt("repeated", "", ()))
             else:
                 _mark(records, rows if is_added else copies, Doubt("repeated", "", (None,)))
@@ -90,6 +93,12 @@ def _telling_column(entries: Entries, rows: list[int]) -> str:
         for column in table.distinguishing:
             values[heading_of(column)].add(name_key(column.cells[row]))
     return next((heading for heading, found in values.items() if len(found) > 1), "")
+
+
+def _lie_apart(records: Sequence[Record]) -> bool:
+    """Tell whether positions are too far apart to be those of one palm."""
+    places = [record.place for record in records if record.place]
+    return any(max(degrees) - min(degrees) > _ONE_PALM_DEGREES for degrees in zip(*places, strict=True))
 
 
 def _copies(records: Sequence[Record], rows: list[int]) -> list[int]:

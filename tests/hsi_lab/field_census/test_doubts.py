@@ -92,6 +92,23 @@ DOUBTS = {
         write_table([HEAD, *block_rows("A", DAY, LOW)], path="South Estate.csv"),
     ],
     "threshold of a pest in the title": text(["Sensus ulat api"], HEAD, *block_rows("A", DAY, MIDDLE)),
+    "place in the names of sheets": lambda: write_sheets(
+        {
+            "Block A": [["Block:", "A"], HEAD[1:], *(row[1:] for row in block_rows("", ago(8), HIGH))],
+            "Block B": [["Block:", "A"], HEAD[1:], *(row[1:] for row in block_rows("", DAY, LOW))],
+        }
+    ),
+    "unlisted by a detail": text(["Palms sampled:", 60], HEAD, *block_rows("A", DAY, HIGH)),
+    "repeated far apart": text(
+        [*HEAD, "frond", "latitude", "longitude"],
+        *sorted(block_rows("A", DAY, MIDDLE, 17, 3.9, 101) + block_rows("A", DAY, [9] * 10, 17, 3.902, 101)),
+    ),
+    "repeated under a block that lost its name": text(
+        HEAD, ["A", DAY, 1, 30], *block_rows("", "", HIGH)[1:], *block_rows("", "", LOW * 4)
+    ),
+    "name with a decimal": text(HEAD, *block_rows("7", ago(15), HIGH), *block_rows("7.0", DAY, LOW)),
+    "date decades off": text(HEAD, *block_rows("A", "26-12-25", LOW), *block_rows("A", "26-01-03", HIGH)),
+    "recount": text([*HEAD, "round"], *block_rows("A", ago(7), HIGH, 1), *block_rows("A", DAY, LOW, 1)),
     "review": text([*HEAD, "ReviewState"], *block_rows("A", DAY, HIGH, "hasIssues")),
     "totals": text([*HEAD[:3], "Total", "Dead"], *block_rows("A", DAY, HIGH, 18)),
     "threshold": text([*HEAD, "species"], *block_rows("A", DAY, HIGH, "Setora nitens")),
@@ -150,6 +167,7 @@ STRAYS = {
     "an empty frond next week": [["A", ago(0), 1, 0]],
     "two more palms": block_rows("A", DAY, [25, 25]),
     "five more palms with none": block_rows("A", DAY, [0] * 5),
+    "seven other palms with none": [["A", DAY, palm, 0] for palm in range(11, 18)],
     "an unreadable later row": [["A", DAY, 1, "?"]],
     "a planned treatment": [["A", ago(6), 11, 25, ago(-3)]],
     "a row under another spelling": [["Block A", DAY, 1, 2]],

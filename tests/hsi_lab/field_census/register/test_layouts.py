@@ -230,6 +230,11 @@ LAYOUTS = {
     "an estate's sheet for each month": lambda: write_sheets(
         {"Ladang Mas Feb": [HEAD, *OLD_ROWS], "Ladang Mas Mac": [HEAD, *ROWS]}
     ),
+    "rounds over their dates": sheet(
+        ["Block", "Palm", "Round 1", "Round 2"],
+        [None, None, EARLIER, DAY],
+        *(["A", old[2], old[3], new[3]] for old, new in zip(OLD_ROWS, ROWS, strict=True)),
+    ),
     "a treatment that is pending": text([*HEAD, "treated_on"], *([*row, "belum"] for row in ROWS)),
     "Excel's plain CSV": text([*HEAD, "notes"], *([*row, "32°C"] for row in ROWS), encoding="cp1252"),
     "Excel's Unicode text": text(HEAD, *ROWS, encoding="utf-16", separator="\t", path="register.txt"),
@@ -288,3 +293,8 @@ def test_a_stray_cell_far_away_is_named():
     census = hsi_lab.census("far.xlsx")
     assert census.blocks[0].latest.density.mean == 30
     assert any("XFD5000" in line for line in census.reading)
+
+
+def test_a_block_whose_code_reads_like_a_statistic_is_kept():
+    census = hsi_lab.census(write_table([HEAD, *ROWS, *block_rows("SD", DAY, LOW)]))
+    assert [block.name for block in census.blocks] == ["A", "SD"]
