@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +23,8 @@ FOREIGN = "foreign"
 _RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three standard deviations
 _TYPICAL_QUANTILE = 0.25  # low, so that it is a larva's even on a tray that is mostly litter
 _STRANGER_TO_TYPICAL = 6.0
-_TRUST_IN_UNFAMILIAR = 0.5  # the chance that the network's answer still means something
+_MOST_SHARE_BEYOND = 0.25
+_TRUST_IN_UNFAMILIAR = 0.25  # the chance that the network's answer still means something
 
 
 class ModelOutput(NamedTuple):
@@ -96,9 +97,7 @@ def decide_all(
         flags[distances > card.rejection.unfamiliar] = UNFAMILIAR
     if card.length_spread:
         if card.has_only_stages:
-            # A new rig, day or batch makes all of a shot's larvae unfamiliar, and a scrap only itself.
-            stands_out = distances > _STRANGER_TO_TYPICAL * _typical_in_shot(distances, shots)
-            flags[(flags == UNFAMILIAR) & ~stands_out] = BY_LENGTH
+            _flag_new_trays(flags, distances, np.zeros(len(flags)) if shots is None else np.asarray(shots))
         trust = np.where(flags == BY_LENGTH, _TRUST_IN_UNFAMILIAR, 1.0)[:, None]
         probabilities = combined(
             trust * probabilities + (1 - trust) / len(card.classes),
@@ -125,14 +124,19 @@ def decide(
     return Prediction(stage, by_class[likeliest], by_class, flag, distance)
 
 
-def _typical_in_shot(distances: Floats, shots: ArrayLike | None) -> NDArray[np.float32]:
-    """Return, for each larva, the distance that is typical of the larvae in its shot."""
-    names = np.zeros(len(distances)) if shots is None else np.asarray(shots)
-    typical = np.empty_like(distances)
-    for name in np.unique(names):
-        in_shot = np.sort(distances[names == name])
-        typical[names == name] = in_shot[int(_TYPICAL_QUANTILE * len(in_shot))]
-    return typical
+def _flag_new_trays(flags: NDArray[np.object_], distances: Floats, shots: NDArray[Any]) -> None:
+    """Change `UNFAMILIAR` to `BY_LENGTH` where the tray, and not the one object, is what is new.
+
+    A new rig, day or batch moves all of a shot's larvae away from the training ones, and a scrap only itself.
+    Where that puts many beyond the limit, the network is not to be trusted with the rest either.
+    """
+    for shot in np.unique(shots):
+        in_shot = shots == shot
+        typical = np.quantile(distances[in_shot], _TYPICAL_QUANTILE, method="lower")
+        is_beyond = flags == UNFAMILIAR
+        is_larva = in_shot & ~(is_beyond & (distances > _STRANGER_TO_TYPICAL * typical))
+        is_new_tray = is_beyond[is_larva].mean() > _MOST_SHARE_BEYOND
+        flags[is_larva if is_new_tray else is_larva & is_beyond] = BY_LENGTH
 
 
 def _fits_only_an_untrained_stage(card: ModelCard, length_mm: float) -> bool:

@@ -39,7 +39,7 @@ def test_a_stranger_among_familiar_larvae_gets_no_stage():
 
 
 def test_a_tray_that_is_all_new_is_staged_mainly_by_length():
-    stages, flags = zip(*decided([0.4, 0.5, 0.6, 0.7], [4.4, 5.1, 9.2, 11.6]), strict=True)
+    stages, flags = zip(*decided([0.1, 0.2, 0.08, 0.3], [4.4, 5.2, 9.2, 11.6]), strict=True)
     assert (stages, set(flags)) == (("S2", "S3", "S4", "S5"), {"by_length"})
 
 
