@@ -9,7 +9,7 @@ from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import DOUBTFUL, Specimen
 
 _CLOSE_CALL = 0.2  # either side of the finder's threshold
-_LEAST_SURENESS = 0.5
+_LEAST_SURENESS = 0.55
 _LEAST_CLUMP_MASS = 2.2
 _FEWEST_ON_A_TRAY = 4
 _MOST_GROUND_RATIO = 3.0  # more than the deepest shadow makes
@@ -19,8 +19,9 @@ _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 2, 500
 _LIKE_SIZE_SHARE = 0.7
 _LIKE_TONE = 0.12  # as the logarithm of a ratio
 _LIKENESS_ODDS = 7
-_SPECK_PX = 5.5  # in the network's picture
-_SPECK_ODDS = 0.4
+_MOST_CHANCE_BY_LIKENESS = 0.8
+_SPECK_PX, _GIANT_PX = 5.5, 70  # in the network's picture
+_SPECK_ODDS, _GIANT_ODDS = 0.4, 0.01
 
 
 def judged(traced: Traced, threshold: float) -> Specimen:
@@ -51,14 +52,15 @@ def with_the_bench_in_doubt(objects: list[Traced]) -> list[Traced]:
     usual = median(levels)
     return [
         each
-        if 1 / _MOST_GROUND_RATIO < (each.ground_level + _DARK_LEVEL) / usual < _MOST_GROUND_RATIO
+        if each.is_touching  # amid others, hardly any ground shows
+        or 1 / _MOST_GROUND_RATIO < (each.ground_level + _DARK_LEVEL) / usual < _MOST_GROUND_RATIO
         else _with_chance(each, each.candidate.chance / 2)
         for each in objects
     ]
 
 
 def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
-    """Favour what has the tone and size of the frame's sure specimens, and ask more of a mere speck.
+    """Favour what has the tone and size of the frame's sure specimens, and ask more of a speck or a giant.
 
     The network sees one small patch at a time, and so cannot tell what is usual on this tray.
     """
@@ -71,6 +73,8 @@ def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
         chance, size_px = each.candidate.chance, each.candidate.size_px
         if size_px < _SPECK_PX:
             favour = _SPECK_ODDS
+        elif size_px > _GIANT_PX:
+            favour = _GIANT_ODDS
         elif (
             tone is not None and size_px > smallest_px and np.abs(np.log(each.tone / tone)).max() < _LIKE_TONE
         ):
@@ -78,7 +82,8 @@ def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
         else:
             weighed.append(each)
             continue
-        weighed.append(_with_chance(each, favour * chance / (favour * chance + 1 - chance)))
+        revised = favour * chance / (favour * chance + 1 - chance)
+        weighed.append(_with_chance(each, min(revised, max(chance, _MOST_CHANCE_BY_LIKENESS))))
     return weighed
 
 

@@ -10,7 +10,7 @@ from acquisition.scenes.labels import Content
 from classifiers.finder.maps import CELL_PX
 from classifiers.finder.network import Finder
 from hsi_lab.finding.grouping import Candidate, group_cells
-from hsi_lab.finding.patches import mosaic_of
+from hsi_lab.finding.patches import Patch, mosaics_of
 from hsi_lab.finding.view import View
 
 _CLOSE_CALLS = (0.15, 0.9)  # chances
@@ -18,6 +18,7 @@ _CLOSER = 1.45
 _MOST_CLOSE_CALLS = 150
 _REACH_IN_SIZES = 2.5
 _UNSEEN_CHANCE = 0.1
+_WELL_SEEN_PX = 11
 
 
 @dataclass(frozen=True)
@@ -49,25 +50,16 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
             cv2.circle(wanted, (x_px, y_px), radius_px, 1, cv2.FILLED)
     zooms = np.divide(picture.shape[1:], view.shape)[::-1]
     wanted_cells = max(cv2.countNonZero(wanted), 1) / CELL_PX**2
-    if (packed := mosaic_of(picture, wanted)) is None:
+    if (mosaics := mosaics_of(picture, wanted)) is None:
         maps = finder.maps_of(picture)
         candidates = group_cells(maps)
         busy_cells = (maps.chance_of(Content.BUSY) * wanted[::CELL_PX, ::CELL_PX]).sum()
-    elif packed[1]:
-        mosaic, patches = packed
-        maps = finder.maps_of(mosaic)
-        candidates = []
-        for candidate in group_cells(maps):
-            if patch := next((each for each in patches if each.owns(*candidate.centre_px.tolist())), None):
-                shift_px = np.subtract(patch.corner_px, patch.mosaic_corner_px)
-                moved = {
-                    "centre_px": candidate.centre_px + shift_px,
-                    "corner_px": candidate.corner_px + shift_px,
-                }
-                candidates.append(replace(candidate, **moved))
-        busy_cells = maps.chance_of(Content.BUSY).sum()
     else:
         candidates, busy_cells = [], 0
+        for mosaic, patches in mosaics:
+            maps = finder.maps_of(mosaic)
+            candidates += _in_the_picture(group_cells(maps), patches)
+            busy_cells += maps.chance_of(Content.BUSY).sum()
     look = Look(zoom, zooms, candidates, min(float(busy_cells / wanted_cells), 1))
     inside = [
         each
@@ -75,6 +67,22 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
         if view.wants(*(look.in_view_px(each.centre_px) + view.corner_px).tolist())
     ]
     return replace(look, candidates=inside)
+
+
+def _in_the_picture(candidates: list[Candidate], patches: list[Patch]) -> list[Candidate]:
+    """Move a mosaic's candidates back to where their patches were cut."""
+    moved = []
+    for candidate in candidates:
+        if patch := next((each for each in patches if each.owns(*candidate.centre_px.tolist())), None):
+            shift_px = np.subtract(patch.corner_px, patch.mosaic_corner_px)
+            moved.append(
+                replace(
+                    candidate,
+                    centre_px=candidate.centre_px + shift_px,
+                    corner_px=candidate.corner_px + shift_px,
+                )
+            )
+    return moved
 
 
 def with_a_closer_look(look: Look, view: View, finder: Finder) -> Look:
@@ -99,5 +107,8 @@ def with_a_closer_look(look: Look, view: View, finder: Finder) -> Look:
             [call.chance, closer.candidates[gaps_px.argmin()].chance if is_seen else _UNSEEN_CHANCE]
         )
         odds = math.sqrt(np.prod(chances / (1.001 - chances)))
-        revised[id(call)] = replace(call, chance=odds / (1 + odds))
+        least = (
+            call.chance if call.size_px > _WELL_SEEN_PX else 0
+        )  # from nearer, a soft edge looks like a shadow's
+        revised[id(call)] = replace(call, chance=max(odds / (1 + odds), least))
     return replace(look, candidates=[revised.get(id(each), each) for each in look.candidates])

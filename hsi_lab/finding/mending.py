@@ -1,32 +1,30 @@
 """Geometry for the shapes that the network gets wrong: smooth pairs, halved larvae and heaps."""
 
 import cmath
+from collections import Counter
 from dataclasses import replace
+from itertools import chain, combinations
 from statistics import median
 
 import cv2
 import numpy as np
 
 from hsi_lab.finding.curl import arc_length_px
-from hsi_lab.finding.outlines import Traced, bridged
+from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import Outline, Specimen, measure, measure_span
 
-_SHALLOWEST_NOTCH_PX = 1.8
-_LEAST_NOTCH_SHARE_OF_WIDTH = 0.2  # of the thinner part
+_SHALLOWEST_NOTCH_PX = 1.5
+_LEAST_NOTCH_SHARE_OF_WIDTH = 0.16  # of the thinner part
 _LEAST_NOTCH_IN_ROUGHNESSES = 2.0
 _LEAST_PART_SOLIDITY = 0.92
 _LEAST_PART_SHARE = 0.2  # of the other part's area
 _LEAST_PART_ASPECT = 1.9
 _MOST_TOUCHING = 40  # in a crowd, two that touch are most likely two
-_FEWEST_ON_A_SPARSE_TRAY = 6
-_MOST_COMPARED = 1000
-_REACH_SHARE_OF_LENGTH = 0.7
-_SURE_OF_A_PAIR = 0.85
-_IN_LINE_SHARE = 0.85  # of the two lengths
+_FEWEST_ON_A_SPARSE_TRAY, _MOST_TOUCHING_IF_SPARSE = 6, 4
+_UNSURE_OF_A_PAIR, _SURE_OF_A_PAIR = 0.74, 0.85
+_IN_LINE_SHARE = 0.8  # of the two lengths
 _LEAST_PART_SHARE_OF_WIDTH = 0.5
 _LEAST_JOINT_SHARE_OF_WIDTH = 0.9
-_WIDEST_BAND_SHARE_OF_WIDTH = 0.5
-_END_SHARE_OF_WIDTH = 0.15
 _MOST_STALK_SHARE = 0.3  # of the case's area
 _MOST_STALK_SOLIDITY = 0.65
 _FEWEST_TO_COMPARE = 3
@@ -70,64 +68,50 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
 
 
 def with_halves_joined(objects: list[Traced]) -> list[Traced]:
-    """Join two neighbours that meet without a waist, or that face each other squarely across a pale band."""
-    touching = sum(each.is_touching for each in objects)
-    is_sparse = touching <= 2 and len(objects) >= _FEWEST_ON_A_SPARSE_TRAY
-    if touching > _MOST_TOUCHING or len(objects) > _MOST_COMPARED:
+    """Join two that touch only each other, if they meet without a waist or one is the other's stalk."""
+    touching = [each for each in objects if each.is_touching]
+    if len(touching) > _MOST_TOUCHING:
         return objects
-    centres_px = np.array([complex(each.shape.x_px, each.shape.y_px) for each in objects])
-    reaches_px = _REACH_SHARE_OF_LENGTH * np.array([each.shape.length_px for each in objects])
-    are_near = np.triu(np.abs(centres_px - centres_px[:, None]) < reaches_px + reaches_px[:, None], 1)
-    mended: list[Traced | None] = list(objects)
-    for first, second in np.argwhere(are_near).tolist():
-        one, other = mended[first], mended[second]
-        if one and other and (whole := _as_one(one, other, is_sparse)):
-            rest = [each for each in mended if each and each.is_touching and each not in (one, other)]
-            mended[first], mended[second] = (
-                None,
-                replace(
-                    max(one, other, key=lambda each: each.candidate.chance),
-                    shape=whole,
-                    is_touching=any(_touch(whole, each.shape) for each in rest),
-                    is_cut=one.is_cut or other.is_cut,
-                    is_solid=False,
-                ),
+    is_sparse = len(touching) <= _MOST_TOUCHING_IF_SPARSE and len(objects) >= _FEWEST_ON_A_SPARSE_TRAY
+    pairs = [(one, other) for one, other in combinations(touching, 2) if _touch(one.shape, other.shape)]
+    contacts = Counter(chain.from_iterable(pairs))
+    for one, other in pairs:
+        if contacts[one] == contacts[other] == 1 and (whole := _as_one(one, other, is_sparse)):
+            surer, is_cut = (
+                max(one, other, key=lambda each: each.candidate.chance),
+                one.is_cut or other.is_cut,
             )
-    return [each for each in mended if each]
+            joined = replace(surer, shape=whole, is_touching=False, is_cut=is_cut, is_solid=False)
+            objects = [*(each for each in objects if each not in (one, other)), joined]
+    return objects
 
 
 def _as_one(one: Traced, other: Traced, is_sparse: bool) -> Specimen | None:
     """Give the shape of two halves of one larva; None if they are two.
 
-    Halves lie in line or along a curl. Where nothing else touches, they may also be those of a rosette.
+    Halves lie in line or along a curl. Where little else touches, they may also be those of a rosette.
     """
-    shapes = (one.shape, other.shape)
-    heading = complex(other.shape.x_px - one.shape.x_px, other.shape.y_px - one.shape.y_px) or 1
-    # Real parts lie along the line between the two, and imaginary parts across it.
-    near, far = (shape.outline @ (1, 1j) * abs(heading) / heading for shape in shapes)
-    widths_px = [
-        shape.area_px / (np.ptp(points.real) + 1) for shape, points in zip(shapes, (near, far), strict=True)
-    ]
-    union = _union([shape.outline for shape in shapes])
-    if union is None:
-        smaller_px, larger_px = sorted(shape.area_px for shape in shapes)
-        is_banded = smaller_px > _LEAST_PART_SHARE * larger_px and _face_squarely(near, far, min(widths_px))
-        return measure(bridged([shape.outline for shape in shapes])) if is_banded else None
-    if _is_stalk(*sorted(shapes, key=lambda shape: shape.area_px)):
-        return measure(union)
-    if min(one.candidate.sureness, other.candidate.sureness) > _SURE_OF_A_PAIR or not (
-        span := measure_span(union)
-    ):
+    small, large = shapes = sorted((one.shape, other.shape), key=lambda shape: shape.area_px)
+    union = _union([small.outline, large.outline])
+    if union is None or (span := measure_span(union)) is None:
         return None
-    perimeters_px = [cv2.arcLength(each.outline, closed=True) for each in (*shapes, span)]
-    joint_px = (perimeters_px[0] + perimeters_px[1] - perimeters_px[2]) / 2 + 1
-    arc_px = arc_length_px(union, span.angle_rad)
-    if not (arc_px or is_sparse) and span.length_px < _IN_LINE_SHARE * (
-        one.shape.length_px + other.shape.length_px
-    ):
+    if _is_stalk(small, large):
+        return span
+    if min(one.candidate.sureness, other.candidate.sureness) > _SURE_OF_A_PAIR:
         return None
-    width_px = span.area_px / arc_px if arc_px else min(widths_px)
-    return measure(union) if joint_px > _LEAST_JOINT_SHARE_OF_WIDTH * width_px else None
+    may_be_rosette = is_sparse and (one.candidate.sureness + other.candidate.sureness) / 2 < _UNSURE_OF_A_PAIR
+    if arc_px := arc_length_px(union, span.angle_rad):
+        width_px = span.area_px / arc_px
+    elif may_be_rosette or span.length_px >= _IN_LINE_SHARE * (small.length_px + large.length_px):
+        heading = np.array([large.x_px - small.x_px, large.y_px - small.y_px])
+        heading /= np.linalg.norm(heading) or 1
+        width_px = min(shape.area_px / (np.ptp(shape.outline @ heading) + 1) for shape in shapes)
+    else:
+        return None
+    lost_px = sum(cv2.arcLength(shape.outline, closed=True) for shape in shapes) - cv2.arcLength(
+        union, closed=True
+    )
+    return measure(union) if lost_px / 2 + 1 > _LEAST_JOINT_SHARE_OF_WIDTH * width_px else None
 
 
 def _is_stalk(small: Specimen, large: Specimen) -> bool:
@@ -142,16 +126,6 @@ def _is_stalk(small: Specimen, large: Specimen) -> bool:
 
 def _solidity(outline: Outline) -> float:
     return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
-
-
-def _face_squarely(near: np.ndarray, far: np.ndarray, width_px: float) -> bool:
-    """Tell whether two outlines, as complex points along the real axis, have flat ends close together."""
-    if not 0 < far.real.min() - near.real.max() < _WIDEST_BAND_SHARE_OF_WIDTH * width_px + 2:
-        return False
-    depth_px = max(_END_SHARE_OF_WIDTH * width_px, 1.5)
-    ends = (near[near.real > near.real.max() - depth_px].imag, far[far.real < far.real.min() + depth_px].imag)
-    facing_px = min(end.max() for end in ends) - max(end.min() for end in ends) + 1
-    return bool(facing_px > _LEAST_JOINT_SHARE_OF_WIDTH * width_px)
 
 
 def with_heaps_estimated(objects: list[Traced], longest_px: float | None) -> list[Traced]:

@@ -20,6 +20,7 @@ _ROUGH_GROUND = (0.15, 0.5)  # as shares of the contrast: from where the colours
 _CORE_COVER = 0.7
 _DARK_LEVEL = 0.03  # of white
 _MOST_COVER_OF_GROUND = 0.05
+_WIDEST_GAP_SHARE = 0.8  # of the root of the smaller part's area
 _LEAST_PART_SHARE = 0.2
 
 
@@ -70,16 +71,15 @@ def trace(candidate: Candidate, look: Look, view: View) -> Traced | None:
     parts = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not parts:
         return None
-    outline = bridged([part[:, 0].astype(np.int32) for part in parts])
+    outline = _bridged([part[:, 0].astype(np.int32) for part in parts])
     is_touching = bool((others[outline[:, 1], outline[:, 0]] > 0.25).any())
     outline = (outline * step + (left, top) + view.corner_px).astype(np.int32)
     is_cut = outline.min() == 0 or bool((outline.max(axis=0)[::-1] + step >= view.frame_shape).any())
-    shape = measure(outline)
+    if (shape := measure(outline)) is None:
+        return None
     ground_level = max(float(ground_colour.max()), 0) / view.white
     tone = (colour + _DARK_LEVEL * view.white) / (np.abs(ground_colour) + _DARK_LEVEL * view.white)
-    return shape and Traced(
-        candidate, shape, is_touching, is_cut, ground_level, tone, is_solid=len(parts) == 1
-    )
+    return Traced(candidate, shape, is_touching, is_cut, ground_level, tone, is_solid=len(parts) == 1)
 
 
 def _mean_colour(patch: Floats, mask: np.ndarray) -> Floats:
@@ -108,7 +108,7 @@ def _refined(
     return np.asarray(cover ** (1 - 0.5 * trust) - 0.5 + _COLOUR_WEIGHT * trust * (likeness.clip(0, 1) - 0.5))
 
 
-def bridged(parts: Sequence[Outline]) -> Outline:
+def _bridged(parts: Sequence[Outline]) -> Outline:
     """Outline the large parts of one object as one, bridging whatever lies across it."""
     largest, *rest = sorted(parts, key=cv2.contourArea, reverse=True)
     rest = [part for part in rest if cv2.contourArea(part) > _LEAST_PART_SHARE * cv2.contourArea(largest)]
@@ -119,6 +119,7 @@ def bridged(parts: Sequence[Outline]) -> Outline:
     for part in rest:
         gaps = np.square(largest[:, None] - part).sum(axis=2)
         near, far = np.unravel_index(gaps.argmin(), gaps.shape)
-        cv2.line(mask, (largest[near] - (left, top)).tolist(), (part[far] - (left, top)).tolist(), 1, 3)
+        if gaps[near, far] < _WIDEST_GAP_SHARE**2 * cv2.contourArea(part):
+            cv2.line(mask, (largest[near] - (left, top)).tolist(), (part[far] - (left, top)).tolist(), 1, 3)
     outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top))[0]
-    return max(outlines, key=len)[:, 0].astype(np.int32)
+    return max(outlines, key=cv2.contourArea)[:, 0].astype(np.int32)

@@ -16,6 +16,7 @@ _SHORTEST_MARK_PX = 7.5  # a speck's steps reach a pixel beyond it
 _MARGIN_PX = 7
 _BORDER_PX = 9  # half of it is less than a specimen's half width and its steps
 _MOST_SHARE = 0.5
+_SPARE_ROOM = 1.2
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,10 @@ class Patch:
         return 0 <= row < rows and 0 <= column < columns and bool(self.own_blocks[int(row), int(column)])
 
 
-def mosaic_of(picture: Floats, wanted: NDArray[np.uint8]) -> tuple[Floats, list[Patch]] | None:
-    """Pack what stands out from the ground into one small picture.
+def mosaics_of(picture: Floats, wanted: NDArray[np.uint8]) -> list[tuple[Floats, list[Patch]]] | None:
+    """Pack what stands out from the ground into a small picture.
+
+    A patch at the picture's edge has no margin there to part it from the next, so it gets a mosaic of its own.
 
     Parameters
     ----------
@@ -49,18 +52,30 @@ def mosaic_of(picture: Floats, wanted: NDArray[np.uint8]) -> tuple[Floats, list[
 
     Returns
     -------
-    The mosaic and its patches, or None if so much stands out that the whole picture is cheaper.
+    Each mosaic with its patches, or None if so much stands out that the whole picture is cheaper.
     """
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(
-        _marked_blocks(picture, wanted), connectivity=4
-    )
-    areas = boxes[1:, 2] * boxes[1:, 3]
-    if areas.sum() > _MOST_SHARE * labels.size:
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(_marked_blocks(picture, wanted), connectivity=4)
+    if (boxes[1:, 2] * boxes[1:, 3]).sum() > _MOST_SHARE * labels.size:
         return None
-    width = max(math.ceil(math.sqrt(1.2 * areas.sum())), boxes[1:, 2].max(initial=1))
+    at_edge = set(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]).tolist()) - {0}
+    groups = [
+        [label for label in range(1, len(boxes)) if label not in at_edge],
+        *([label] for label in sorted(at_edge)),
+    ]
+    return [_packed(picture, labels, boxes, group) for group in groups if group]
+
+
+def _packed(
+    picture: Floats, labels: np.ndarray, boxes: np.ndarray, chosen: list[int]
+) -> tuple[Floats, list[Patch]]:
+    """Lay the boxes of the chosen labels on shelves, the tallest first."""
+    widths, heights = boxes[chosen, 2], boxes[chosen, 3]
+    width = int(widths.max())
+    if len(chosen) > 1:
+        width = max(math.ceil(math.sqrt(_SPARE_ROOM * (widths @ heights))), width)
     patches = []
     x = y = shelf_height = 0
-    for label in sorted(range(1, count), key=lambda label: -boxes[label, 3]):
+    for label in sorted(chosen, key=lambda label: -boxes[label, 3]):
         left, top, columns, rows = boxes[label, :4].tolist()
         if x + columns > width:
             x, y, shelf_height = 0, y + shelf_height, 0

@@ -20,14 +20,14 @@ _MOST_ZOOM = 3.0
 _MOST_PIXELS = 12_000_000
 _COARSEST_SIDE_PX = 36
 _ALWAYS_SEARCHED_PIXELS = 600_000
-_SURE, _CLEAR = 0.6, 0.88
+_SURE, _CLEAR = 0.6, 0.8
 _SMALLEST_SHARE_OF_TYPICAL = 0.2
 _FRASS_SHARE_OF_SHORTEST = 0.6
 _SHORTEST_PX = 8
 _SHORTEST_ROUND_PX = 12
 _SHORTEST_ROUND_SHARE = 0.016  # of the frame's side
 _ROUND_ASPECT = 1.7
-_LEAST_SIZE_PX = 9.0
+_LEAST_SIZE_PX, _MOST_SIZE_PX = 9.0, 24.0
 _REACH_OF_A_TWIN, _REACH_OF_PARTS = 0.35, 0.9  # in sizes
 
 
@@ -72,7 +72,7 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
         if zoom**2 * math.prod(view.shape) > _ALWAYS_SEARCHED_PIXELS and latest < max(earlier):
             break
     for index, look in enumerate(looks):
-        weights[index] *= ~_are_containers(look, looks[index + 2 :])
+        weights[index] *= ~_are_containers(look, looks[index:])
     best = int(np.argmax([each.sum() for each in weights]))
     if not weights[best].any():
         return looks[-1]
@@ -80,7 +80,7 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
     smaller_px, larger_px = _weighted_quantiles(sizes_px, weights[best] / np.sqrt(sizes_px), (0.1, 0.9))
     size_px = math.sqrt(smaller_px * larger_px)
     # Enlarging shows nothing new, and makes soft-edged specimens of crumbs.
-    zoom = min(BEST_SIZE_PX / size_px, max(_LEAST_SIZE_PX / size_px, 1))
+    zoom = min(BEST_SIZE_PX / size_px, _MOST_SIZE_PX / larger_px, max(_LEAST_SIZE_PX / size_px, 1))
     return _refocused(view, min(looks, key=lambda look: abs(math.log(look.zoom / zoom))), zoom, finder)
 
 
@@ -156,7 +156,7 @@ def _are_containers(look: Look, nearer: list[Look]) -> np.ndarray:
     for index, candidate in enumerate(look.candidates):
         gaps_px = np.abs(places_px - complex(*look.in_view_px(candidate.centre_px)))
         size_px = candidate.size_px / look.zoom
-        are_containers[index] = ((gaps_px < size_px / 2) & (sizes_px.real < size_px / 3)).any()
+        are_containers[index] = ((gaps_px < 0.7 * size_px) & (sizes_px.real < 0.55 * size_px)).any()
     return are_containers
 
 

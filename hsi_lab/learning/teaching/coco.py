@@ -20,7 +20,8 @@ _FLIPS_BY_ORIENTATION = {5: (False, False), 6: (True, False), 7: (True, True), 8
 
 def read_coco(path: Path, open_cube: Callable[[Path], Cube]) -> Iterator[MarkedPicture]:
     """Yield each picture that a COCO file lists. All its categories count as specimens."""
-    marks, crowds = defaultdict(list), defaultdict(list)
+    marks: dict[object, list[Mark]] = defaultdict(list)
+    crowds: dict[object, list[Mark]] = defaultdict(list)
     try:
         with reading(path, json.JSONDecodeError, UnicodeDecodeError):
             coco = json.loads(path.read_bytes())

@@ -76,7 +76,7 @@ def lesson_of(marked: MarkedPicture, size: TaughtSize, bands_nm: Sequence[float]
             )
     objects[~is_known] = _UNKNOWN
     contents = [Content.GROUND, Content.UNKNOWN, *[Content.SPECIMEN] * len(marks)]
-    return LabelledPicture(picture, objects, np.array(contents, np.uint8))
+    return LabelledPicture(np.asarray(picture, np.uint8), objects, np.array(contents, np.uint8))
 
 
 def _size_px(mark: Mark) -> float:

@@ -70,7 +70,7 @@ class MarkedPicture:
 
     def covers(self, points_px: np.ndarray) -> np.ndarray:
         """Tell for each (x, y) whether the marks are complete there."""
-        return _in_any(points_px, self.regions) & ~_in_any(points_px, self.unclear)
+        return np.asarray(_in_any(points_px, self.regions) & ~_in_any(points_px, self.unclear))
 
     @property
     def covered_marks(self) -> list[Mark]:
@@ -109,4 +109,4 @@ def fully_marked(
 def _in_any(points_px: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
     corners = np.reshape(boxes, (-1, 2, 2))
     inside = (points_px[:, None] >= corners[:, 0]) & (points_px[:, None] < corners[:, 1])
-    return np.asarray(inside.all(axis=2).any(axis=1))
+    return np.any(np.all(inside, axis=2), axis=1)

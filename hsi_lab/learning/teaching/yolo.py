@@ -31,9 +31,9 @@ def read_yolo(folder: Path, open_cube: Callable[[Path], Cube]) -> Iterator[tuple
             raise HsiLabError(f"{file} has no picture of its name in {folder}. Add it, or remove the labels.")
     has_keypoints = any(b"kpt_shape" in file.read_bytes() for file in folder.glob("*.yaml"))
     for picture in pictures:
-        cube, file = open_cube(picture), _label_file(picture, label_files[picture.stem])
-        marks = _marks(file, cube.shape[1::-1], has_keypoints) if file else []
-        yield fully_marked(cube, partial(open_cube, picture), marks, file or folder), file is not None
+        cube, labels = open_cube(picture), _label_file(picture, label_files[picture.stem])
+        marks = _marks(labels, cube.shape[1::-1], has_keypoints) if labels else []
+        yield fully_marked(cube, partial(open_cube, picture), marks, labels or folder), labels is not None
 
 
 def _label_file(picture: Path, namesakes: list[Path]) -> Path | None:
