@@ -78,7 +78,7 @@ class FinderCard:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         """Rebuild a card from the plain values of its JSON."""
         size, errors = fields.get("size"), fields.get("errors")
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "threshold": float(fields["threshold"]),
             "size": size and TaughtSize(**size),
             "bands_nm": tuple(map(float, fields.get("bands_nm", ()))),

@@ -9,7 +9,7 @@ from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import DOUBTFUL, Specimen
 
 _CLOSE_CALL = 0.2  # either side of the finder's threshold
-_LEAST_SURENESS = 0.55
+_LEAST_SURENESS = 0.5
 _LEAST_CLUMP_MASS = 2.2
 _FEWEST_ON_A_TRAY = 4
 _MOST_GROUND_RATIO = 3.0  # more than the deepest shadow makes

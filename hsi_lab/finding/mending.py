@@ -13,7 +13,7 @@ from hsi_lab.finding.curl import arc_length_px
 from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import Outline, Specimen, measure, measure_span
 
-_SHALLOWEST_NOTCH_PX = 1.5
+_SHALLOWEST_NOTCH_PX = 1.8
 _LEAST_NOTCH_SHARE_OF_WIDTH = 0.16  # of the thinner part
 _LEAST_NOTCH_IN_ROUGHNESSES = 2.0
 _LEAST_PART_SOLIDITY = 0.92
