@@ -56,6 +56,7 @@ nav:
       - Finding: methods/finding.md
       - Staging: methods/staging.md
       - Reading and calibration: methods/calibration.md
+      - Keeping records: methods/workspace.md
       - Census: methods/census.md
       - Field work: methods/field.md
       - Station: methods/station.md

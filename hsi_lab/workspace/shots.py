@@ -24,7 +24,7 @@ from hsi_lab.workspace.stored_shot import StoredShot
 ShotName: TypeAlias = AnyPath | ScoredShot
 """A shot's path; its file name, if that is unique; or the first 8 or more characters of its fingerprint."""
 
-_PAGE = 25  # shots per read transaction: so few that writers hardly wait, nor the garbage collector runs
+_PAGE = 10  # shots per read transaction: so few that writers hardly wait, nor the garbage collector runs
 _MIN_FINGERPRINT_LENGTH = 8
 _MAX_METADATA_NAMES = 100
 
