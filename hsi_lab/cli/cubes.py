@@ -86,7 +86,8 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Make simulated trays, each with a file of its true larvae."""
-    options = dict(locals()) | {"stages": stages.split(",")}
+    options = dict(locals())
+    options["stages"] = stages.split(",")
     with progress_display() as progress:
         paths = hsi_lab.simulate(**options, progress=progress)
     print(

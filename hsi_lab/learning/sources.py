@@ -176,7 +176,7 @@ class LabelledSource:
 
     def _class_folders(self, *, is_species_given: bool) -> dict[Path, str]:
         """Name each folder's class. If all are of another species, that one becomes the default."""
-        labels = {}
+        labels: dict[Path, str] = {}
         for folder in _subfolders(self.root.absolute()):
             inner = {}
             if any(species.is_named(folder.name) for species in self.candidates):

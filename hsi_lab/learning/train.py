@@ -192,7 +192,7 @@ def train_recipe(
             card, labelled, held_out, list(compress(predictions, trained.is_held_out)), rest.mean_lengths_mm()
         ),
         is_held_out=True,
-        rival=rival and (rival.card, _on_the_same_larvae(rival, source, held_out, progress)),
+        rival=(rival.card, _on_the_same_larvae(rival, source, held_out, progress)) if rival else None,
         suspects=likely_wrong_labels(larvae, predictions),
         history=trained.history,
     )
