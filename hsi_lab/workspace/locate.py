@@ -138,13 +138,15 @@ def _holding(workspace: Path, folders: Sequence[Path]) -> int:
     query = """
         SELECT max(sample != '{}' OR EXISTS (SELECT 1 FROM corrections WHERE shot_id = shots.id))
         FROM files JOIN shots ON shots.id = files.shot_id
-        WHERE path BETWEEN :start AND :start || char(1114111)
+        WHERE path BETWEEN :start AND :start || char(1114111) OR instr(path, :moved) > 0
     """
     address = f"{(workspace / DATABASE_FILE).as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
             answers = [
-                database.execute(query, {"start": _stored_start(workspace, folder)}).fetchone()[0]
+                database.execute(
+                    query, {"start": _stored_start(workspace, folder), "moved": _below(workspace, folder)}
+                ).fetchone()[0]
                 for folder in folders
             ]
     except sqlite3.Error:  # it may hold them, and opening it will say what is wrong
@@ -161,6 +163,13 @@ def _stored_start(workspace: Path, folder: Path) -> str:
     if workspace in folder.parents:
         return as_unicode(f"{folder.relative_to(workspace).as_posix()}/")
     return as_unicode(os.path.join(folder, ""))  # noqa: PTH118 (pathlib drops the last separator)
+
+
+def _below(workspace: Path, folder: Path) -> str | None:
+    """Return the part of a folder's path that stays when it is moved together with the workspace."""
+    if workspace.parent not in folder.parents:
+        return None
+    return as_unicode(f"{os.sep}{folder.relative_to(workspace.parent)}{os.sep}")
 
 
 def _has_database(folder: Path) -> bool:

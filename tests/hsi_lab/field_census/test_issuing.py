@@ -115,3 +115,13 @@ def test_a_round_of_undated_shots_withholds_the_verdict_of_the_one_before():
             )
     density = hsi_lab.census(threshold=40).blocks[0].latest.density
     assert (density.mean, density.verdict, density.obstacle) == (4, "undecided", "date")
+
+
+def test_a_workspace_that_moved_with_its_shots_wins_over_the_one_here():
+    hsi_lab.score(write_tray("old/cards/t.hdr"), workspace="old/hsi-workspace")
+    with hsi_lab.Workspace("old/hsi-workspace") as workspace:
+        workspace.corrections.mark("t", "dead", [1, 2, 3])
+    write_register(fronds("A", ["cards/t.hdr"], column="shot"), "old/register.csv")
+    Path("old").rename("new")
+    hsi_lab.score(write_tray("other.hdr", seed=1), workspace=Path("hsi-workspace").absolute())
+    assert hsi_lab.census("new/register.csv", score=True).blocks[0].latest.density.mean == 1
