@@ -40,6 +40,11 @@ class Candidate:
     cover: Floats
     """`(rows, columns, 2)`: how much of each cell around it is its own, and how much is other objects'."""
 
+    @property
+    def extent_px(self) -> int:
+        """The longer side of its box."""
+        return CELL_PX * (max(self.cover.shape[:2]) - 2 * _MARGIN_CELLS)
+
 
 class _Voters:
     """The cells that show an object. `cover` is a map; the other arrays have a value for each voter."""

@@ -15,6 +15,8 @@ BEST_SIZE_PX = 18.0
 BEST_LENGTH_PX = 25.0
 _USUAL_SIZE_PX = 14.0  # of a larva of that length
 _GOOD_SIZES_PX = (6.0, 32.0)
+_BEST_EXTENT_PX = 26.0
+_SMALLER_AND_LARGER = (0.1, 0.9)
 _NEAR_ENOUGH = 1.25
 _MOST_ZOOM = 3.0
 _MOST_PIXELS = 12_000_000
@@ -76,12 +78,21 @@ def look_at_any_size(view: View, finder: Finder) -> Look:
     best = int(np.argmax([each.sum() for each in weights]))
     if not weights[best].any():
         return looks[-1]
-    sizes_px = np.array([each.size_px for each in looks[best].candidates]) / looks[best].zoom
-    smaller_px, larger_px = _weighted_quantiles(sizes_px, weights[best] / np.sqrt(sizes_px), (0.1, 0.9))
-    size_px = math.sqrt(smaller_px * larger_px)
-    # Enlarging shows nothing new, and makes soft-edged specimens of crumbs.
-    zoom = min(BEST_SIZE_PX / size_px, _MOST_SIZE_PX / larger_px, max(_LEAST_SIZE_PX / size_px, 1))
+    zoom = _best_zoom(looks[best], weights[best])
     return _refocused(view, min(looks, key=lambda look: abs(math.log(look.zoom / zoom))), zoom, finder)
+
+
+def _best_zoom(look: Look, weights: np.ndarray) -> float:
+    """Give the zoom at which a look's specimens, from the smaller to the larger, suit the network."""
+    sizes_px = np.array([each.size_px for each in look.candidates]) / look.zoom
+    extents_px = np.array([each.extent_px for each in look.candidates]) / look.zoom
+    weights = weights / np.sqrt(sizes_px)
+    smaller_px, larger_px = _weighted_quantiles(sizes_px, weights, _SMALLER_AND_LARGER)
+    size_px = math.sqrt(smaller_px * larger_px)
+    extent_px = math.sqrt(math.prod(_weighted_quantiles(extents_px, weights, _SMALLER_AND_LARGER)))
+    # Enlarging shows nothing new, and makes soft-edged specimens of crumbs.
+    most_zoom = max(_LEAST_SIZE_PX / size_px, 1)
+    return min(BEST_SIZE_PX / size_px, _MOST_SIZE_PX / larger_px, _BEST_EXTENT_PX / extent_px, most_zoom)
 
 
 def without_frass(objects: list[Traced], shortest_px: float) -> list[Traced]:

@@ -17,7 +17,7 @@ from hsi_lab.learning.teaching.marks import MarkedPicture
 from hsi_lab.pipeline.detect import planes_for_finder
 
 _SLACK_PX = 2
-_THRESHOLDS = np.arange(0.3, 0.91, 0.025)
+_THRESHOLDS = np.arange(0.15, 0.91, 0.025)
 _SMOOTHING_WIDTH = 0.05
 
 
