@@ -8,7 +8,8 @@ from nbclient import NotebookClient
 from tests.support.paths import ROOT
 
 CHECKS = """
-assert len(larvae) == 8 and len(study.selected_nm) == 2
+assert larvae["count"].sum() == 8
+assert len(study.selected_nm) == 2
 assert assessment.model.bands_nm == tuple(study.selected_nm) and assessment.metrics.accuracy > 0.6
 assert census.to_dataframe().set_index("block").verdict.to_dict() == {"7": "above", "8": "below"}
 assert (folder / "census" / "report.html").is_file()
