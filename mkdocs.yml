@@ -11,8 +11,6 @@ theme:
     - navigation.footer
     - navigation.tabs
     - search.highlight
-  palette:
-    primary: green
 
 markdown_extensions:
   - tables
