@@ -3,6 +3,7 @@
 import cmath
 import colorsys
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -97,7 +98,7 @@ class Easel:
         self._heading_rad = (
             rng.uniform(0, 2 * math.pi) if heading_rad is None else heading_rad + math.pi * rng.integers(2)
         )
-        self._fineness = 4 if length_px < 10 else 3 if length_px < 20 else 2 if length_px < 60 else 1
+        self._fineness = 4 - bisect_right((10, 20, 60), length_px)  # the smaller the object, the finer
         self.unit_px = length_px * self._fineness
         side_px = self._fineness * (2 * math.ceil(_REACH * length_px) + 2)
         self._middle = complex(*(side_px / 2 + rng.uniform(-0.5, 0.5, 2) * self._fineness))
