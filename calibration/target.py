@@ -84,7 +84,7 @@ def find_target(plane: Planes) -> Target | None:
     for box in _dark_squares(plane):
         x, y, width, height = box
         middle = (x + width / 2, y + height / 2)
-        if all(cv2.pointPolygonTest(np.float32(read), middle, False) < 0 for read in markers.values()):
+        if all(cv2.pointPolygonTest(read.astype(np.float32), middle, False) < 0 for read in markers.values()):
             markers |= _decode(plane, box)
     for mat in MATS.values():
         seen = [marker for marker in range(len(mat.centres_mm)) if mat.first_id + marker in markers]

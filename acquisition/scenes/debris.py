@@ -5,7 +5,8 @@ import numpy as np
 from numpy.random import Generator
 
 from acquisition.scenes.grounds import blotches
-from acquisition.scenes.paint import Colour, Cutout, Easel, log_uniform, oval, shard, smooth_noise, varied
+from acquisition.scenes.paint import Colour, Cutout, Easel, log_uniform, oval, shard, varied
+from acquisition.simulator.painting import smooth_noise
 
 
 def pellet(length_px: float, colour: Colour, rng: Generator) -> Cutout:

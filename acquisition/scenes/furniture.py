@@ -79,7 +79,7 @@ def _words(rng: Generator) -> str:
         rng.choice(list(alphabets[rng.integers(4)]), rng.choice((1, 2, 2, 4, 5, 6)))
         for _ in range(rng.integers(1, 5))
     )
-    return (" " * rng.choice((1, 1, 3))).join("".join(word) for word in words)
+    return (" " * int(rng.choice((1, 1, 3)))).join("".join(word) for word in words)
 
 
 def _scribble(rng: Generator) -> tuple[Floats, float]:

@@ -14,9 +14,9 @@ from acquisition.scenes.paint import (
     leaf_green,
     log_uniform,
     shard,
-    smooth_noise,
     varied,
 )
+from acquisition.simulator.painting import smooth_noise
 
 
 def any_ground(side_px: int, rng: Generator) -> Floats:
@@ -34,7 +34,9 @@ def paper(side_px: int, rng: Generator) -> Floats:
     if rng.random() < 0.12:
         damp = blotches(side_px, rng.uniform(20, 80), rng.uniform(0.3, 1.2), rng)
         tide_line = 4 * damp * (1 - damp) * rng.uniform(0, 0.15)
-        ground *= 1 - (damp * rng.uniform(0.05, 0.3) + tide_line)[..., None] * np.float32([0.8, 0.9, 1.1])
+        ground *= 1 - (damp * rng.uniform(0.05, 0.3) + tide_line)[..., None] * np.array(
+            [0.8, 0.9, 1.1], np.float32
+        )
     for _ in range(rng.integers(1, 4) if rng.random() < 0.2 else 0):
         across_px = from_a_line_px(side_px, rng)
         fold = rng.uniform(0.05, 0.45) * np.exp(-np.minimum((across_px / rng.uniform(0.5, 2)) ** 2, 20))
@@ -97,7 +99,8 @@ def busy_ground(side_px: int, rng: Generator) -> Floats:
             noise = smooth_noise(ground.shape[:2], (grain_px * 2**octave,) * 2, rng)
             ground *= (1 + spread * noise).clip(0.05)[..., None]
         for _ in range(rng.choice((0, 0, 3, 8))):  # stones and clods
-            stone = shard(complex(*rng.uniform(0, side_px, 2)), *rng.uniform(6, 35, 2), 0, 7, rng)
+            centre, (length_px, width_px) = complex(*rng.uniform(0, side_px, 2)), rng.uniform(6, 35, 2)
+            stone = shard(centre, length_px, width_px, 0, 7, rng)
             cv2.fillPoly(ground, [as_pixels(stone)], varied(colour, 0.7, rng).tolist())
         return ground * np.float32(log_uniform(rng, 0.3, 1))
     size_px = log_uniform(rng, 8, 50)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from acquisition.cube import Floats
 from acquisition.scenes.grounds import blotches, from_a_line_px
-from acquisition.scenes.paint import as_pixels, blurred, log_uniform, shard, smooth_noise
+from acquisition.scenes.paint import as_pixels, blurred, log_uniform, shard
+from acquisition.simulator.painting import smooth_noise
 
 
 def photograph(scene: Floats, rng: Generator) -> NDArray[np.uint8]:
@@ -33,7 +34,7 @@ def photograph(scene: Floats, rng: Generator) -> NDArray[np.uint8]:
         picture += (
             log_uniform(rng, 0.002, 0.035) * smooth_noise(light.shape, (grain_px, grain_px), rng)[..., None]
         )
-    counts = np.rint(255 * picture.clip(0, 1)).astype(np.uint8)
+    counts: NDArray[np.uint8] = np.rint(255 * picture.clip(0, 1)).astype(np.uint8)
     if rng.random() < 0.3:
         packed = cv2.imencode(".jpg", counts, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])[1]
         return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR), np.uint8)
@@ -64,4 +65,4 @@ def _facets(side_px: int, rng: Generator) -> Floats:
     sites = np.ones((side_px, side_px), np.uint8)
     sites[tuple(rng.integers(0, side_px, (2, count)))] = 0
     _, nearest = cv2.distanceTransformWithLabels(sites, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    return blurred(rng.uniform(rng.uniform(0.55, 0.9), 1, count + 1)[nearest], 0.6)
+    return blurred(rng.uniform(rng.uniform(0.55, 0.9), 1, count + 1)[nearest.astype(int)], 0.6)

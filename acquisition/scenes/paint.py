@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from acquisition.simulator.painting import smooth_noise
 
 Colour: TypeAlias = NDArray[np.float32]
 """Red, green and blue, from 0 to 1."""
@@ -48,13 +49,6 @@ def varied(colour: Colour, spread: float, rng: Generator) -> Colour:
     return (colour * np.exp(spread * (rng.normal() + rng.normal(0, 0.25, 3)))).astype(np.float32).clip(0, 1)
 
 
-def smooth_noise(shape: tuple[int, ...], grain_px: tuple[float, float], rng: Generator) -> Floats:
-    """Draw `(rows, columns)` noise of about unit spread, whose grain is `(wide, high)`."""
-    rows, columns = shape
-    coarse = rng.standard_normal((int(rows / grain_px[1]) + 2, int(columns / grain_px[0]) + 2), np.float32)
-    return np.asarray(cv2.resize(coarse, (columns, rows), interpolation=cv2.INTER_CUBIC), np.float32)
-
-
 def blurred(picture: np.ndarray, sigma_px: float) -> Floats:
     """Blur a picture with a Gaussian."""
     return np.asarray(cv2.GaussianBlur(picture.astype(np.float32, copy=False), (0, 0), sigma_px), np.float32)
@@ -62,7 +56,7 @@ def blurred(picture: np.ndarray, sigma_px: float) -> Floats:
 
 def as_pixels(points: Points) -> NDArray[np.int32]:
     """Round x + iy to the `(points, 2)` array that OpenCV draws."""
-    return np.rint(np.column_stack([points.real, points.imag])).astype(np.int32)
+    return np.asarray(np.rint(np.column_stack([points.real, points.imag])), np.int32)
 
 
 @dataclass(frozen=True)

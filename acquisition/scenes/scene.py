@@ -94,7 +94,7 @@ class _Stage:
         if rng.random() < 0.35:
             across_px = np.maximum(across_px, from_a_line_px(SIDE_PX, rng))
         elif rng.random() < 0.25:  # a leaflet or a cable across it
-            across_px = log_uniform(rng, 1.5, 45) - np.abs(across_px)
+            across_px = (log_uniform(rng, 1.5, 45) - np.abs(across_px)).astype(np.float32)
         if rng.random() < 0.15:
             self._make_busy(across_px > 0)
         elif rng.random() < 0.85:
@@ -145,7 +145,7 @@ class _Stage:
         if content != Content.GROUND:
             self.objects[window][body] = len(self.contents)
             self.contents.append(content)
-            self._areas_px.append(np.count_nonzero(body))
+            self._areas_px.append(int(np.count_nonzero(body)))
         return True
 
     def _has_room(self, body: np.ndarray, window: tuple[slice, slice], most_overlap: float) -> bool:
@@ -195,7 +195,7 @@ def _lay_specimens(
     count = (
         min(int(room * rng.uniform(0.4, 1.9)) + 2, 110)
         if crowded
-        else rng.integers(min(room, 1) + 1, min(room / 2, 16) + 3)
+        else int(rng.integers(int(min(room, 1)) + 1, int(min(room / 2, 16)) + 3))
     )
     sociability, most_overlap = rng.choice((0, 0.2, 0.4, 0.6)), rng.choice((0.02, 0.06, 0.12, 0.25))
     alignment = rng.choice((0, 0.2, 0.45))
@@ -235,7 +235,7 @@ def _backing_away(neighbour: Cutout, its_place: np.ndarray, cutout: Cutout, bear
 
 def _spread_feed(stage: _Stage, length_px: float, colour: Colour, rng: Generator) -> None:
     """Spread crumbs that are duller or yellower than the specimens, as part of the ground."""
-    tint = np.float32([1, 0.92, rng.uniform(0.45, 0.95)]) * rng.uniform(0.5, 1.05)
+    tint = np.array([1, 0.92, rng.uniform(0.45, 0.95)], np.float32) * np.float32(rng.uniform(0.5, 1.05))
     longest_px = max(length_px * rng.uniform(0.3, 0.8), 5)
     feed = debris.crumbs(SIDE_PX, longest_px, colour * tint, rng)
     stage.lay(feed, Content.GROUND, np.full(2, SIDE_PX / 2), 1)

@@ -107,7 +107,7 @@ def shape_case(stage: str, rig: Rig, rng: np.random.Generator) -> CaseParts:
     groups = [[shaper.bag()], shaper.bare_parts(), shaper.loose_pieces()]
     corners = np.concatenate([polygon for group in groups for polygon in group])
     points = np.column_stack([corners.real, corners.imag]).astype(np.float32)
-    hull = corners[cv2.convexHull(points, returnPoints=False).ravel()]
+    hull = corners[cv2.convexHull(points, returnPoints=False).ravel().astype(int)]
     centre, span = complex(*cv2.minEnclosingCircle(points)[0]), np.abs(hull[:, None] - hull).max()
     [bag], bare, loose, glued = (
         [(polygon - centre) * length_mm / span for polygon in group]
@@ -163,7 +163,9 @@ class _Shaper:
             along = np.linspace(0, 1, 7)
             turns = np.exp(1j * self.rng.normal(0, 0.7) * along)
             spine = self._midline(0.93) + np.cumsum(turns) * self.rng.uniform(0.03, 0.08)
-            half_widths = np.interp(along, (0, 0.4, 1), (self._half_width(0.95), 0.035, 0.025)) * 1j * turns
+            half_widths = (
+                np.interp(along, (0, 0.4, 1), (float(self._half_width(0.95)), 0.035, 0.025)) * 1j * turns
+            )
             parts.append(np.concatenate([spine + half_widths, (spine - half_widths)[::-1]]))
             for side in (1, -1)[: self.rng.integers(3)]:
                 toe = turns[-1] * np.exp(1j * side * self.rng.uniform(0.4, 1.3))
@@ -200,7 +202,8 @@ class _Shaper:
         slenderness *= 1 + 0.4 * self.bushiness * self.rng.random()
         outline = self._superellipse(slenderness, self.form.piece_squareness * self.rng.uniform(0.8, 1.25))
         narrowing = 1 - self.bushiness * self.rng.uniform(0, 0.9) * outline.real
-        return (outline.real + 1j * outline.imag * narrowing) * self.rng.normal(1, 0.05, len(outline))
+        narrowed = outline.real + 1j * outline.imag * narrowing
+        return np.asarray(narrowed * self.rng.normal(1, 0.05, len(outline)), np.complex128)
 
     def _superellipse(self, slenderness: float, exponent: float) -> Polygon:
         circle = np.exp(2j * np.pi * (np.arange(16) + self.rng.random()) / 16)

@@ -1,7 +1,7 @@
 """Trays of plain geometric larvae. They share no shape with `cases`, so nothing can be tuned to it alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import cv2
@@ -76,25 +76,6 @@ def in_a_grid(
         )
         for at, length_mm in enumerate(lengths_mm)
     ]
-
-
-def against(host: Figure, guest: Figure, rng: np.random.Generator) -> Figure:
-    """The guest, moved to press lightly on the host's flank: side by side or end on, at even odds."""
-    bearing_rad = host.heading_rad + rng.choice((-1, 1)) * np.pi / 2
-    heading_rad = host.heading_rad + rng.normal(0, 0.1)
-    if rng.random() < 0.5:
-        heading_rad = bearing_rad = bearing_rad + rng.uniform(-0.9, 0.9)
-    start_mm = host.centre_mm + rng.uniform(-0.3, 0.3) * host.length_mm * np.exp(1j * host.heading_rad)
-    guest = replace(guest, centre_mm=start_mm, heading_rad=heading_rad + rng.choice((0, np.pi)))
-    direction = np.exp(1j * bearing_rad)
-    fixed, moving = (_densely(figure.polygons_mm(rng)[0]) / direction for figure in (host, guest))
-    offsets_mm = fixed[:, None] - moving
-    clear_mm = offsets_mm.real[np.abs(offsets_mm.imag) < 0.05].max(initial=0)
-    return replace(guest, centre_mm=start_mm + (clear_mm - rng.uniform(0.05, 0.2)) * direction)
-
-
-def _densely(polygon: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    return np.linspace(polygon, np.roll(polygon, 1), 6, dtype=np.complex128).ravel()
 
 
 def sketch(

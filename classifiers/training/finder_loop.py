@@ -8,7 +8,7 @@ from torch import Tensor
 from classifiers.training.finder_batches import FinderBatch
 from classifiers.training.finder_loss import finder_loss
 from classifiers.training.finder_network import FinderNetwork
-from classifiers.training.loop import _half_precision, choose_device
+from classifiers.training.loop import choose_device, half_precision
 
 _WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.01, 0.7
 
@@ -24,7 +24,7 @@ def fit_finder(
 ) -> None:
     """Train a network in place. `after_step` is given the number of steps done, and the loss."""
     processor = choose_device(device)
-    in_bfloat16 = _half_precision(processor) == torch.bfloat16  # float16 would need its loss scaled
+    in_bfloat16 = half_precision(processor) == torch.bfloat16  # float16 would need its loss scaled
     network.to(processor, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     kernels = [
         weight for name, weight in network.named_parameters() if weight.ndim > 1 and "head" not in name

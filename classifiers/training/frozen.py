@@ -46,7 +46,9 @@ class LinearHead:
     @torch.no_grad()
     def install(self, network: CropNetwork) -> None:
         """Make it the head of the network whose features it was fitted to. Each member takes its part."""
-        parts = torch.from_numpy(self.weights).split([member.channels for member in network.members], dim=1)
+        parts = torch.split(
+            torch.from_numpy(self.weights), [member.channels for member in network.members], dim=1
+        )
         for member, weights in zip(network.members, parts, strict=True):
             member.classifier[-1].weight.copy_(weights)
             member.classifier[-1].bias.copy_(torch.from_numpy(self.biases) / len(parts))

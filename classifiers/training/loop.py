@@ -131,7 +131,7 @@ def frozen_features(
 ) -> Floats:
     """Move a network to `device`, and return `(larvae, channels)` features in its fastest precision."""
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    half = _half_precision(device)
+    half = half_precision(device)
     batches, features = in_batches(crops, _PIXELS_PER_PREDICTION), []
     with torch.autocast(device.type, half, enabled=half is not None):
         for batch in batches:
@@ -158,7 +158,7 @@ class _Training:
         counts = torch.bincount(self.labels, minlength=len(data.classes)).clamp(min=1)
         self.class_weights = (len(data) / (len(data.classes) * counts)).to(device)
         self.optimiser = _optimiser(self.network, recipe)
-        half = _half_precision(device)
+        half = half_precision(device)
         self.autocast = partial(torch.autocast, device.type, half, enabled=half is not None)
         self.scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
         self.history: list[Epoch] = []
@@ -289,7 +289,7 @@ def _one_cycle(progress: float, step: float) -> float:
     return (1 + math.cos(math.pi * (progress - 0.2) / 0.8)) / 2
 
 
-def _half_precision(device: torch.device) -> torch.dtype | None:
+def half_precision(device: torch.device) -> torch.dtype | None:
     """Choose the type for mixed precision, or None on a processor that would only emulate it."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

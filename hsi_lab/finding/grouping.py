@@ -43,7 +43,7 @@ class Candidate:
     @property
     def extent_px(self) -> int:
         """The longer side of its box."""
-        return CELL_PX * (max(self.cover.shape[:2]) - 2 * _MARGIN_CELLS)
+        return CELL_PX * (int(max(self.cover.shape[:2])) - 2 * _MARGIN_CELLS)
 
 
 class _Voters:

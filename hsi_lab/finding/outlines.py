@@ -97,10 +97,10 @@ def _refined(
     """Score each pixel, above 0 for the object's, by the network's cover and by its colour."""
     cover = cover / max(float(own.max()), 0.3)
     if not is_ground.any():
-        return cover - 0.5
+        return np.asarray(cover - 0.5)
     contrast = colour - ground_colour
     if not (squared := float(contrast @ contrast)):
-        return cover - 0.5
+        return np.asarray(cover - 0.5)
     likeness = np.einsum("b,brc->rc", contrast / squared, patch) - float(contrast @ ground_colour) / squared
     roughness = cv2.meanStdDev(likeness, mask=is_ground.view(np.uint8))[1].item()
     trust = float(np.interp(roughness, _ROUGH_GROUND, (1, 0)))

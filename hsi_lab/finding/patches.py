@@ -41,7 +41,7 @@ class Patch:
 def mosaics_of(picture: Floats, wanted: NDArray[np.uint8]) -> list[tuple[Floats, list[Patch]]] | None:
     """Pack what stands out from the ground into a small picture.
 
-    A patch at the picture's edge has no margin there to part it from the next, so it gets a mosaic of its own.
+    A patch at the picture's edge has no margin there to part it from the next, so it gets its own mosaic.
 
     Parameters
     ----------
@@ -90,7 +90,7 @@ def _packed(
 
 def _marked_blocks(picture: Floats, wanted: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Mark the blocks around each run of steps in brightness that is long enough for a specimen."""
-    steps = np.zeros_like(wanted)
+    steps: np.ndarray = np.zeros_like(wanted)
     square = np.ones((3, 3), np.uint8)
     for channel in picture:
         levels = cv2.convertScaleAbs(channel, alpha=160, beta=160 * _DARK_LEVEL)

@@ -155,7 +155,7 @@ def _confirmed_weights(look: Look, other: Look) -> np.ndarray:
 
 
 def _are_containers(look: Look, nearer: list[Look]) -> np.ndarray:
-    """Tell for each candidate whether a far smaller, clear specimen lies in it, as in a dish seen from afar."""
+    """Tell for each candidate whether a far smaller, clear specimen lies in it, as in a dish."""
     clear = [
         (complex(*each.in_view_px(candidate.centre_px)), candidate.size_px / each.zoom)
         for each in nearer

@@ -152,7 +152,7 @@ def test_a_killed_training_resumes_to_the_same_weights(monkeypatch):
 @pytest.mark.parametrize("half", [None, torch.bfloat16, torch.float16])
 def test_mixed_precision_computes_in_half_and_keeps_full_weights(half, monkeypatch):
     seen, averaged = set(), torch.nn.ReLU.forward
-    monkeypatch.setattr(loop, "_half_precision", lambda _device: half)
+    monkeypatch.setattr(loop, "half_precision", lambda _device: half)
     monkeypatch.setattr(torch.nn.ReLU, "forward", lambda self, x: seen.add(x.dtype) or averaged(self, x))
     _, fitted = fit(1, squares((2, 2)))
     assert seen == {torch.float32, half or torch.float32}  # the first from sizing the network

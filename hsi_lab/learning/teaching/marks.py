@@ -109,4 +109,4 @@ def fully_marked(
 def _in_any(points_px: np.ndarray, boxes: Sequence[Box]) -> np.ndarray:
     corners = np.reshape(boxes, (-1, 2, 2))
     inside = (points_px[:, None] >= corners[:, 0]) & (points_px[:, None] < corners[:, 1])
-    return np.any(np.all(inside, axis=2), axis=1)
+    return np.asarray(np.any(np.all(inside, axis=2), axis=1))
