@@ -15,8 +15,6 @@ _FURTHEST_VOTE_SHARE_OF_SIZE = 1.0
 _LEAST_MASS = 0.1
 _MOST_MASS_OF_ONE = 1.4
 _MOST_MASS_OF_A_FRAGMENT = 0.52
-_FILLING_SIZES_PX = (3, 8)
-_USUAL_SHARE = 0.72
 _MARGIN_CELLS = 3
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -33,6 +31,8 @@ class Candidate:
     """That it is a specimen, and not debris or ground."""
     sureness: float
     """From 0 to 1: how clearly its cells point to one centre."""
+    density: float
+    """How fully it covers its cells, from 0 to 1."""
     mass: float
     """Its area over the area that the network expects of one object: near 1, or more for a heap."""
     corner_px: np.ndarray
@@ -145,9 +145,7 @@ def _candidates(voters: _Voters, numbers: np.ndarray, number_map: np.ndarray) ->
     areas, masses = total(voters.shares), total(voters.masses)
     places = np.column_stack([mean(voters.columns, voters.shares), mean(voters.rows, voters.shares)])
     chances, surenesses = mean(voters.verdicts, voters.shares), mean(voters.sureness, voters.shares**3)
-    # A string of crumbs gives a large, faint shape. A small specimen is faint only because it fills no cell.
-    expected_shares = np.interp(CELL_PX * np.sqrt(areas), _FILLING_SIZES_PX, (0.01, _USUAL_SHARE))
-    chances *= np.minimum(mean(voters.shares, voters.shares) / expected_shares, 1) ** 2
+    densities = mean(voters.shares, voters.shares)
     starts, ends = np.full((2, len(areas)), max(number_map.shape)), np.zeros((2, len(areas)), int)
     for start, end, along in zip(starts, ends, (voters.columns, voters.rows), strict=True):
         np.minimum.at(start, numbers, along)
@@ -164,6 +162,7 @@ def _candidates(voters: _Voters, numbers: np.ndarray, number_map: np.ndarray) ->
                 size_px=CELL_PX * float(areas[number]) ** 0.5,
                 chance=float(chances[number]),
                 sureness=float(surenesses[number]),
+                density=float(densities[number]),
                 mass=float(masses[number]),
                 corner_px=starts[:, number] * CELL_PX,
                 cover=np.dstack([own, voters.cover[box] - own]),

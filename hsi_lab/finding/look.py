@@ -14,6 +14,8 @@ from hsi_lab.finding.patches import Patch, mosaics_of
 from hsi_lab.finding.view import View
 
 _CLOSE_CALLS = (0.15, 0.9)  # chances
+_FILLING_SIZES_PX = (3, 8)
+_USUAL_DENSITY = 0.72
 _CLOSER = 1.45
 _MOST_CLOSE_CALLS = 150
 _REACH_IN_SIZES = 2.5
@@ -60,6 +62,8 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
             maps = finder.maps_of(mosaic)
             candidates += _in_the_picture(group_cells(maps), patches)
             busy_cells += maps.chance_of(Content.BUSY).sum()
+    if finder.card.size is None:  # one that was taught on boxes or points gives faint shapes by nature
+        candidates = list(map(_doubted_if_faint, candidates))
     look = Look(zoom, zooms, candidates, min(float(busy_cells / wanted_cells), 1))
     inside = [
         each
@@ -67,6 +71,15 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
         if view.wants(*(look.in_view_px(each.centre_px) + view.corner_px).tolist())
     ]
     return replace(look, candidates=inside)
+
+
+def _doubted_if_faint(candidate: Candidate) -> Candidate:
+    """Lower the chance of a large, faint shape, as a string of crumbs gives. A small one is faint anyway."""
+    smallest_px, filling_px = _FILLING_SIZES_PX
+    usual = _USUAL_DENSITY * min((candidate.size_px - smallest_px) / (filling_px - smallest_px), 1)
+    if candidate.density >= usual:
+        return candidate
+    return replace(candidate, chance=candidate.chance * (candidate.density / usual) ** 2)
 
 
 def _in_the_picture(candidates: list[Candidate], patches: list[Patch]) -> list[Candidate]:
