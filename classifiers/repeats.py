@@ -51,7 +51,7 @@ def repeated_trays(larvae: CropSet) -> Iterator[tuple[int, int]]:
         is_same = (differences < limits[:, None]) & (
             np.abs(np.log(length_ratios)) < np.log(_MAX_LENGTH_RATIO)
         )
-        shared = np.bincount(shot_of, is_same.any(axis=0))
+        shared = np.bincount(shot_of, is_same.any(axis=0)).clip(max=len(own))
         is_repeat = shared > _LEAST_SHARE_OF_LARVAE * np.minimum(counts, len(own))
         is_repeat &= (shared > 1) | (counts == len(own))  # among many larvae, one may be alike by chance
         yield from ((start, other) for other in starts[is_repeat].tolist())
