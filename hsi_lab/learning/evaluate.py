@@ -103,7 +103,7 @@ def evaluate(
     fitted_mm = dict(zip(card.classes, card.mean_lengths_mm, strict=not card.whole))
     assessment = replace(
         assess(card, labelled, larvae, predict_all(loaded, larvae, progress), fitted_mm),
-        training_shots=len(known_trays),
+        training_shots=len(np.unique(labelled.larvae.source_files[is_known])),
         includes_training_shots=include_training_shots and len(known_trays) > 0,
     )
     if folder is not None:
