@@ -117,7 +117,7 @@ def test_the_calibration_page(follow, cli):
     [
         ("scoring.md", "hsi-workspace/pictures"),
         ("formats.md", "tray.h5"),
-        ("models.md", "why/explanation.html"),
+        ("explanations.md", "why/explanation.html"),
         ("docs/methods/simulator.md", "unseen/tray004.cue"),
     ],
 )
