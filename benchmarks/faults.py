@@ -42,7 +42,7 @@ SET_UP = [
     "simulate ../trays --trays 12 --larvae 4",
     "score ../trays/S2 --model length",
     "correct relabel tray001 S3 1",
-    "shots set tray001 tray005 --block 7 --palm 1 --frond 17 --date 2027-01-15",
+    "shots set tray001 tray005 --block 7 --palm 1 --frond 17 --date 2026-01-15",
     "census --threshold 2 --out census",
     "export --format crops",
 ]

@@ -21,6 +21,7 @@ DOUBTFUL = "doubtful"
 
 # An outline runs through pixel centres, so it falls short of the true edge by this much over two sides.
 _EDGE_PX = 1.0
+_SPAN_EDGE_PX = 0.7  # less, since the greatest span picks the two pixels that stand out most
 _CURLED_FILL = 0.68
 _CURLED_SHIFT_SHARE_OF_LENGTH = 0.022
 
@@ -93,7 +94,7 @@ def measure_span(outline: Outline) -> Specimen | None:
         x_px=centre.real,
         y_px=centre.imag,
         angle_rad=angle_rad,
-        length_px=length_px + _EDGE_PX,
+        length_px=length_px + _SPAN_EDGE_PX,
         width_px=width_px + _EDGE_PX,
         area_px=inner_area_px + cv2.arcLength(outline, closed=True) * _EDGE_PX / 2,
     )

@@ -87,9 +87,12 @@ class Thumbnails:
         self._database.insert("thumbnails", row)
 
     def original_of(self, photo: ScoredShot, thumbnail: Thumbnail) -> Original | None:
-        """Find the stored shot that a photo is a copy of. Empty trays all look alike, so they have none."""
+        """Find the stored shot that a photo is a copy of.
+
+        Only its larvae's places can prove that, so an empty tray has none, nor has a picture of one specimen.
+        """
         centres_px = np.array([(larva.x_px, larva.y_px) for larva in photo.larvae if larva.count])
-        if not len(centres_px):
+        if not len(centres_px) or photo.model.whole:
             return None
         with self._database.decoding():
             for shot_id in self._nearest(thumbnail.pattern):

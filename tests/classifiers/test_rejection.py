@@ -103,11 +103,11 @@ def test_feature_maps_and_distances_without_torch_are_those_with_it(hidden_units
     )
 
 
-def test_the_station_shows_grad_cam_for_the_selected_larva(start, simulated):
+def test_the_station_shows_an_explanation_for_the_selected_larva(start, simulated):
     from acquisition.cameras.folders import ReplayCamera
 
     operator = start(ReplayCamera(simulated))
-    operator.station.open_file(simulated / "tray001.hdr")
+    operator.station.review.open_file(simulated / "tray001.hdr")
     operator.settle()
     larva, panel = operator.shot.larvae[0], operator.window.explanation_panel
     operator.click(larva.x_px, larva.y_px)

@@ -98,11 +98,12 @@ def test_an_option(name, edits):
 
 @given(SHARES, st.binary(min_size=1, max_size=8))
 def test_an_issued_census(share, noise):
-    whole = next((PRESENT / "workspace/reports").iterdir()).read_bytes()
+    stored = next((PRESENT / "workspace/reports").glob("*.zip"))
+    whole = stored.read_bytes()
     at = int(len(whole) - 400 + 1500 * share) % len(whole)  # the archive's index, and its first member
     Path("a.zip").write_bytes(whole[:at] + noise + whole[at + len(noise) :])
     with suppress(HsiLabError):
-        assert len(Inputs.from_archive(Path("a.zip")).records) == 2
+        assert len(Inputs.from_archive(Path("a.zip")).records) == len(Inputs.from_archive(stored).records)
 
 
 @given(

@@ -71,7 +71,7 @@ def test_an_analyst_scores_an_archive_with_bad_files_and_sends_the_report(cli, t
     register = ["Fortnightly census", "", "Block;Date;Palm;Frond;Shot"]
     for seed, (block, larvae) in enumerate(counts.items()):
         hsi_lab.simulate(f"archive/{block}", trays=7, larvae=larvae, mixed=True, seed=seed)
-        register += [f"{block};15/3/2027;{palm};17;{block}\\tray{palm:03}.hdr" for palm in range(1, 8)]
+        register += [f"{block};15/3/2026;{palm};17;{block}\\tray{palm:03}.hdr" for palm in range(1, 8)]
     Path("archive/register.csv").write_text("\n".join(register))
     shutil.copytree("archive/007", "backup")
     Path("archive/007/tray002.cue").write_bytes(b"half a copy")

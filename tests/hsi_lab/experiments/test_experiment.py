@@ -232,7 +232,7 @@ def test_a_level_of_the_taxonomy_can_be_deployed():
 
 def test_the_manuals_commands(cli):
     Path("mine.toml").write_text(blocks("plans.md", "toml")[0])
-    hsi_lab.simulate("trays", trays=12, larvae=3)
+    hsi_lab.simulate("trays", trays=16, larvae=4)
     for line in blocks("plans.md", "sh")[0].splitlines():
         cli(*shlex.split(line, comments=True)[1:])
     assert Path("copy.toml").read_bytes() == SHIPPED["bagworm"].read_bytes()

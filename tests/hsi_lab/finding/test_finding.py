@@ -21,7 +21,6 @@ with_and_without_scale = pytest.mark.parametrize("mm_per_px", [MM_PER_PX, None])
 # The shipped finder gets these wrong. docs/methods/finding.md lists each under its limits.
 KNOWN_MISSES = {
     "test_a_small_dish_on_a_dark_bench_is_counted_within_a_region",
-    "test_larvae_out_of_focus_are_not_taken_for_shadows[4.2-0.35-None]",
     "test_a_few_letters_are_not_s1[4]",
     "test_two_s2_tip_to_tip_are_not_one_s4[capsule-1.2]",
 }
@@ -63,7 +62,7 @@ def printed(planes, ink):
 def test_an_outline_is_measured_by_its_greatest_span():
     upright = measure(box(10, 20, 14, 49))
     assert (upright.x_px, upright.y_px) == (12, 34.5)
-    assert (upright.length_px, upright.width_px, upright.area_px) == pytest.approx((30.27, 5, 149), abs=0.01)
+    assert (upright.length_px, upright.width_px, upright.area_px) == pytest.approx((29.97, 5, 149), abs=0.01)
     assert measure(np.array([(0, 0), (5, 5)], np.int32)) is None
 
 

@@ -86,7 +86,7 @@ def test_the_station_identifies_an_opened_photo(identifier, start):
     with hsi_lab.Workspace(create=True) as workspace:
         workspace.models.use(identifier[0])
     operator = start(ReplayCamera(write_tray("in/tray.hdr").parent.absolute()))
-    operator.station.open_file(write_specimen("a.png", COLOURS["blue"], 3).absolute())
+    operator.station.review.open_file(write_specimen("a.png", COLOURS["blue"], 3).absolute())
     panel = operator.window.explanation_panel
     operator.until(lambda: panel.colours.shown)
     assert panel.classes.text().splitlines()[0].endswith("blue")
