@@ -83,7 +83,9 @@ def test_an_analyst_scores_an_archive_with_bad_files_and_sends_the_report(cli, t
     assert [cause in scored.stderr for cause in ("truncated", "no pan image", "notes.h5")] == [True] * 3
     assert [row["larvae"] for row in table("shots") if row["status"] == "failed"] == [""] * 3
     first = cli("census", "archive/register.csv", "--out", "census", status=1)
-    assert [line.split(":")[1] for line in first.stderr.splitlines()] == [" Row 5", " Row 6"]
+    withheld, *unused = first.stderr.splitlines()
+    assert "Block 007 has no verdict" in withheld
+    assert [line.split(":")[1] for line in unused] == [" Row 5", " Row 6"]
     assert [(row["fronds"], float(row["mean"])) for row in rows_of("census/blocks.csv")] == [
         ("5", 18),
         ("7", 2),

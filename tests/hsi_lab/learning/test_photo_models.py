@@ -91,7 +91,7 @@ def test_the_station_identifies_an_opened_photo(identifier, start):
     operator.until(lambda: panel.colours.shown)
     assert panel.classes.text().splitlines()[0].endswith("blue")
     assert not panel.picture.pixmap().isNull()
-    assert operator.window.title.text().startswith("a.png: blue")
+    assert operator.window.centre.title.text().startswith("a.png: blue")
 
 
 def test_trays_in_photos_train_a_model_in_colour():
