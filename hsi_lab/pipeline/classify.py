@@ -1,6 +1,9 @@
 """Choose a model, crop the larvae that were found, and stage them."""
 
+import math
+import threading
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -17,6 +20,7 @@ from classifiers.length_rule import LengthRule
 from classifiers.model import Model, Prediction
 from classifiers.species import Species, default_species
 from classifiers.store import STARTER, load_model
+from hsi_lab.base.parallel import core_count
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import bands_listed
 from hsi_lab.crops import cut_crops, resize_whole
@@ -25,6 +29,11 @@ from hsi_lab.pipeline.detect import NO_SCALE_REMEDY, Shot, examine, shows_a_tray
 from hsi_lab.pipeline.frame import Frame, read_frame
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot, now
+
+# Measuring is thousands of short calls, and threads that all do it spend their time passing the GIL.
+# So one core is kept for reading and the network, which need no GIL.
+_TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
+_MOST_PIXELS_IN_TURNS = 2_000_000  # a larger frame spends most of its time in long calls
 
 
 @dataclass(frozen=True)
@@ -86,11 +95,15 @@ def measure_shot(
     frame = read_frame(processor, model.card.crop_bands_nm, whole=model.card.whole)
     if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
         return measure_shot(reader, processor, replace(models, current=None), earlier_scale)
-    if model.card.whole:
-        shot = take_whole(frame)
-    else:
-        shot = examine(reader, processor, frame, earlier_scale, species=models.species, finder=models.finder)
-    return frame, _measured(shot, reader, processor, model)
+    is_small = math.prod(frame.cube.shape[:2]) <= _MOST_PIXELS_IN_TURNS
+    with _TURNS_AT_MEASURING if is_small else nullcontext():
+        if model.card.whole:
+            shot = take_whole(frame)
+        else:
+            shot = examine(
+                reader, processor, frame, earlier_scale, species=models.species, finder=models.finder
+            )
+        return frame, _measured(shot, reader, processor, model)
 
 
 def _measured(shot: Shot, reader: Reader, processor: CubeProcessor, model: Model) -> Measured:
