@@ -76,14 +76,29 @@ def with_halves_joined(objects: list[Traced]) -> list[Traced]:
     pairs = [(one, other) for one, other in combinations(touching, 2) if _touch(one.shape, other.shape)]
     contacts = Counter(chain.from_iterable(pairs))
     for one, other in pairs:
-        if contacts[one] == contacts[other] == 1 and (whole := _as_one(one, other, is_sparse)):
+        if contacts[one] > 1 or contacts[other] > 1:
+            continue
+        if whole := _as_one(one, other, is_sparse):
             surer, is_cut = (
                 max(one, other, key=lambda each: each.candidate.chance),
                 one.is_cut or other.is_cut,
             )
             joined = replace(surer, shape=whole, is_touching=False, is_cut=is_cut, is_solid=False)
-            objects = [*(each for each in objects if each not in (one, other)), joined]
+            mended = [joined]
+        else:
+            mended = _cut_at_the_notches(one, other)
+        objects = [*(each for each in objects if each not in (one, other)), *mended]
     return objects
+
+
+def _cut_at_the_notches(one: Traced, other: Traced) -> list[Traced]:
+    """Move the border between two smooth bodies to their notches, which place it better than the cells do."""
+    pair = sorted((one, other), key=lambda each: each.shape.area_px)
+    union = _union([one.shape.outline, other.shape.outline])
+    span = None if union is None else measure_span(union)
+    if span is None or (parts := _smooth_parts(span)) is None:
+        return pair
+    return [replace(each, shape=part) for each, part in zip(pair, parts, strict=True)]
 
 
 def _as_one(one: Traced, other: Traced, is_sparse: bool) -> Specimen | None:

@@ -41,10 +41,7 @@ def test_a_crop_is_relative_to_the_paper_beside_it():
     [
         Figure(centre_mm=41 + 32.65j, length_mm=10),
         Figure(centre_mm=41 + 33j, length_mm=10),
-        pytest.param(
-            Figure(centre_mm=40 + 34.1j, length_mm=5.9, heading_rad=np.pi / 2),
-            marks=pytest.mark.xfail(reason="15 pixels of its tip stay with the host", strict=True),
-        ),
+        Figure(centre_mm=40 + 34.1j, length_mm=5.9, heading_rad=np.pi / 2),
     ],
     ids=["side by side", "a hair apart", "tip to flank"],
 )
