@@ -103,7 +103,7 @@ def test_an_issued_census(share, noise):
     at = int(len(whole) - 400 + 1500 * share) % len(whole)  # the archive's index, and its first member
     Path("a.zip").write_bytes(whole[:at] + noise + whole[at + len(noise) :])
     with suppress(HsiLabError):
-        assert len(Inputs.from_archive(Path("a.zip")).records) == len(Inputs.from_archive(stored).records)
+        assert len(Inputs.from_archive(Path("a.zip")).records) == 5
 
 
 @given(
