@@ -86,6 +86,12 @@ class View:
         return is_inside and not any(holds(polygon, x_px, y_px) for polygon in self._ignore)
 
 
+def as_rgb(picture: Floats) -> NDArray[np.uint8]:
+    """Convert a view's picture to 8-bit `(rows, columns, 3)`, red first."""
+    channels = np.broadcast_to(picture, (3, *picture.shape[1:]))
+    return np.asarray(cv2.convertScaleAbs(np.dstack(list(channels)), alpha=255), np.uint8)
+
+
 def holds(polygon: Outline, x_px: float, y_px: float) -> bool:
     """Tell whether a point lies in a polygon, or on its edge."""
     return cv2.pointPolygonTest(polygon, (x_px, y_px), measureDist=False) >= 0

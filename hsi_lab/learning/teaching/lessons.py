@@ -10,7 +10,7 @@ import numpy as np
 from acquisition.scenes.labels import Content, LabelledPicture
 from classifiers.finder.card import TaughtSize
 from hsi_lab.finding.clicks import specimen_at
-from hsi_lab.finding.view import View
+from hsi_lab.finding.view import View, as_rgb
 from hsi_lab.learning.teaching.marks import Box, Mark, MarkedPicture
 from hsi_lab.pipeline.detect import planes_for_finder
 
@@ -46,10 +46,7 @@ def taught_size(pictures: Sequence[MarkedPicture], bands_nm: Sequence[float]) ->
 def lesson_of(marked: MarkedPicture, size: TaughtSize, bands_nm: Sequence[float]) -> LabelledPicture:
     """Resize a picture as the taught finder will, and paint each mark as an object."""
     view = View(planes_for_finder(marked.open(), bands_nm))
-    channels = view.picture(size.zoom_for(marked.mm_per_px))
-    picture = cv2.convertScaleAbs(
-        np.dstack(list(np.broadcast_to(channels, (3, *channels.shape[1:])))), alpha=255
-    )
+    picture = as_rgb(view.picture(size.zoom_for(marked.mm_per_px)))
     zooms = np.divide(picture.shape[:2], view.shape)[::-1]
     objects = np.full(picture.shape[:2], _UNKNOWN, np.uint16)
     for boxes, number in ((marked.regions, _GROUND), (marked.unclear, _UNKNOWN)):
@@ -76,7 +73,7 @@ def lesson_of(marked: MarkedPicture, size: TaughtSize, bands_nm: Sequence[float]
             )
     objects[~is_known] = _UNKNOWN
     contents = [Content.GROUND, Content.UNKNOWN, *[Content.SPECIMEN] * len(marks)]
-    return LabelledPicture(np.asarray(picture, np.uint8), objects, np.array(contents, np.uint8))
+    return LabelledPicture(picture, objects, np.array(contents, np.uint8))
 
 
 def _size_px(mark: Mark) -> float:

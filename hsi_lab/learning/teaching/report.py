@@ -14,7 +14,7 @@ from classifiers.finder.network import Finder
 from hsi_lab.base.version import __version__
 from hsi_lab.documents.figures import picture_url
 from hsi_lab.documents.pages import render
-from hsi_lab.finding.view import View
+from hsi_lab.finding.view import View, as_rgb
 from hsi_lab.learning.report import METRICS_FILE, REPORT_FILE
 from hsi_lab.learning.teaching.marks import MarkedPicture
 from hsi_lab.learning.teaching.scores import FinderScore, PictureScore
@@ -94,7 +94,7 @@ def _drawn(picture: MarkedPicture, score: PictureScore, bands_nm: Sequence[float
     view = View(planes_for_finder(cube, bands_nm), np.rint(places_px).astype(np.int32))
     zoom = _SHOWN_SIDE_PX / max(view.shape)
     channels = view.picture(zoom) if cube.is_photo else np.sqrt(view.picture(zoom))
-    rgb = cv2.convertScaleAbs(np.dstack(list(np.broadcast_to(channels, (3, *channels.shape[1:])))), alpha=255)
+    rgb = as_rgb(channels)
     rings = (
         (score.found_px, _FOUND_RGB, 1),
         (score.false_px, _FALSE_RGB, 2),
