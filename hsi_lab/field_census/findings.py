@@ -24,7 +24,7 @@ def problem_lines(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list
         say("check.withheld", block=block_title(block, inputs), day=each.round.first, why=why)
         for block in blocks
         for each in block.rounds
-        if (why := why_withheld(block, each, say))
+        if (why := why_withheld(block, each, say, inputs.register))
     ]
     return withheld + [say.problem(problem, "problem") for problem in inputs.problems]
 
@@ -42,11 +42,11 @@ def note_lines(inputs: Inputs, blocks: Sequence[Block], say: Phrases) -> list[st
     ]
 
 
-def why_withheld(block: Block, assessed: Assessed, say: Phrases) -> str:
-    """Return the cause and the remedy of a withheld verdict; nothing for any other."""
+def why_withheld(block: Block, assessed: Assessed, say: Phrases, register: str = "") -> str:
+    """Return the cause and the remedy of a withheld verdict, with the `register`'s name if it is given."""
     if assessed.density.obstacle == "threshold":
         return say("doubt.threshold", detail=block.species.name)
-    return _doubt_text(assessed.density.doubted, say) if assessed.density.doubted else ""
+    return _doubt_text(assessed.density.doubted, say, register) if assessed.density.doubted else ""
 
 
 def block_title(block: Block, inputs: Inputs) -> str:
@@ -55,7 +55,7 @@ def block_title(block: Block, inputs: Inputs) -> str:
     return name if block.species == inputs.rules.species[0] else f"{name} ({block.species.name})"
 
 
-def _doubt_text(records: Sequence[Record], say: Phrases) -> str:
+def _doubt_text(records: Sequence[Record], say: Phrases, register: str = "") -> str:
     doubt = records[0].doubt
     assert doubt is not None
     rows: dict[str, list[int]] = defaultdict(list)
@@ -67,4 +67,6 @@ def _doubt_text(records: Sequence[Record], say: Phrases) -> str:
     ]
     if len(rows) > len(places):
         places.append("…")
+    if not places[0].startswith(tuple(register.split(", "))):  # among several files, each row names its own
+        places.insert(0, register)
     return say(f"doubt.{doubt.kind}", detail=doubt.detail, where=", ".join(places))
