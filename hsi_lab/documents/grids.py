@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING, TypeAlias
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -30,10 +31,18 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_FILE_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
 HEADER_WITHIN_ROWS = 50
+UNCALCULATED = "#UNCALCULATED"
+"""Stands for a formula whose value the workbook does not hold."""
 
 _SEPARATORS = ",;\t|"
 _MAX_DENSE_CELLS = 5_000_000
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
+_FORMULA_CELL = re.compile(
+    rb"<(?:\w+:)?c (?P<attributes>[^>]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*<[^>]*>)"
+    rb"\s*(?:<(?:\w+:)?v\b[^>/]*>(?P<value>[^<]*))?"
+)
+_CELL_PLACE = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,7})"')
+_CHUNK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,17 @@ def read_grids(path: Path, is_header: IsHeader) -> list[Grid]:
             raise HsiLabError(f"{path} is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller tables.")
         if path.suffix.lower() not in WORKBOOK_SUFFIXES:
             return [_text_grid(path, is_header)]
-        return _sparse_grids(path) if _is_sprawling(path) else list(_dense_grids(path))
+        grids = _sparse_grids(path) if _is_sprawling(path) else list(_dense_grids(path))
+        _mark_uncalculated(path, grids)
+        return grids
+
+
+def uncalculated_error(place: str) -> HsiLabError:
+    """Return the error for an `UNCALCULATED` cell that is needed. `place` names the file and the cell."""
+    return HsiLabError(
+        f"{place} is a formula that was never calculated. Open the workbook in a spreadsheet, recalculate it "
+        "(Ctrl+Alt+F9 in Excel, Ctrl+Shift+F9 in LibreOffice) and save it."
+    )
 
 
 def grid_of_frame(frame: "DataFrame") -> Grid:
@@ -137,14 +156,14 @@ def _is_sprawling(path: Path) -> bool:
                 with archive.open(member) as sheet:
                     last = _LAST_CELL.search(sheet.read(4096))
                 # A sheet that fills its range has several bytes for each cell.
-                if last and _area(last[1], last[2]) > max(_MAX_DENSE_CELLS, member.file_size // 4):
+                area = _column_number(last[1]) * int(last[2]) if last else 0
+                if area > max(_MAX_DENSE_CELLS, member.file_size // 4):
                     return True
     return False
 
 
-def _area(column_letters: bytes, row_digits: bytes) -> int:
-    columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(column_letters[::-1]))
-    return int(columns * int(row_digits))
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
 def _sparse_grids(path: Path) -> list[Grid]:
@@ -166,3 +185,68 @@ def _sparse_grids(path: Path) -> list[Grid]:
                 rows.append(["" if cell is None else cell for cell in row])
             grids.append(Grid(rows, sheet.title, is_hidden=sheet.sheet_state != "visible"))
     return grids
+
+
+def _mark_uncalculated(path: Path, grids: Sequence[Grid]) -> None:
+    """Put `UNCALCULATED` where a program wrote a formula but no value, which would read as empty or 0."""
+    if not zipfile.is_zipfile(path):
+        return
+    with reading(path, KeyError, ElementTree.ParseError), zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return
+        workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        members = _sheet_members(archive, workbook)
+        awaits_calculation = any(
+            each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
+        )
+        added_cells = 0
+        for grid in grids:
+            with archive.open(members[grid.name]) as sheet:
+                places = _uncalculated_places(sheet, awaits_calculation=awaits_calculation)
+            for row, column in places:
+                grid.rows.extend([] for _ in range(row - len(grid.rows)))
+                cells = grid.rows[row - 1]
+                added_cells += max(column - len(cells), 0)
+                check_size(path, added_cells)
+                cells += [""] * (column - len(cells))
+                cells[column - 1] = UNCALCULATED
+
+
+def _sheet_members(archive: zipfile.ZipFile, workbook: ElementTree.Element) -> dict[str, str]:
+    """Return each sheet's file in the archive, by the sheet's name."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+    return {
+        sheet.attrib["name"]: "xl/" + targets[link].lstrip("/").removeprefix("xl/")
+        for sheet in workbook.iterfind("{*}sheets/{*}sheet")
+        for name, link in sheet.items()
+        if name.endswith("}id") and link in targets
+    }
+
+
+def _uncalculated_places(sheet: IO[bytes], *, awaits_calculation: bool) -> list[tuple[int, int]]:
+    """Return the row and column, from 1, of each formula that has no value.
+
+    Some programs store 0 for every formula, and ask for the workbook to be calculated when it is opened.
+    Such a 0 is a value only in a column where other formulas have one.
+    """
+    missing, zeros, columns_with_values = [], [], set()
+    for cell in _formula_cells(sheet):
+        if found := _CELL_PLACE.search(cell["attributes"]):
+            place = int(found[2]), _column_number(found[1])
+            if not cell["value"] and b't="str"' not in cell["attributes"]:
+                missing.append(place)
+            elif cell["value"] not in (None, b"", b"0"):
+                columns_with_values.add(place[1])
+            elif awaits_calculation:
+                zeros.append(place)
+    return missing + [(row, column) for row, column in zeros if column not in columns_with_values]
+
+
+def _formula_cells(sheet: IO[bytes]) -> Iterator[re.Match[bytes]]:
+    """Search the text itself, since parsing it as XML would take longer than reading the workbook."""
+    rest = b""
+    while chunk := sheet.read(_CHUNK_BYTES):
+        rows, _, rest = (rest[-_CHUNK_BYTES:] + chunk).rpartition(b"row>")
+        if b"f>" in rows:
+            yield from _FORMULA_CELL.finditer(rows)

@@ -16,6 +16,7 @@ from acquisition.errors import HsiLabError
 from acquisition.numbers import decimal_sign, may_be_thousands, parse_number
 from hsi_lab.documents.grids import (
     HEADER_WITHIN_ROWS,
+    UNCALCULATED,
     WORKBOOK_SUFFIXES,
     CellValue,
     Grid,
@@ -23,6 +24,7 @@ from hsi_lab.documents.grids import (
     cell_text,
     check_size,
     read_grids,
+    uncalculated_error,
 )
 
 SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
@@ -68,7 +70,10 @@ class Sheet:
     def texts(self, column: int | None) -> list[str]:
         """Return a column as text. One that the sheet lacks is empty."""
         cells = ("" if column is None else row[column] for row in self.rows)
-        return [cell_text(cell.top if isinstance(cell, _Merged) else cell) for cell in cells]
+        texts = [cell_text(cell.top if isinstance(cell, _Merged) else cell) for cell in cells]
+        if column is not None and UNCALCULATED in texts:
+            raise self._uncalculated(texts.index(UNCALCULATED), column)
+        return texts
 
     def numbers(self, columns: Sequence[int], *, blanks: Sequence[str] = ()) -> NDArray[np.float64]:
         """Read columns as numbers, with a decimal point or a decimal comma.
@@ -95,6 +100,8 @@ class Sheet:
                 try:
                     values[index, place] = _number(cell, decimal, blanks)
                 except (ValueError, TypeError):
+                    if cell == UNCALCULATED:
+                        raise self._uncalculated(index, columns[place]) from None
                     is_unclear = may_be_thousands(cell_text(cell))
                     cause = "may have a decimal comma or thousands" if is_unclear else "is not a number"
                     raise HsiLabError(
@@ -102,6 +109,9 @@ class Sheet:
                         f"'{self.headings[columns[place]]}' {cause}. Write it as a plain number."
                     ) from None
         return values
+
+    def _uncalculated(self, index: int, column: int) -> HsiLabError:
+        return uncalculated_error(f"{self.where(index)}: the cell under '{self.headings[column]}'")
 
     def _decimal_sign(self, cells: list[list[CellValue]]) -> str:
         """Empty where nothing tells whether 1,234 is about one or about a thousand."""

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
-from hsi_lab.documents.grids import Merge
+from hsi_lab.documents.grids import UNCALCULATED, Merge
 from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.dates import readings
 from hsi_lab.field_census.register.details import labelled_details
 from hsi_lab.field_census.register.headings import COUNT_FIELDS, Meaning, Vocabulary
 
-NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+NUMBER = re.compile(rf"[-+]?\d+(?:[.,]\d+)?|{UNCALCULATED}")  # a formula most often stands for one
 IDENTIFIER = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\.[a-z]{2,4}$", re.IGNORECASE)  # a UUID, or a file's name
 
 _COLUMN_NUMBER = re.compile(r"\(\d+\)")

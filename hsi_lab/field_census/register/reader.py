@@ -20,6 +20,7 @@ from hsi_lab.field_census.register.columns import RegisterTable, columns_of, set
 from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
 from hsi_lab.field_census.register.day_order import days_of
 from hsi_lab.field_census.register.details import title_details
+from hsi_lab.field_census.register.formulas import check_formulas
 from hsi_lab.field_census.register.header_rows import NUMBER
 from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
 from hsi_lab.field_census.register.layout import has_headings, layout_of
@@ -117,6 +118,7 @@ class _RegisterReader:
         has_palms = any(table.has("palm") for table in tables if table.counts)
         for table in tables:
             if self._is_usable(table, among_palms=has_palms):
+                check_formulas(table)
                 by_file[table.file].append(table)
         if not any(table.counts or "shot" in table.fields for table in chain(*by_file.values())):
             raise self._no_table(sources)

@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from acquisition.errors import HsiLabError
+from hsi_lab.documents.grids import UNCALCULATED
 from hsi_lab.field_census.records import (
     NO_DATE,
     Doubt,
@@ -75,7 +76,7 @@ class RowReader:
             for estate, division in zip(estates, divisions, strict=True)
         ]
         self._groups = count_groups(table.counts) or ({(): []} if "shot" in table.fields else {})
-        self._further_counts = _possible_counts(table)
+        self._further_counts = possible_counts(table)
         self._columns_with_zeros = {column for column in table.counts if "0" in column.cells}
         self._species_name = cache(self._name_of_species)
 
@@ -319,7 +320,7 @@ def _readings(larvae: int, count: int, heading: str) -> tuple[int, ...]:
     return (larvae + count, count, larvae // count) if found & _EFFORT_WORDS else (larvae + count,)
 
 
-def _possible_counts(table: RegisterTable) -> Sequence[Column]:
+def possible_counts(table: RegisterTable) -> Sequence[Column]:
     """Return the unread columns that may hold further larvae, or the fronds behind a count."""
     has_whole_count = any(
         each.meaning
@@ -331,10 +332,11 @@ def _possible_counts(table: RegisterTable) -> Sequence[Column]:
     near = {column.index + step for column in table.counts for step in (-1, 0, 1)}
     possible = []
     for column in sorted(table.unread, key=lambda each: each.index):
-        counts = [count for count in map(count_in, set(column.cells)) if count is not None]
-        if not counts or 2 * sum(count >= 0 for count in counts) < len(counts):
+        texts, found = set(column.cells), set(words_in(column.heading))
+        counts = [count for count in map(count_in, texts) if count is not None]
+        has_numbers = counts and 2 * sum(count >= 0 for count in counts) >= len(counts)
+        if not (has_numbers or (UNCALCULATED in texts and found & _COUNT_WORDS)):
             continue
-        found = set(words_in(column.heading))
         if found & words.DEAD and any(each.meaning and each.meaning.field == "live" for each in table.counts):
             continue
         is_named_so = found & _COUNT_WORDS
