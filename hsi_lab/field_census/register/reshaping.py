@@ -1,12 +1,12 @@
 """Bring a table to one form: every row names its block, date and palm, and every count has a column."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.columns import Column, RegisterTable, review_in
+from hsi_lab.field_census.register.dittos import ditto_marks
 from hsi_lab.field_census.register.headings import COUNT_FIELDS, LIVE_FIELDS, Meaning, Vocabulary
 from hsi_lab.field_census.register.values import count_in, given
 
@@ -55,11 +55,10 @@ def join_date_parts(table: RegisterTable) -> None:
 def fill_down(table: RegisterTable) -> None:
     """Fill in the places that are written on a block's first row only, or with a ditto mark."""
     table.has_implied_places = not {"block", "date"} <= table.fields.keys()
+    dittos = {name: ditto_marks(table, name) for name in (*_PLACE_FIELDS, "palm", "frond", "species")}
     for name, column in table.fields.items():
-        if name in (*_PLACE_FIELDS, "palm", "frond", "species") and words.DITTO & set(
-            map(str.lower, set(column.cells))
-        ):
-            column.cells = _filled(column.cells, only_dittos=True)
+        if dittos.get(name):
+            column.cells = _filled(column.cells, marks=dittos[name])
     for name in _PLACE_FIELDS:
         if name in table.fields and "" in table.cells(name):
             _fill_place(table, name)
@@ -223,10 +222,10 @@ def _is_sparse(cells: Sequence[str]) -> bool:
     return repeats < cells.count("")
 
 
-def _filled(cells: Sequence[str], *, first: str = "", only_dittos: bool = False) -> list[str]:
+def _filled(cells: Sequence[str], *, first: str = "", marks: Collection[str] = ("",)) -> list[str]:
     filled, above = [], first
     for cell in cells:
-        if not (cell.lower() in words.DITTO if only_dittos else cell == ""):
+        if cell not in marks:
             above = cell
         filled.append(above)
     return filled

@@ -118,7 +118,9 @@ NO_COUNT = _words(
 
 ZERO = _words("- – — − -- --- nil nill nihil none tiada kosong zero absent o")
 NOT_GIVEN = _words("na n/a n.a. n.a nan null #n/a nd n.d. .") | {""}
-DITTO = _words('" "" \'\' ” “ 〃 ,, do do. -do- ditto idem sda s.d.a s.d.a. sama same')
+DITTO_WORDS = _words("do idem sda sama same")
+"""These may also be the names of places."""
+DITTO = DITTO_WORDS | _words('" "" \'\' ” “ 〃 ,, do. -do- ditto s.d.a s.d.a.')
 YES = _words("yes y ya true 1 x ✓ benar control kawalan kontrol untreated")
 NO = _words("no n tidak tdk t bukan false 0 salah treated")
 REJECTED = _words("rejected reject notapproved ditolak tolak void cancelled canceled batal deleted invalid")
