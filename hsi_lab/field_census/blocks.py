@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import compress, pairwise
@@ -17,6 +17,7 @@ from hsi_lab.field_census.doubts import plots_of
 from hsi_lab.field_census.forecast.outlook import Brood, Outlook, TreatmentWindow, outlooks
 from hsi_lab.field_census.inputs import Inputs
 from hsi_lab.field_census.records import APART, Record, block_key, treatment_days
+from hsi_lab.field_census.recounts import SAME_DAY
 from hsi_lab.field_census.rounds import MIN_PALMS, ROUND_SPAN_DAYS, Round, palm_count, rounds_of
 from hsi_lab.field_census.rules import stages_of
 from hsi_lab.field_census.statistics.instars import (
@@ -168,6 +169,7 @@ def assess(inputs: Inputs, progress: Progress) -> list[Block]:
             progress("Assessing blocks", start, len(pairs))
             _assess_rounds(pairs[start : start + _ROUNDS_AT_ONCE], inputs)
     for block in blocks:
+        _withhold_rival_rounds(block.rounds)
         for before, after in pairwise(block.rounds):
             after.trend = _trend(before.density, after.density)
         if block.treated_since:
@@ -187,6 +189,21 @@ def _assess_rounds(pairs: Sequence[tuple[Block, Round]], inputs: Inputs) -> None
     densities = Judge(species.threshold, rules.tails, inputs.finders).densities(rounds)
     for (block, each), density, mix in zip(pairs, densities, mixes(rounds, confusions, species), strict=True):
         block.rounds.append(Assessed(each, density, mix, each.first + timedelta(rules.interval_days)))
+
+
+def _withhold_rival_rounds(rounds: Sequence[Assessed]) -> None:
+    """Two rounds of one day have no verdict unless they agree, since neither is the newer."""
+    days = defaultdict(list)
+    for each in rounds:
+        records = [record for record in each.round.doubted if record.doubt and record.doubt.kind == SAME_DAY]
+        for day in {record.day for record in records}:
+            days[day].append((each, records))
+    for rivals in days.values():
+        if len({each.density.verdict for each, _ in rivals}) > 1:
+            for each, records in rivals:
+                each.density = replace(
+                    each.density, verdict="undecided", obstacle=SAME_DAY, doubted=records, more_fronds=None
+                )
 
 
 def _add_outlooks(blocks: Sequence[Block], inputs: Inputs) -> None:

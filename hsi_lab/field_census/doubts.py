@@ -185,8 +185,7 @@ def _with_possible_members(
             uncounted(first._replace(where=strays[0].where), doubt) for first in firsts.values()
         ]
     for stray in strays:
-        count = stray.tray.live if stray.larvae is None and stray.tray else stray.larvae
-        doubt = Doubt(kind, detail, ANY_COUNT if count is None else (count,))
+        doubt = Doubt(kind, detail, ANY_COUNT if stray.live is None else (stray.live,))
         for start, first in firsts.items():
             index = places.get((start, name_key(stray.palm), name_key(stray.frond))) if stray.palm else None
             if index is None:

@@ -16,9 +16,11 @@ from hsi_lab.field_census.records import (
     Record,
     block_key,
     row_of,
+    treatment_days,
     uncounted,
     with_doubt,
 )
+from hsi_lab.field_census.recounts import doubt_recounts
 from hsi_lab.field_census.register.reader import Register
 from hsi_lab.field_census.rounds import repeats_its_count
 from hsi_lab.field_census.shot_details import boundary_notes, disagreements, join_coded_trays, placed
@@ -192,6 +194,9 @@ def _settle(inputs: Inputs, register: Register) -> None:
     for own in plots.values():
         own[:] = _whole_fronds(own, inputs)
     add_doubts(inputs, plots, register.swapped_days, register.unread)
+    days_treated = treatment_days(inputs.treatments)
+    for (estate, block, _), own in plots.items() if register.records else ():
+        doubt_recounts(own, days_treated((estate, block)))
     inputs.records = [
         record for own in plots.values() if any(each.is_counted for each in own) for record in own
     ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hsi_lab.field_census.records import Doubt, Record, block_key, uncounted
+from hsi_lab.field_census.records import SAME_PALM, SECOND_PASS, Doubt, Record, block_key, uncounted
 from hsi_lab.field_census.rounds import MIN_PALMS, round_starts
 from hsi_lab.workspace.names import name_key
 
@@ -70,13 +70,15 @@ def _completed(records: Sequence[Record], species: Sequence[str]) -> Iterator[Re
 
 
 def _if_no_frond(doubt: Doubt | None) -> Doubt | None:
-    """A row that may be no frond may give the other species no 0 either."""
+    """A row that may be no frond, or of one of several palms, gives the other species no sure 0."""
+    if doubt and doubt.kind in (SAME_PALM, SECOND_PASS):
+        return doubt._replace(otherwise=())
     return doubt._replace(otherwise=(None,)) if doubt and None in doubt.otherwise else None
 
 
 def _of_any_species(record: Record, species: Sequence[str]) -> Iterator[Record]:
     """An empty frond is empty of them all. Larvae with no name may be of any."""
-    count = record.tray.live if record.larvae is None and record.tray else record.larvae
+    count = record.live
     for name in species:
         if count:
             yield uncounted(record._replace(species=name), Doubt("species", "", (0, count)))

@@ -18,6 +18,9 @@ ANY_COUNT = (0, MAX_COUNT)
 NO_DATE = date.min
 """The day of a record whose date could not be read."""
 
+SAME_PALM, SECOND_PASS = "same_palm", "second_pass"
+"""Kinds of `Doubt` about rows of one palm. They may be of several; with the second, of two rounds."""
+
 _CELL_NAME = re.compile(r"(?:(.*)!)?[A-Z]{0,3}([0-9]+)", re.DOTALL)
 
 
@@ -99,6 +102,11 @@ class Record(NamedTuple):
         return self.larvae is not None or self.tray is not None
 
     @property
+    def live(self) -> int | None:
+        """The live larvae by the field count, or else by the tray."""
+        return self.tray.live if self.larvae is None and self.tray else self.larvae
+
+    @property
     def frond_key(self) -> tuple[object, ...]:
         """Shared by the trays of a frond. A row with no palm, or a bare count with no frond, has its own."""
         if not (self.palm and (self.frond or self.shot)):
@@ -121,6 +129,15 @@ def with_doubt(record: Record, doubt: Doubt) -> Record:
         readings = (*earlier.otherwise, *doubt.otherwise) if earlier.otherwise else ()
         doubt = earlier._replace(otherwise=readings)
     return record._replace(doubt=doubt)
+
+
+def with_palm_doubted(record: Record, kind: str) -> Record:
+    """Return a counted record with the doubt `SAME_PALM` or `SECOND_PASS`, and any other's readings."""
+    if record.doubt and not record.doubt.otherwise:
+        return record
+    return record._replace(
+        doubt=Doubt(kind, "", record.doubt.otherwise if record.doubt else (record.larvae,))
+    )
 
 
 def uncounted(record: Record, doubt: Doubt) -> Record:

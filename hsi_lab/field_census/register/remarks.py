@@ -68,6 +68,12 @@ def doubt_by_remarks(entries: Entries) -> None:
     _doubt_namesakes(entries, by_table)
 
 
+def fronds_per_palm(table: RegisterTable) -> int:
+    """Return the 3 of a title's "3 fronds per palm"; else 0."""
+    found = next(filter(None, map(_FRONDS_OF_A_PALM.search, table.remarks)), None)
+    return _NUMBER_WORDS.get(found[1].casefold()) or int(found[1]) if found else 0
+
+
 def _disowned_rows(table: RegisterTable) -> Iterator[tuple[int, str]]:
     """Yield the index of each row whose note says that it should not count, with that note."""
     for column in (*table.notes, *table.unread):
@@ -86,16 +92,16 @@ def _disowns(text: str, heading: str) -> bool:
 
 
 def _fronds_mentioned(table: RegisterTable) -> int:
-    """Return the 3 of a title's "3 fronds per palm", where the table has but one count for each palm."""
-    found = next(filter(None, map(_FRONDS_OF_A_PALM.search, table.remarks)), None)
-    if not found or table.has("frond") or table.has("fronds"):
+    """Return `fronds_per_palm`, where the table has but one count for each palm."""
+    fronds = fronds_per_palm(table)
+    if not fronds or table.has("frond") or table.has("fronds"):
         return 0
     if any(each.meaning and each.meaning.field == "per_frond" for each in table.counts):
         return 0
     places = list(zip(*map(table.cells, ("block", "date", "row", "palm")), strict=True))
     if "palm" in table.fields and 2 * len(set(places)) <= len(places):
         return 0
-    return _NUMBER_WORDS.get(found[1].casefold()) or int(found[1])
+    return fronds
 
 
 def _doubt_namesakes(entries: Entries, by_table: dict[RegisterTable, list[int]]) -> None:

@@ -17,7 +17,18 @@ _COUNT_HEADINGS = {
 }
 _COLUMNS = (
     *("estate", "block", "date", "palm", "frond", "shot", *_COUNT_HEADINGS),
-    *("round", "treated_on", "control", "life_checked", "latitude", "longitude", "row", "species", "notes"),
+    *(
+        "round",
+        "treated_on",
+        "control",
+        "life_checked",
+        "latitude",
+        "longitude",
+        "row",
+        "tray",
+        "species",
+        "notes",
+    ),
 )
 _STYLES = {"date": "d mmm yyyy", "treated_on": "d mmm yyyy"}
 _LAST_CHECKED_ROW = 100_000

@@ -1,20 +1,22 @@
 """Above, below or undecided: the one rule that the report and the station share."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsi_lab.field_census.records import Record
+from hsi_lab.field_census.records import SAME_PALM, SECOND_PASS, Record
 from hsi_lab.field_census.rounds import MIN_PALMS, Round
 from hsi_lab.field_census.rules import FIRST_SAMPLE_PALMS, Tails
 from hsi_lab.field_census.statistics.density import DensityEstimate, Numbers
 from hsi_lab.field_census.statistics.finder_error import MeasuredFinder, bias_variance, fronds_seen
+from hsi_lab.workspace.names import name_key
 
 Verdict: TypeAlias = Literal["above", "below", "undecided"]
 
@@ -122,7 +124,8 @@ class Judge:
             if any(record.doubt and not record.doubt.otherwise for record in round_.doubted):
                 swayed.add(index)
             elif round_.doubted:
-                for records in _other_readings(round_, int(sides[index]), self.threshold):
+                readings = list(_other_readings(round_, int(sides[index]), self.threshold))
+                for records in chain(readings, *map(_other_groupings, [round_.records, *readings])):
                     if records:
                         owners.append(index)
                         others.append(Round(records, None, round_.stage_count))
@@ -185,23 +188,42 @@ def _withheld(round_: Round) -> Judgement:
 def _other_readings(round_: Round, side: int, threshold: float) -> Iterator[list[Record]]:
     """Yield the round's records as they would be if every doubt went against the verdict."""
     sure = [record for record in round_.records if not record.doubt]
-    seen = [[_count_of(record) for record in round_.doubted]]
+    seen = [[record.live for record in round_.doubted]]
     for direction in (-side,) if side else (-1, 1):
         for leaves_out in ("none", "adverse", "all"):
             counts = [_extreme_count(record, direction, leaves_out, threshold) for record in round_.doubted]
             if counts not in seen:
                 seen.append(counts)
                 yield sure + [
-                    record if count == _count_of(record) else record._replace(larvae=count)
+                    record if count == record.live else record._replace(larvae=count)
                     for record, count in zip(round_.doubted, counts, strict=True)
                     if count is not None
                 ]
 
 
+def _other_groupings(records: list[Record]) -> Iterator[list[Record]]:
+    """Yield the records as they would be if the rows that repeat a frond were of other palms, or rounds."""
+    others, fronds, may_be_rounds = [], defaultdict(list), False
+    for record in records:
+        if record.doubt and record.doubt.kind in (SAME_PALM, SECOND_PASS):
+            fronds[name_key(record.palm), name_key(record.frond)].append(record)
+            may_be_rounds |= record.doubt.kind == SECOND_PASS
+        else:
+            others.append(record)
+    if fronds:
+        yield others + [
+            record._replace(palm=f"{record.palm} ({number})") if number else record
+            for rows in fronds.values()
+            for number, record in enumerate(rows)
+        ]
+    for end in (0, -1) if may_be_rounds else ():
+        yield others + [rows[end] for rows in fronds.values()]
+
+
 def _extreme_count(record: Record, direction: int, leaves_out: str, threshold: float) -> int | None:
     """Return the record's lowest or highest count; None where it may be left out, and is to be."""
     assert record.doubt is not None
-    readings = [_count_of(record), *record.doubt.otherwise]
+    readings = [record.live, *record.doubt.otherwise]
     counts = [count for count in readings if count is not None]
     if not counts:
         return None
@@ -209,7 +231,3 @@ def _extreme_count(record: Record, direction: int, leaves_out: str, threshold: f
     pulls_back = direction * (count - threshold * record.fronds * record.share) < 0
     is_left_out = leaves_out == "all" or (leaves_out == "adverse" and pulls_back)
     return None if is_left_out and None in readings else count
-
-
-def _count_of(record: Record) -> int | None:
-    return record.tray.live if record.larvae is None and record.tray else record.larvae
