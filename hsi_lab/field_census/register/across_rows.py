@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from hsi_lab.field_census.records import Doubt, block_key, uncounted
+from hsi_lab.field_census.records import Doubt, block_key, uncounted, with_doubt
 from hsi_lab.field_census.register import words
 from hsi_lab.field_census.register.columns import RegisterTable
 from hsi_lab.field_census.register.details import PALMS_EXAMINED
@@ -76,6 +76,15 @@ def add_unlisted_palms(entries: Entries) -> None:
                 uncounted(record._replace(palm=f"unlisted {number}", frond="?", shot=""), doubt)
             )
             entries.origins.append(origin)
+
+
+def add_table_doubts(entries: Entries) -> None:
+    """Give each counted record the doubt that its table has about its row."""
+    for at, (table, index) in enumerate(entries.origins):
+        if table.doubts and (doubt := table.doubts.get(table.row_numbers[index])):
+            record = entries.records[at]
+            if record.larvae is not None or record.shot:
+                entries.records[at] = with_doubt(record, doubt)
 
 
 def _palms_examined(table: RegisterTable) -> list[str]:

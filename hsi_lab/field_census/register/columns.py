@@ -8,8 +8,9 @@ from itertools import pairwise, zip_longest
 
 from acquisition.errors import HsiLabError
 from hsi_lab.documents.sheets import heading_key
+from hsi_lab.field_census.records import Doubt
 from hsi_lab.field_census.register import words
-from hsi_lab.field_census.register.dates import date_in
+from hsi_lab.field_census.register.dates import date_in, without_time
 from hsi_lab.field_census.register.headings import (
     COUNT_FIELDS,
     FALLBACK,
@@ -23,9 +24,10 @@ from hsi_lab.field_census.register.headings import (
 from hsi_lab.field_census.register.layout import FoundTable
 from hsi_lab.field_census.register.values import count_in, given
 
+USUAL_FRONDS = frozenset({"1", "9", "17", "25", "33"})
+
 _MOST_INSTARS = 7
 _MOST_CATEGORIES = 20
-_USUAL_FRONDS = {"1", "9", "17", "25", "33"}
 _STATE_WORDS = words.LIVE | words.DEAD | words.PUPA
 
 
@@ -67,6 +69,8 @@ class RegisterTable:
     """The numbers of the rows that name no palm like the others', and so may be no frond."""
     unsure_rows: dict[int, dict[str, str]] = field(default_factory=dict)
     """By row index: the fields that were filled from above, but could as well be those of the row below."""
+    doubts: dict[int, Doubt] = field(default_factory=dict)
+    """By row number: what shows that the rows are not what their headings say."""
 
     def cells(self, name: str) -> list[str]:
         """Return a field's cells, or else its detail from above the table for every row."""
@@ -82,6 +86,15 @@ class RegisterTable:
         return self.unread + [
             each for each in notes if all(each.cells) and len(set(each.cells)) <= most_kinds
         ]
+
+    def visits(self) -> list[list[int]]:
+        """Return the indices of the rows of each block, day and round."""
+        days = {text: without_time(text) for text in set(self.cells("date"))}
+        places = map(self.cells, ("estate", "division", "block", "round"))
+        rows = defaultdict(list)
+        for index, visit in enumerate(zip(*places, map(days.get, self.cells("date")), strict=True)):
+            rows[visit].append(index)
+        return list(rows.values())
 
     def has(self, name: str) -> bool:
         """Tell whether a column, a detail or the headings of the counts give a field."""
@@ -209,7 +222,7 @@ def _meaning_of(
         return meaning
     if meaning is None:
         return _meaning_of_cells(parts, cells, vocabulary)
-    if meaning.field == "fronds" and "17" in cells and set(filter(None, cells)) <= _USUAL_FRONDS:
+    if meaning.field == "fronds" and "17" in cells and set(filter(None, cells)) <= USUAL_FRONDS:
         return Meaning("frond")
     if meaning.field == "mean" and "per" in words_in(" ".join(parts).replace("/", " per ")):
         return Meaning("per_frond", of=meaning.of, rank=FALLBACK)

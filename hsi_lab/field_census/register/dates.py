@@ -54,6 +54,11 @@ def date_in(text: str) -> str:
     return found[0] if len(found) == 1 and readings(found[0]) else ""
 
 
+def without_time(text: str) -> str:
+    """Return a date's cell in lower case, without its time of day."""
+    return _TIME.sub("", text.casefold())
+
+
 def swapped(day: date) -> date | None:
     """Return the date with its day and month exchanged, if that is another date."""
     return _date(day.year, day.day, day.month) if day.day != day.month else None

@@ -15,7 +15,12 @@ from hsi_lab.documents.grids import Grid, read_grids
 from hsi_lab.field_census.records import NO_DATE, Problem, cell_name, row_of
 from hsi_lab.field_census.register import reshaping, words
 from hsi_lab.field_census.register.account import Account
-from hsi_lab.field_census.register.across_rows import add_unlisted_palms, fill_in_estates, settle_controls
+from hsi_lab.field_census.register.across_rows import (
+    add_table_doubts,
+    add_unlisted_palms,
+    fill_in_estates,
+    settle_controls,
+)
 from hsi_lab.field_census.register.columns import RegisterTable, columns_of, set_sums_aside
 from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
 from hsi_lab.field_census.register.day_order import days_of
@@ -23,10 +28,12 @@ from hsi_lab.field_census.register.details import title_details
 from hsi_lab.field_census.register.formulas import check_formulas
 from hsi_lab.field_census.register.header_rows import NUMBER
 from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
+from hsi_lab.field_census.register.larva_rows import doubt_rows_of_larvae
 from hsi_lab.field_census.register.layout import has_headings, layout_of
 from hsi_lab.field_census.register.remarks import doubt_by_remarks, name_divisions
 from hsi_lab.field_census.register.repeats import settle_repeats
 from hsi_lab.field_census.register.rows import Entries, RowReader
+from hsi_lab.field_census.register.swaps import doubt_swapped_columns
 from hsi_lab.field_census.register.totals import unlabelled_totals
 from hsi_lab.workspace.names import name_key
 
@@ -134,6 +141,7 @@ class _RegisterReader:
         add_unlisted_palms(register)
         settle_repeats(register)
         doubt_by_remarks(register)
+        add_table_doubts(register)
         self._account_for_rows()
         register.notes = list(dict.fromkeys(register.notes))
         register.reading = self._account.lines()
@@ -188,6 +196,9 @@ class _RegisterReader:
         reshaping.fill_down(table)
         rejected = reshaping.rejected_rows(table)
         self._account.set_aside("rejected", table.source, reshaping.drop_rows(table, rejected))
+        visits = table.visits()
+        doubt_rows_of_larvae(table, visits)
+        doubt_swapped_columns(table, visits)
         reshaping.widen(table, self._vocabulary)
         set_sums_aside(table)
 
