@@ -63,6 +63,10 @@ class RegisterTable:
     sheet: str = ""
     remarks: list[str] = field(default_factory=list)
     """The names of its file and sheet, and the sheet's titles and footnotes."""
+    captions: list[str] = field(default_factory=list)
+    """Those names, and every row of the sheet that stands outside its tables."""
+    guides: list[str] = field(default_factory=list)
+    """The rows of the workbook's sheets that hold no table."""
     has_implied_places: bool = False
     """Whether any row's block or date is taken from above it."""
     odd_rows: set[int] = field(default_factory=set)

@@ -44,6 +44,7 @@ BLOCK_NAMED = re.compile(
     r"((?:[a-z]{1,2}[ -])?[\w/.-]*\d[\w/-]*|[a-z]{1,2}\b)",
     re.IGNORECASE,
 )
+BAGWORM_NAMED = re.compile("bagworm|bungkus|kant[ou]ng", re.IGNORECASE)
 _SIZE_RANGE = re.compile(r"\(?[<>≤≥]? ?\d[\d.,\s–-]*[mc]m\)?")
 _CROWN_LEVEL = re.compile(r"\b(upper|top|middle|mid|lower|bottom) frond\b|\bpelepah (atas|tengah|bawah)\b")
 _REPEAT = re.compile(r"^.*\[(\d+)\][/-]")  # a form's repeated group, flattened
@@ -105,6 +106,7 @@ class Vocabulary:
         }
         spellings = (name.replace(" ", r"[\W_]*") for name in sorted(self._names, key=len, reverse=True))
         self._species_named = re.compile(rf"(?<![^\W_])(?:{'|'.join(spellings)})(?![^\W_])")
+        self._epithets = {each.name.split()[-1]: each.name for each in shipped_species()}
         self._taught: dict[str, Meaning] = {}
         self._taught = {heading_key(name): self._lesson(name, text) for name, text in (taught or {}).items()}
         self.meaning = cache(self._meaning)
@@ -133,8 +135,14 @@ class Vocabulary:
         if (known := self.species_in(title)) or not others:
             return known
         # "Bagworms and nettle caterpillars" is no title of either.
-        names_bagworms = re.search("bagworm|bungkus|kant[ou]ng", title.casefold())
-        return None if names_bagworms else others[-1].capitalize()
+        return None if BAGWORM_NAMED.search(title) else others[-1].capitalize()
+
+    def pests_in(self, text: str) -> set[str]:
+        """Return every pest that a note names, also by its epithet alone."""
+        plain = " ".join(_WORD.findall(text.casefold()))
+        names = {self.species_in(name) or name for name in self._species_named.findall(plain)}
+        names.update(self._epithets[word] for word in plain.split() if word in self._epithets)
+        return names | {self.species_in(name) or name.capitalize() for name in _OTHER_PESTS.findall(plain)}
 
     def _lesson(self, heading: str, text: str) -> Meaning:
         if heading_key(text) in ("ignore", "ignored"):

@@ -58,6 +58,8 @@ class Layout:
     """The rows with numbers that stand under no header that is understood, by their row numbers."""
     remarks: list[str] = field(default_factory=list)
     """The cells of the rows that were set aside as text."""
+    captions: list[str] = field(default_factory=list)
+    """Each row that is no header, data or total, as one text."""
     stray_cells: list[tuple[int, int]] = field(default_factory=list)
     """The row number and column index of cells far to the right of any table."""
 
@@ -224,6 +226,7 @@ class _SheetReader:
             self._add_data(index)
         elif starts_with_a_label or (labelled.details and not table):
             self._note_details(self._titles_in(labelled.unused[:1], labelled.details) | labelled.details)
+            self._layout.captions.append(" ".join(cells))
         elif table and self._is_summary(table, row):
             self._layout.set_aside["totals"].append(index + 1)
         elif len(cells) < 3 and (details := self._section_details(row, cells)):
@@ -232,10 +235,12 @@ class _SheetReader:
             self._add_data(index)
         elif has_numbers and len(cells) > 1 and not cells[0].endswith(":"):
             self._layout.unheaded[index + 1] = cells
+            self._layout.captions.append(" ".join(cells))
         else:
             self._titles |= self._titles_in(cells, self._details if self._has_new_details else {})
             self._layout.set_aside["text"].append(index + 1)
             self._layout.remarks += cells
+            self._layout.captions.append(" ".join(cells))
 
     def _titles_in(self, cells: list[str], given: dict[str, str]) -> dict[str, str]:
         found = title_details(
@@ -296,6 +301,7 @@ class _SheetReader:
                 table.details = shared.setdefault(place, table.details) | table.details
             layout.tables += found.tables
             layout.unheaded |= found.unheaded
+            layout.captions += found.captions
             for reason, numbers in found.set_aside.items():
                 layout.set_aside[reason] = sorted({*layout.set_aside[reason], *numbers})
         return layout

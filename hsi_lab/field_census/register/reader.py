@@ -25,16 +25,19 @@ from hsi_lab.field_census.register.columns import RegisterTable, columns_of, set
 from hsi_lab.field_census.register.dates import DateOrder, date_in, readings, suspected_swaps
 from hsi_lab.field_census.register.day_order import days_of
 from hsi_lab.field_census.register.details import title_details
+from hsi_lab.field_census.register.effort import read_sample_fronds
 from hsi_lab.field_census.register.formulas import check_formulas
 from hsi_lab.field_census.register.header_rows import NUMBER
 from hsi_lab.field_census.register.headings import LIVE_FIELDS, Vocabulary, words_in
 from hsi_lab.field_census.register.larva_rows import doubt_rows_of_larvae
 from hsi_lab.field_census.register.layout import has_headings, layout_of
+from hsi_lab.field_census.register.other_species import doubt_other_species
 from hsi_lab.field_census.register.remarks import doubt_by_remarks, name_divisions
 from hsi_lab.field_census.register.repeats import settle_repeats
 from hsi_lab.field_census.register.rows import Entries, RowReader
 from hsi_lab.field_census.register.swaps import doubt_swapped_columns
 from hsi_lab.field_census.register.totals import unlabelled_totals
+from hsi_lab.field_census.register.units import doubt_units
 from hsi_lab.workspace.names import name_key
 
 _BLOCK_LIKE = re.compile(
@@ -141,6 +144,8 @@ class _RegisterReader:
         add_unlisted_palms(register)
         settle_repeats(register)
         doubt_by_remarks(register)
+        doubt_units(register, self._vocabulary.species[0].sampling_unit)
+        doubt_other_species(register, self._vocabulary)
         add_table_doubts(register)
         self._account_for_rows()
         register.notes = list(dict.fromkeys(register.notes))
@@ -157,6 +162,7 @@ class _RegisterReader:
         self._register.folders[file] = source.parent if isinstance(source, Path) else Path()
         grids = [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]
         tables = []
+        guides: list[str] = []
         for grid in grids:
             name = as_unicode(" ".join(filter(None, [label, grid.name if len(grids) > 1 else ""])))
             sheet_name = name or as_unicode(Path(file).name)
@@ -169,9 +175,11 @@ class _RegisterReader:
                 } | columns.details
                 columns.sheet = grid.name
                 columns.remarks = [stem, grid.name, *layout.remarks]
+                columns.captions, columns.guides = [stem, grid.name, *layout.captions], guides
                 _take_sheet_name(columns, grid.name)
                 self._sheet_names[columns] = sheet_name
                 tables.append(columns)
+            guides += [] if layout.tables else layout.captions
             for reason, numbers in layout.set_aside.items():
                 self._account.set_aside(reason, name, numbers)
             self._account.mention("hidden", [grid.name] if grid.is_hidden else [])
@@ -199,6 +207,7 @@ class _RegisterReader:
         visits = table.visits()
         doubt_rows_of_larvae(table, visits)
         doubt_swapped_columns(table, visits)
+        read_sample_fronds(table, visits)
         reshaping.widen(table, self._vocabulary)
         set_sums_aside(table)
 

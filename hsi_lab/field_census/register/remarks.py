@@ -53,9 +53,7 @@ def name_divisions(tables: Sequence[RegisterTable]) -> None:
 
 def doubt_by_remarks(entries: Entries) -> None:
     """Mark the records that a title or a note puts in doubt."""
-    records, by_table = entries.records, defaultdict(list)
-    for at, origin in enumerate(entries.origins):
-        by_table[origin.table].append(at)
+    records, by_table = entries.records, entries.by_table()
     for table, places in by_table.items():
         disowned, fronds = dict(_disowned_rows(table)), _fronds_mentioned(table)
         for at in places if disowned or fronds else ():

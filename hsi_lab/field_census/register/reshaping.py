@@ -1,7 +1,7 @@
 """Bring a table to one form: every row names its block, date and palm, and every count has a column."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -119,6 +119,8 @@ def widen(table: RegisterTable, vocabulary: Vocabulary) -> None:
             )
             for merged, index in rows.items():
                 column.cells[merged] = _added(column.cells[merged], value.cells[index])
+    for column in table.notes:
+        _join_notes(column, first_rows, rows_of_traits.values())
     _keep_rows(table, first_rows)
     table.add(meanings.values())
     table.labels = [*labels, *values]
@@ -137,6 +139,16 @@ def _merge_rows(
             first_rows.append(index)
         rows_of_traits[trait][open_fronds[place]] = index
     return first_rows, rows_of_traits
+
+
+def _join_notes(column: Column, first_rows: list[int], rows_of_traits: Iterable[dict[int, int]]) -> None:
+    """Put the notes of all of a frond's rows on its first, which is the one that is kept."""
+    cells = column.cells
+    for rows in rows_of_traits:
+        for merged, index in rows.items():
+            first = first_rows[merged]
+            if cells[index] and cells[index] not in cells[first].split("; "):
+                cells[first] = f"{cells[first]}; {cells[index]}".removeprefix("; ")
 
 
 def _trait_meaning(

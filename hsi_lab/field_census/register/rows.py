@@ -1,6 +1,7 @@
 """Turn a table's rows into records, each with any doubt about how it was read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -61,6 +62,13 @@ class Entries:
     treatments: set[Treatment] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
+
+    def by_table(self) -> dict[RegisterTable, list[int]]:
+        """Return the indices of each table's records."""
+        indices = defaultdict(list)
+        for at, origin in enumerate(self.origins):
+            indices[origin.table].append(at)
+        return indices
 
 
 class RowReader:
