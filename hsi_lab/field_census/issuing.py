@@ -70,6 +70,10 @@ def _garbage_collection(*, enabled: bool) -> Iterator[None]:
     try:
         yield
     finally:
+        if not (enabled or gc.get_freeze_count()):
+            # This makes the new objects old, or the next allocation would search them all.
+            gc.freeze()
+            gc.unfreeze()
         (gc.enable if was_enabled else gc.disable)()
 
 

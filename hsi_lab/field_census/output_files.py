@@ -15,7 +15,7 @@ from hsi_lab.field_census.maps.page import write_map_page
 from hsi_lab.field_census.report.content import compose
 from hsi_lab.field_census.report.page import write_page
 from hsi_lab.field_census.report.pdf import write_pdf
-from hsi_lab.field_census.report.tables import write_blocks, write_workbook
+from hsi_lab.field_census.report.tables import write_tables
 from hsi_lab.field_census.work_orders.applications import is_work_order
 from hsi_lab.field_census.work_orders.jobs import jobs_for
 from hsi_lab.field_census.work_orders.writing import write_order_pages, write_order_sheets
@@ -65,11 +65,10 @@ def write_files(
         page, pdf, workbook, table = (folder / name for name in FILES)
         progress("Writing the report", 0, 4)
         write_page(page, report)
-        write_blocks(table, inputs, blocks)
         progress("Writing the report", 1, 4)
         write_pdf(pdf, report)
         progress("Writing the report", 2, 4)
-        write_workbook(workbook, inputs, blocks)
+        write_tables(table, workbook, inputs, blocks)
         progress("Writing the report", 3, 4)
         if layers:
             write_map_page(folder / _MAP_PAGE, layers, title, say, simulated=inputs.simulated)

@@ -27,11 +27,13 @@ def mapped_palms(
     round_: Round, threshold: float | None, planned: Callable[[str], Position | None]
 ) -> list[MappedPalm]:
     """Return the palms that have a position of their own, or one that `planned` gives for their name."""
+    # A register may repeat the block's position in each row.
+    is_of_block = len(round_.palms) > 1 and len({record.place for record in round_.records}) == 1
+    if is_of_block and not any(planned(each.name) for each in round_.palms):
+        return []
     fronds = defaultdict(list)
     for index, (record, live) in enumerate(round_.frond_counts):
         fronds[name_key(record.palm) or index].append((record, live))
-    # A register may repeat the block's position in each row.
-    is_of_block = len(fronds) > 1 and len({record.place for record in round_.records}) == 1
     densities = [
         sum(live for _, live in own) / sum(record.fronds * record.share for record, _ in own)
         for own in fronds.values()

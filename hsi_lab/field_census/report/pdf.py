@@ -227,22 +227,32 @@ class _ChartFlowable(platypus.Flowable):  # type: ignore[misc]
             if isinstance(mark, Label):
                 self._write(mark)
             elif isinstance(mark, Dot):
-                self.canv.setFillColor(_colour(mark.fill))
-                self.canv.circle(mark.x, self.height - mark.y, mark.radius, stroke=0, fill=1)
+                self._dot(mark)
             else:
                 self._trace(mark)
 
+    def _path(self, points: Sequence[tuple[float, float]]) -> str:
+        """Return PDF's operators for a line. ReportLab's own paths take ten times as long to format."""
+        return " ".join(
+            f"{x:.2f} {self.height - y:.2f} {'l' if at else 'm'}" for at, (x, y) in enumerate(points)
+        )
+
+    def _dot(self, dot: Dot) -> None:
+        """Draw a dot as a solid line of no length with round ends."""
+        colour = "{:.3f} {:.3f} {:.3f} RG".format(*_colour(dot.fill).rgb())
+        self.canv.addLiteral(
+            f"q {colour} {2 * dot.radius:.2f} w 1 J [] 0 d {self._path([(dot.x, dot.y)] * 2)} S Q"
+        )
+
     def _trace(self, shape: Shape) -> None:
-        canvas, path = self.canv, self.canv.beginPath()
-        for index, (x, y) in enumerate(shape.points):
-            (path.lineTo if index else path.moveTo)(x, self.height - y)
+        canvas = self.canv
         if shape.fill:
             canvas.setFillColor(_colour(shape.fill))
         else:
             canvas.setStrokeColor(_colour(shape.stroke))
             canvas.setLineWidth(0.7)
             canvas.setDash([3, 2] if shape.is_dashed else [])
-        canvas.drawPath(path, stroke=not shape.fill, fill=bool(shape.fill))
+        canvas.addLiteral(f"{self._path(shape.points)} {'f*' if shape.fill else 'S'}")
 
     def _write(self, label: Label) -> None:
         share = {"start": 0, "middle": 0.5, "end": 1}[label.anchor]

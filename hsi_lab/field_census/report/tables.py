@@ -68,18 +68,15 @@ def block_rows(inputs: Inputs, blocks: Sequence[Block]) -> Iterator[list[Any]]:
             yield list(map(values.get, columns))
 
 
-def write_blocks(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
-    """Write `blocks.csv`."""
-    write_csv(path, chain([block_columns(blocks)], block_rows(inputs, blocks)))
-
-
-def write_workbook(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
-    """Write `census.xlsx`."""
+def write_tables(csv_path: Path, workbook_path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
+    """Write `blocks.csv`, and `census.xlsx`, which holds its rows too."""
+    columns, round_rows = block_columns(blocks), list(block_rows(inputs, blocks))
+    write_csv(csv_path, [columns, *round_rows])
     say = Phrases(inputs.rules.language, inputs.rules.species[0])
     messages = [*problem_lines(inputs, blocks, say), *note_lines(inputs, blocks, say)]
     tables: list[tuple[str, Sequence[str], Sequence[int], Iterable[Sequence[Any]]]] = [
         ("decisions", _DECISION_COLUMNS, (20, *[12] * 10, 100, 20), _decisions(blocks, say)),
-        ("blocks", block_columns(blocks), (20,), block_rows(inputs, blocks)),
+        ("blocks", columns, (20,), round_rows),
         ("latest fronds", _FROND_COLUMNS, (20,), _latest_fronds(blocks)),
         ("to check", ("message",), (130,), zip(messages)),
         ("settings", ("setting", "value"), (20, 40), _settings(inputs, blocks)),
@@ -87,7 +84,7 @@ def write_workbook(path: Path, inputs: Inputs, blocks: Sequence[Block]) -> None:
     ]
     if uses := product_uses(blocks, inputs.estate):
         tables.append(("products", _PRODUCT_COLUMNS, (24,), map(_product_row, uses)))
-    with new_workbook(path) as book:
+    with new_workbook(workbook_path) as book:
         for name, header, widths, rows in tables:
             sheets = Sheets(book, name, header, widths)
             for row in rows:

@@ -113,7 +113,7 @@ def test_a_new_report_keeps_the_earlier_one_and_a_failed_one_changes_nothing(mon
     archives = {census_of(fronds("A", counts)).archive for counts in (LOW, HIGH)}
     assert set(Path("out/issued").iterdir()) == archives
     assert len(archives) == 2
-    monkeypatch.setattr("hsi_lab.field_census.output_files.write_workbook", fill_the_disk)
+    monkeypatch.setattr("hsi_lab.field_census.output_files.write_tables", fill_the_disk)
     with pytest.raises(hsi_lab.HsiLabError, match="No space left"):
         census_of(fronds("A", NEAR))
     assert (blocks_csv()[0]["verdict"], len(list(Path("out").iterdir()))) == ("above", 8)
