@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+import xlsxwriter
 
 from acquisition.errors import HsiLabError
 from hsi_lab.documents import grids
@@ -80,6 +81,28 @@ def test_a_merged_cell_names_all_its_rows_but_counts_once_and_an_error_is_not_a_
     assert (sheet.texts(0), np.nansum(sheet.numbers([1]))) == (["a", "a"], 5)
     with pytest.raises(HsiLabError, match="row 3: '#N/A'"):
         sheet.numbers([2])
+
+
+def write_formulas(*values):
+    with xlsxwriter.Workbook("table.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["name", "mass"])
+        for row, value in enumerate(values, start=1):
+            sheet.write(row, 0, "a")
+            sheet.write_formula(row, 1, "=C1*2", None, value)
+    return read(name="table.xlsx")
+
+
+@pytest.mark.parametrize("stored", ["", 0])
+def test_a_formula_that_was_never_calculated_is_neither_empty_nor_0(stored):
+    sheet = write_formulas(stored)
+    for use in (lambda: sheet.numbers([1]), lambda: sheet.texts(1)):
+        with pytest.raises(HsiLabError, match=r"table\.xlsx, row 2: .* 'mass' .* never calculated"):
+            use()
+
+
+def test_a_calculated_0_is_a_value():
+    assert write_formulas(0, 4).numbers([1]).tolist() == [[0], [4]]
 
 
 def test_a_damaged_workbook_is_named():
