@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 from acquisition.errors import HsiLabError
@@ -86,7 +86,6 @@ class RowReader:
         self._groups = count_groups(table.counts) or ({(): []} if "shot" in table.fields else {})
         self._further_counts = possible_counts(table)
         self._columns_with_zeros = {column for column in table.counts if "0" in column.cells}
-        self._species_name = cache(self._name_of_species)
 
     def read(self) -> None:
         self._read_treatments()
@@ -149,7 +148,7 @@ class RowReader:
             map(palm_name, map(given, cells("row")), map(given, cells("palm"))),
             map(given, cells("frond")),
             [""] * size if is_wide else map(given, cells("shot")),
-            map(self._species_name, cells("species")) if has_species else [own_species] * size,
+            map(cache(self._name_of_species), cells("species")) if has_species else [own_species] * size,
             map(given, cells("round")),
             efforts(table, cells("frond"), cells("fronds"), has_palms="palm" in of or "palm" in table.fields),
             self._circumstances(),
@@ -177,28 +176,12 @@ class RowReader:
                 self._entries.problems.append(Problem(where, count_doubt.kind, count_doubt.detail))
                 shot = ""
             life_checked, control, place, simulated = circumstances
+            # By position, since keywords take three times as long.
             record = Record(
-                where=where,
-                estate=estate,
-                block=block,
-                day=self._days.get(day, NO_DATE),
-                palm=palm,
-                frond=frond,
-                larvae=larvae,
-                stages=stages,
-                dead=dead,
-                pupae=pupae,
-                round=round_,
-                life_checked=life_checked,
-                control=control,
-                place=place,
-                simulated=simulated,
-                shot=shot,
-                species=species,
-                fronds=fronds,
-                share=share,
-                doubt=count_doubt,
-            )
+                where, estate, block, self._days.get(day, NO_DATE), palm, frond, None, larvae, stages, dead,
+                pupae, round_, life_checked, control, place, simulated, shot, species, fronds, share,
+                count_doubt,
+            )  # fmt: skip
             if doubt and larvae is not None:
                 record = with_doubt(record, doubt._replace(otherwise=(larvae * fronds,)))
             self._add(record, index, day)
@@ -282,6 +265,8 @@ class RowReader:
     def _circumstances(self) -> Iterator[tuple[bool, str, tuple[float, float] | None, bool | None]]:
         """Yield each row's `life_checked`, `control`, `place` and `simulated`."""
         table = self._table
+        if not any(map(table.has, ("life_checked", "control", "latitude", "longitude", "simulated"))):
+            return repeat((False, "", None, None), len(table.row_numbers))
         for index, texts in enumerate(zip(table.cells("latitude"), table.cells("longitude"), strict=True)):
             if texts != ("", "") and not place_in(*texts) and any(map(given, texts)):
                 self._entries.notes.append(Problem(self._where(index), "place"))
