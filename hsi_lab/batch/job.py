@@ -17,7 +17,7 @@ from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
 from classifiers.card import PUBLISHED_BANDS_NM
-from hsi_lab.batch.memory import room_for
+from hsi_lab.batch.memory import keep_freed_memory, room_for
 from hsi_lab.estate.details import DetailSources
 from hsi_lab.pipeline.classify import Measured, ModelChoice, measure_shot, stage
 from hsi_lab.pipeline.options import WHOLE_FRAME
@@ -68,6 +68,7 @@ class Job:
 
     def score(self, tasks: Sequence[Task]) -> list[Outcome]:
         """Score a few shots, with their crops in one batch."""
+        keep_freed_memory()
         outcomes = list(map(Outcome, tasks))
         measured, backdrops = [], []
         for outcome in outcomes:

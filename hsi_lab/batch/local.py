@@ -1,24 +1,24 @@
-"""Scoring on this machine's cores: on threads, and in a long run on other processes too.
+"""Scoring on this machine's cores: on threads, and in all but a short run on other processes too.
 
-Threads start at once and share memory, but queue for the GIL. The processes are plain subprocesses, since
-`multiprocessing` would run a caller's script again, and leave its workers behind after a kill.
+Threads start at once and share memory, but queue for the GIL.
 """
 
-import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+
+import cv2
+from threadpoolctl import threadpool_limits
 
 from acquisition.errors import HsiLabError
 from classifiers.runtime import has_cuda
 from hsi_lab.base.parallel import core_count, in_order, in_parallel
 from hsi_lab.batch.job import Job, Outcome, Task
+from hsi_lab.batch.workers import OtherProcess, can_fork, forked, started
 
-SHOTS_PER_PROCESS = 100
-"""So many that starting the process is a small part of its work."""
+SHOTS_PER_FORK, SHOTS_PER_PROCESS = 8, 100
+"""So many that forking a process, or starting one, is a small part of its work."""
 
 _MAX_PROCESSES = 31  # more would outrun the one that records their results
 _MAX_PROCESSES_ON_CUDA = 3  # each takes its own share of the card's memory
@@ -31,27 +31,37 @@ def score_locally(job: Job, tasks: Sequence[Task]) -> Generator[list[Outcome], N
     if len(tasks) == 1:
         yield job.score(tasks)
         return
-    processes = _process_count(tasks)
-    packed_job = _packed(job) if processes else None
-    if packed_job is None:
-        yield from in_parallel(job.score, ([task] for task in tasks))
-        return
     with ExitStack() as stack:
-        here = stack.enter_context(closing(_Threads(job, core_count() - processes)))
-        others = [stack.enter_context(closing(_Process(job, packed_job))) for _ in range(processes)]
+        stack.enter_context(threadpool_limits(1, "blas"))  # its threads would spin on the other shots' cores
+        others = _start_processes(job, tasks, stack)
+        if not others:
+            yield from in_parallel(job.score, ([task] for task in tasks))
+            return
+        here = stack.enter_context(closing(_Threads(job, core_count() - len(others))))
 
         def submit(task: Task) -> Future[list[Outcome]]:
             ready = [*(process for process in others if process.is_ready), here]
             return min(ready, key=lambda each: each.backlog).submit(task)
 
-        yield from in_order(submit, tasks, _QUEUED_PER_CORE * (processes + here.threads))
+        yield from in_order(submit, tasks, _QUEUED_PER_CORE * core_count())
 
 
-def _process_count(tasks: Sequence[Task]) -> int:
-    wanted = min(core_count() - 1, len(tasks) // SHOTS_PER_PROCESS)
-    if not wanted or any(task.cube is not None for task in tasks):  # a cube would have to be copied there
-        return 0
-    return min(wanted, _MAX_PROCESSES_ON_CUDA if has_cuda() else _MAX_PROCESSES)
+def _start_processes(job: Job, tasks: Sequence[Task], stack: ExitStack) -> "list[_Process]":
+    """Start as many as the run is worth, which end with `stack`."""
+    if any(task.cube is not None for task in tasks):  # a cube would have to be copied there
+        return []
+    most = min(core_count() - 1, _MAX_PROCESSES)
+    workers, packed_job = [], None
+    with suppress(OSError):  # with no memory or no right to start more, fewer do the work
+        if (count := min(len(tasks) // SHOTS_PER_FORK, most)) and can_fork(job, tasks):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)  # this ends its threads, which a copy would lack
+            for _ in range(count):
+                workers.append(forked(job))
+        elif (count := min(len(tasks) // SHOTS_PER_PROCESS, most)) and (packed_job := _packed(job)):
+            for _ in range(min(count, _MAX_PROCESSES_ON_CUDA) if has_cuda() else count):
+                workers.append(started())
+    return [stack.enter_context(closing(_Process(job, worker, packed_job))) for worker in workers]
 
 
 def _packed(job: Job) -> bytes | None:
@@ -90,21 +100,15 @@ class _Threads:
 class _Process(_Threads):
     """Scores in another process, whose answers a thread waits for. If it dies, that thread takes over."""
 
-    def __init__(self, job: Job, packed_job: bytes) -> None:
+    def __init__(self, job: Job, worker: OtherProcess, packed_job: bytes | None) -> None:
         super().__init__(job, threads=1)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENCV_FOR_THREADS_NUM": "1"},
-        )
-        self._started = self._pool.submit(self._start, packed_job)
+        self._worker, self._has_job = worker, packed_job is None
+        self._started = self._pool.submit(self._start, packed_job or b"")
 
     @property
     def is_ready(self) -> bool:
-        """Whether the process has loaded the job, or has failed to."""
-        return self._started.done()
+        """Whether the process has the job, or has failed to load it."""
+        return self._has_job or self._started.done()
 
     def submit(self, task: Task) -> Future[list[Outcome]]:
         self._send(pickle.dumps(task))  # at once, so that the process never waits for its next shot
@@ -112,10 +116,10 @@ class _Process(_Threads):
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self._process.kill()
+        self._worker.kill()
         super().close()
-        with suppress(OSError), self._process:  # closes its pipes
-            pass
+        with suppress(OSError), self._worker.answers, self._worker.questions:
+            self._worker.wait()
 
     def _start(self, packed_job: bytes) -> None:
         self._send(packed_job)
@@ -129,28 +133,10 @@ class _Process(_Threads):
             return super()._outcome(task)
 
     def _send(self, message: bytes) -> None:
-        assert self._process.stdin is not None
         with suppress(OSError):  # that it has died shows when its answer is read
-            self._process.stdin.write(message)
-            self._process.stdin.flush()
+            self._worker.questions.write(message)
+            self._worker.questions.flush()
 
     def _receive(self) -> list[Outcome]:
-        assert self._process.stdout is not None
-        outcomes: list[Outcome] = pickle.load(self._process.stdout)
+        outcomes: list[Outcome] = pickle.load(self._worker.answers)
         return outcomes
-
-
-def _serve() -> None:
-    """Read a job and then its tasks, and write their outcomes, until the other process ends."""
-    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as answers, suppress(EOFError):
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever a library prints is no answer
-        job: Job = pickle.load(sys.stdin.buffer)
-        outcomes: list[Outcome] = []
-        while True:
-            pickle.dump(outcomes, answers)
-            answers.flush()
-            outcomes = job.score([pickle.load(sys.stdin.buffer)])
-
-
-if __name__ == "__main__":
-    _serve()

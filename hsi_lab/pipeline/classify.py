@@ -1,9 +1,7 @@
 """Choose a model, crop the larvae that were found, and stage them."""
 
 import math
-import threading
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -20,7 +18,7 @@ from classifiers.length_rule import LengthRule
 from classifiers.model import Model, Prediction
 from classifiers.species import Species, default_species
 from classifiers.store import STARTER, load_model
-from hsi_lab.base.parallel import core_count
+from hsi_lab.base.turns import in_turn
 from hsi_lab.base.version import __version__
 from hsi_lab.base.wording import bands_listed
 from hsi_lab.crops import cut_crops, resize_whole
@@ -30,9 +28,6 @@ from hsi_lab.pipeline.frame import Frame, read_frame
 from hsi_lab.pipeline.reading import CubeProcessor, Reader
 from hsi_lab.pipeline.results import Larva, ScoredShot, now
 
-# Measuring is thousands of short calls, and threads that all do it spend their time passing the GIL.
-# So one core is kept for reading and the network, which need no GIL.
-_TURNS_AT_MEASURING = threading.Semaphore(max(core_count() - 1, 1))
 _MOST_PIXELS_IN_TURNS = 2_000_000  # a larger frame spends most of its time in long calls
 
 
@@ -96,7 +91,7 @@ def measure_shot(
     if model.card.whole and models.named is None and shows_a_tray(frame):  # it would be counted as 1
         return measure_shot(reader, processor, replace(models, current=None), earlier_scale)
     is_small = math.prod(frame.cube.shape[:2]) <= _MOST_PIXELS_IN_TURNS
-    with _TURNS_AT_MEASURING if is_small else nullcontext():
+    with in_turn(is_small):
         if model.card.whole:
             shot = take_whole(frame)
         else:

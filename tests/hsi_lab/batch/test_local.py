@@ -1,14 +1,16 @@
 """A long run is shared with other processes, and ends as it would on threads."""
 
+import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 import hsi_lab
 from classifiers.length_rule import LengthRule
-from hsi_lab.batch import local
+from hsi_lab.batch import local, workers
 from hsi_lab.batch.job import Job
 from tests.support.makers import write_tray
 
@@ -19,12 +21,18 @@ def tables(workspace):
     return [Path(workspace, name).read_bytes() for name in ("larvae.csv", "shots.csv")]
 
 
-@pytest.fixture
-def processes(monkeypatch):
+def is_gone(process):
+    """Whether it has ended and has been waited for, after which its pipes are closed."""
+    return process.answers.closed and process.questions.closed
+
+
+@pytest.fixture(params=["started", "forked"] if sys.platform == "linux" else ["started"])
+def processes(request, monkeypatch):
     """The processes of the next runs, each ready before the first shot. `threads` has a run without any."""
     for number in range(SHOTS):
         write_tray(f"in/{number}.hdr", seed=number, simulated="true")
     Path("in/7.img").write_bytes(b"cut short")
+    monkeypatch.setattr(local, "SHOTS_PER_FORK", 100)
     hsi_lab.score("in", workspace="threads", pictures=True)
     started = []
 
@@ -32,10 +40,10 @@ def processes(monkeypatch):
         def __init__(self, *arguments):
             super().__init__(*arguments)
             self._started.result()
-            started.append(self._process)
+            started.append(self._worker)
 
     monkeypatch.setattr(local, "_Process", Ready)
-    monkeypatch.setattr(local, "SHOTS_PER_PROCESS", 10)
+    monkeypatch.setattr(local, "SHOTS_PER_FORK" if request.param == "forked" else "SHOTS_PER_PROCESS", 10)
     monkeypatch.setattr(local, "core_count", lambda: 2)
     return started
 
@@ -47,7 +55,7 @@ def test_processes_share_the_shots_and_give_the_same_tables(processes, monkeypat
     assert 0 < len(scored_here) < SHOTS
     assert tables("shared") == tables("threads")
     assert len(list(Path("shared/pictures").iterdir())) == SHOTS - 1
-    assert [process.poll() is None for process in processes] == [False]
+    assert list(map(is_gone, processes)) == [True]
 
 
 def test_the_shots_of_a_process_that_dies_are_scored_here(processes):
@@ -67,6 +75,17 @@ def test_a_model_that_cannot_be_sent_is_run_on_threads(processes):
     assert processes == []
 
 
+def test_nothing_is_forked_beside_a_callers_own_thread(processes, monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("It forked."), raising=False)
+    ended = threading.Event()
+    threading.Thread(target=ended.wait, daemon=False).start()
+    try:
+        hsi_lab.score("in", workspace="shared")
+    finally:
+        ended.set()
+    assert tables("shared") == tables("threads")
+
+
 def test_an_interrupted_run_leaves_no_process(processes):
     def interrupt(task, done, _total):
         if (task, done) == ("Scoring", 3):
@@ -74,9 +93,9 @@ def test_an_interrupted_run_leaves_no_process(processes):
 
     with pytest.raises(KeyboardInterrupt):
         hsi_lab.score("in", progress=interrupt)
-    assert processes[0].poll() is not None
+    assert is_gone(processes[0])
 
 
 def test_a_process_ends_when_its_run_is_killed():
-    command = [sys.executable, "-m", local.__name__]
+    command = [sys.executable, "-m", workers.__name__]
     assert subprocess.run(command, input=b"", timeout=120, check=False).returncode == 0
