@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from acquisition.cube import ALL_ROWS, Floats
+from acquisition.planes import shrunk
 
 _STEPS_PER_COARSE_PX = 5
 _SEARCH_STEPS = 8
@@ -117,14 +118,17 @@ def register(pan: Floats, broadband: Floats) -> RegisteredPan:
     """
     rows, columns = broadband.shape
     steps = _STEPS_PER_COARSE_PX
-    reduced = cv2.resize(pan, (columns * steps, rows * steps), interpolation=cv2.INTER_AREA)
+    reduced = np.asarray(shrunk(pan[None], (columns * steps, rows * steps)))[0]
     # Uneven light matches at any shift, so only the fine structure is compared.
     seen = _detail(cv2.blur(reduced, (steps, steps)), 5 * steps)
     wanted = _detail(_without_gaps(broadband), 5)
     padded = np.pad(seen, _SEARCH_STEPS)[steps // 2 :, steps // 2 :]
     span = 2 * _SEARCH_STEPS + 1
     views = sliding_window_view(padded, (span, span))[::steps, ::steps][:rows, :columns]
-    energy = np.einsum("yxij,yxij->ij", views, views) * float((wanted**2).sum())
+    energy = np.square(padded)
+    for count in (rows, columns):  # each view's sum of squares, one axis at a time
+        energy = sliding_window_view(energy, span, axis=0)[::steps][:count].sum(axis=0)
+    energy *= float((wanted**2).sum())
     correlations = np.einsum("yxij,yx->ij", views, wanted) / np.sqrt(energy + 1e-30)
 
     correlation = float(correlations.max())

@@ -18,6 +18,7 @@ from hsi_lab.pipeline.frame import Frame
 from hsi_lab.pipeline.results import Larva, ScoredShot
 
 _SIDE_RANGE_PX = (900, 2000)
+_PAPER_LEVEL = 0.92
 _FONT_PX = 14
 _HEADER_PX = 54
 
@@ -29,12 +30,15 @@ def backdrop_of(frame: Frame) -> np.ndarray:
     planes = frame.pixels if frame.cube.is_photo else frame.pixels[-1:]
     zoom = float(np.clip(max(planes.shape[1:]), *_SIDE_RANGE_PX)) / max(planes.shape[1:])
     size_px = (max(round(zoom * planes.shape[2]), 1), max(round(zoom * planes.shape[1]), 1))
-    fitted = shrunk(planes, size_px) if zoom < 1 else resized(planes, size_px, cv2.INTER_CUBIC)
+    fitted = planes
+    if zoom != 1:
+        fitted = shrunk(planes, size_px) if zoom < 1 else resized(planes, size_px, cv2.INTER_CUBIC)
     # A photo is gamma-encoded already; linear reflectance would show the cases as black.
     if frame.cube.is_photo:
         return cv2.merge([cv2.convertScaleAbs(np.asarray(plane), alpha=255) for plane in fitted[::-1]])
-    levels = np.asarray(fitted[0]) * np.float32(0.92 / np.percentile(sample(planes), 99))
-    return np.asarray(cv2.convertScaleAbs(np.sqrt(levels.clip(0)), alpha=255))
+    levels = np.maximum(fitted[0], 0)
+    white = max(float(np.percentile(sample(planes), 99)), 1e-30) / _PAPER_LEVEL
+    return np.asarray(cv2.convertScaleAbs(np.sqrt(levels, out=levels), alpha=255 / white**0.5))
 
 
 def draw_picture(backdrop: np.ndarray, scored: ScoredShot) -> bytes:
