@@ -77,8 +77,8 @@ def open_session(network: bytes | Path, providers: Sequence[str] = (_CPU,), *, l
     onnxruntime = load_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    # Its pools would keep the largest batch's buffers for each thread, and gain no speed.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    # Fresh memory for each layer of a large picture would cost as much as the arithmetic.
+    options.enable_cpu_mem_arena, options.enable_mem_pattern = True, False
     if lean:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(network, options, providers=providers)

@@ -32,18 +32,18 @@ class FinderErrors:
 class TaughtSize:
     """The usual specimen and picture of a finder's teaching, each as the square root of its area."""
 
-    WORKING_PX: ClassVar[float] = 12.0
-    """The size that the usual specimen is given for the network."""
     _MOST_ZOOM: ClassVar[float] = 3.0
 
     specimen_px: float
     specimen_mm: float | None
     picture_px: float
+    working_px: float = 12.0
+    """The size that the usual specimen is given for the network. Format 1 did not store it."""
 
     def zoom_for(self, mm_per_px: float | None) -> float:
         """Give the factor by which a picture is resized for the network."""
         size_px = self.specimen_mm / mm_per_px if self.specimen_mm and mm_per_px else self.specimen_px
-        return min(self.WORKING_PX / size_px, self._MOST_ZOOM)
+        return min(self.working_px / size_px, self._MOST_ZOOM)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +54,8 @@ class FinderCard:
     ----------
     digest
         Of the ONNX file.
+    judge_digest
+        Of the network that gives a second opinion on each find, if it has one.
     threshold
         The least chance at which an object counts.
     size
@@ -68,6 +70,7 @@ class FinderCard:
 
     name: str
     digest: str
+    judge_digest: str = ""
     threshold: float = 0.5
     size: TaughtSize | None = None
     bands_nm: tuple[float, ...] = ()

@@ -14,6 +14,9 @@ CELL_PX = 2
 """The maps have one cell for each 2×2 pixels."""
 SIDE_STEP_PX = 16
 """A picture's sides must be multiples of this."""
+CLOSE_UP_PX, CLOSE_UP_ZOOM = 64, 2.0
+"""The side of the judge's picture of a find, and its zoom over that of the finder's picture."""
+LOG_ODDS = "log_odds"
 
 CONTENT_CHANNELS = slice(0, Content.UNKNOWN.value)
 OFFSET_CHANNELS = slice(4, 6)

@@ -12,15 +12,12 @@ from torch import Tensor
 from acquisition.scenes.labels import Content, LabelledPicture
 from classifiers.finder.maps import CELL_PX, CONTENT_CHANNELS
 
-BATCH_SIZE = 14
-WINDOW_PX = 128
 _DEBRIS_WEIGHT = 0.1
 
 
-class FinderBatch(NamedTuple):
-    """Pictures, and maps of their cells. Each has the batch as its first axis."""
+class FinderTruth(NamedTuple):
+    """Maps of the cells of some pictures. Each has the batch as its first axis."""
 
-    pictures: Tensor
     contents: Tensor
     """The share of each cell that shows each `Content`."""
     offsets_px: Tensor
@@ -30,31 +27,37 @@ class FinderBatch(NamedTuple):
 
 
 def make_batch(
-    pictures: Sequence[LabelledPicture], rng: Generator, *, brightened_share: float
-) -> FinderBatch:
+    pictures: Sequence[LabelledPicture], side_px: int, rng: Generator, *, brightened_share: float
+) -> Sequence[Tensor]:
     """Cut a window from each picture, mirrored and in another light.
 
     In use, a frame is scaled so that its brightest part is about 1. So are `brightened_share` of the windows.
+
+    Returns
+    -------
+    The windows, and then the fields of their `FinderTruth`.
     """
-    examples = [_example(picture, rng.random() < brightened_share, rng) for picture in pictures]
-    batch = FinderBatch(*(torch.from_numpy(np.stack(parts)) for parts in zip(*examples, strict=True)))
-    return batch._replace(pictures=batch.pictures.permute(0, 3, 1, 2))
+    examples = [_example(picture, side_px, rng.random() < brightened_share, rng) for picture in pictures]
+    windows, *truth = (torch.from_numpy(np.stack(parts)) for parts in zip(*examples, strict=True))
+    return windows.permute(0, 3, 1, 2), *truth
 
 
-def _example(labelled: LabelledPicture, is_brightened: bool, rng: Generator) -> tuple[np.ndarray, ...]:
-    top, left = (rng.integers(side - WINDOW_PX + 1) for side in labelled.objects.shape)
+def _example(
+    labelled: LabelledPicture, side_px: int, is_brightened: bool, rng: Generator
+) -> tuple[np.ndarray, ...]:
+    top, left = (rng.integers(side - side_px + 1) for side in labelled.objects.shape)
     rows, columns, turn = rng.integers(0, 2, 3)
 
     def cut(layer: np.ndarray) -> np.ndarray:
-        window = layer[top : top + WINDOW_PX, left : left + WINDOW_PX][:: 1 - 2 * rows, :: 1 - 2 * columns]
+        window = layer[top : top + side_px, left : left + side_px][:: 1 - 2 * rows, :: 1 - 2 * columns]
         return np.ascontiguousarray(window.swapaxes(0, 1) if turn else window)
 
-    return _relit(cut(labelled.picture), is_brightened, rng), *_targets(
+    return relit(cut(labelled.picture), is_brightened, rng), *_targets(
         cut(labelled.objects), labelled.contents
     )
 
 
-def _relit(picture: np.ndarray, is_brightened: bool, rng: Generator) -> np.ndarray:
+def relit(picture: np.ndarray, is_brightened: bool, rng: Generator) -> np.ndarray:
     """Change the exposure, the gamma and, unless the picture is grey, the white balance."""
     is_grey = (picture[::8, ::8, 0] == picture[::8, ::8, 2]).all()
     gains = rng.normal(0, 0 if is_grey else 0.06, 3) + rng.uniform(-0.35, 0.1)
@@ -64,7 +67,7 @@ def _relit(picture: np.ndarray, is_brightened: bool, rng: Generator) -> np.ndarr
 
 
 def _targets(objects: np.ndarray, contents: np.ndarray) -> tuple[np.ndarray, ...]:
-    cells = WINDOW_PX // CELL_PX
+    cells = len(objects) // CELL_PX
     y, x = np.indices(objects.shape, np.float32).reshape(2, -1)
     flat = objects.ravel().astype(np.intp)
     areas_px = np.bincount(flat, minlength=len(contents)).clip(1)

@@ -1,28 +1,36 @@
-"""The loop that trains the finder's network, from nothing or further on a lab's own pictures."""
+"""The loop that trains the finder's networks, from nothing or further on a lab's own pictures."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from classifiers.training.finder_batches import FinderBatch
-from classifiers.training.finder_loss import finder_loss
-from classifiers.training.finder_network import FinderNetwork
 from classifiers.training.loop import choose_device, half_precision
 
 _WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.01, 0.7
 
 
 def fit_finder(
-    network: FinderNetwork,
-    batches: Iterator[FinderBatch],
+    network: nn.Module,
+    batches: Iterator[Sequence[Tensor]],
+    loss_of: Callable[..., Tensor],
     *,
     steps: int,
     learning_rate: float,
     after_step: Callable[[int, float], None],
     device: str | None = None,
 ) -> None:
-    """Train a network in place. `after_step` is given the number of steps done, and the loss."""
+    """Train a network in place.
+
+    Parameters
+    ----------
+    batches
+        Each is the pictures, and then what is known of them.
+    loss_of
+        Is given the network's answer, and the batch's parts after the pictures.
+    after_step
+        Is given the number of steps done, and the loss.
+    """
     processor = choose_device(device)
     in_bfloat16 = half_precision(processor) == torch.bfloat16  # float16 would need its loss scaled
     network.to(processor, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -40,10 +48,10 @@ def fit_finder(
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, share_of_rate) for optimiser in optimisers]
     for step in range(1, steps + 1):
-        batch = FinderBatch(*(part.to(processor) for part in next(batches)))
+        pictures, *truth = (part.to(processor) for part in next(batches))
         with torch.autocast(processor.type, torch.bfloat16, enabled=in_bfloat16):
-            raw = network(batch.pictures)
-        loss = finder_loss(raw.float(), batch)
+            raw = network(pictures)
+        loss = loss_of(raw.float(), *truth)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)

@@ -1,5 +1,7 @@
 """The finder's network: a small U-Net in which each cell points to the centre of its object."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,6 +16,7 @@ from classifiers.finder.maps import (
 
 OFFSET_UNIT_PX = 8.0
 SIZE_UNIT_PX = 12.0
+_DEEPEST_WIDTH = 96
 _BLACK = 0.04  # keeps the logarithm from magnifying the noise in dark places
 
 
@@ -36,8 +39,7 @@ class FinderNetwork(nn.Module):
         self.fine_head = nn.Conv2d(16, CHANNELS, 1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        # On a logarithmic scale, a shadow shifts the values and leaves every contrast as it was.
-        half = self.to_half(torch.log(pictures + _BLACK) + 0.5)
+        half = self.to_half(_logarithm(pictures))
         quarter = self.to_quarter(half)
         eighth = self.to_eighth(quarter)
         eighth = self.from_sixteenth(self.to_sixteenth(eighth), eighth)
@@ -65,6 +67,30 @@ class DeployedFinder(nn.Module):
             raw[:, SURENESS_CHANNEL:].sigmoid(),  # and the verdict
         )
         return torch.cat(parts, dim=1)
+
+
+class JudgeNetwork(nn.Module):
+    """Maps close-ups to the log odds of a specimen in the middle. It starts as a finder's first half."""
+
+    def __init__(self, finder: FinderNetwork) -> None:
+        super().__init__()
+        self.layers = copy.deepcopy(
+            nn.Sequential(finder.to_half, finder.to_quarter, finder.to_eighth, finder.to_sixteenth)
+        )
+        self.head = nn.Linear(2 * _DEEPEST_WIDTH, 1)
+        for values in self.head.parameters():
+            nn.init.zeros_(values)
+
+    def forward(self, close_ups: Tensor) -> Tensor:
+        cells = self.layers(_logarithm(close_ups))
+        middle = cells[:, :, 1:-1, 1:-1]  # a neighbour in view must not pass for the find
+        log_odds: Tensor = self.head(torch.cat([cells.mean(dim=(2, 3)), middle.mean(dim=(2, 3))], dim=1))
+        return log_odds[:, 0]
+
+
+def _logarithm(pictures: Tensor) -> Tensor:
+    """On this scale, a shadow shifts the values and leaves every contrast as it was."""
+    return torch.log(pictures + _BLACK) + 0.5
 
 
 class _Residual(nn.Module):

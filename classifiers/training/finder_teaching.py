@@ -12,11 +12,13 @@ from acquisition.scenes.labels import Content, LabelledPicture
 from acquisition.scenes.scene import draw_scene
 from classifiers.finder.maps import CELL_PX, maps_by_tile
 from classifiers.finder.network import SHIPPED_FOLDER, WEIGHTS_FILE
-from classifiers.training.finder_batches import BATCH_SIZE, WINDOW_PX, FinderBatch, make_batch
+from classifiers.training.finder_batches import make_batch
 from classifiers.training.finder_export import export_finder
 from classifiers.training.finder_loop import fit_finder
+from classifiers.training.finder_loss import finder_loss
 from classifiers.training.finder_network import DeployedFinder, FinderNetwork
 
+_BATCH_SIZE, _WINDOW_PX = 24, 96
 _LEARNING_RATE = 0.005
 _ZOOM_SPREAD, _STRETCH_SPREAD = 0.22, 0.06  # as logarithms
 _SHARES_OF_WINDOWS = (0.45, 0.35, 0.2)  # at a specimen, at a false find, and anywhere
@@ -33,8 +35,8 @@ def teach_network(
     rng: Generator,
     device: str | None,
     after_step: Callable[[int], None],
-) -> bytes:
-    """Train on from the shipped weights, and return the network as ONNX.
+) -> tuple[FinderNetwork, bytes]:
+    """Train on from the shipped weights, and return the network and its ONNX.
 
     Parameters
     ----------
@@ -48,6 +50,7 @@ def teach_network(
     network = FinderNetwork()
     network.load_state_dict(load_file(SHIPPED_FOLDER / WEIGHTS_FILE))
     windows = _WindowCutter(lessons, rng)
+    batches = windows.batches()
 
     def stepped(step: int, _loss: float) -> None:
         if step in (round(share * steps) for share in _HUNTS_AT):
@@ -56,13 +59,14 @@ def teach_network(
 
     fit_finder(
         network,
-        windows.batches(),
+        batches,
+        finder_loss,
         steps=steps,
         learning_rate=_LEARNING_RATE,
         device=device,
         after_step=stepped,
     )
-    return export_finder(network)
+    return network, export_finder(network, batches)
 
 
 class _WindowCutter:
@@ -79,16 +83,18 @@ class _WindowCutter:
             self._anywhere.append(rng.permutation(known)[:_PLACES_PER_PICTURE])
         self._false_finds: list[np.ndarray] = []
 
-    def batches(self) -> Iterator[FinderBatch]:
+    def batches(self) -> Iterator[Sequence[torch.Tensor]]:
         """Yield batches without end. One picture of each is drawn, so that print and shadows stay known."""
         rng = self._rng
         scenes = [_without_specimens(draw_scene(rng)) for _ in range(_DRAWN_SCENES)]
         while True:
             kinds = (self._specimens, self._false_finds or self._anywhere, self._anywhere)
             windows = [
-                self._window(kinds[kind]) for kind in rng.choice(3, BATCH_SIZE - 1, p=_SHARES_OF_WINDOWS)
+                self._window(kinds[kind]) for kind in rng.choice(3, _BATCH_SIZE - 1, p=_SHARES_OF_WINDOWS)
             ]
-            yield make_batch([*windows, scenes[rng.integers(len(scenes))]], rng, brightened_share=0)
+            yield make_batch(
+                [*windows, scenes[rng.integers(len(scenes))]], _WINDOW_PX, rng, brightened_share=0
+            )
 
     def hunt_false_finds(self, network: FinderNetwork) -> None:
         """Record where the network sees specimens on bare ground, so that training revisits those places.
@@ -129,8 +135,8 @@ class _WindowCutter:
             :, :2
         ]
         turn *= np.exp(rng.normal(0, _STRETCH_SPREAD, 2))
-        transform = np.column_stack([turn, rng.uniform(0.1, 0.9, 2) * WINDOW_PX - turn @ (column, row)])
-        size_px, unknown = (WINDOW_PX, WINDOW_PX), int(np.argmax(lesson.contents == Content.UNKNOWN))
+        transform = np.column_stack([turn, rng.uniform(0.1, 0.9, 2) * _WINDOW_PX - turn @ (column, row)])
+        size_px, unknown = (_WINDOW_PX, _WINDOW_PX), int(np.argmax(lesson.contents == Content.UNKNOWN))
         picture = cv2.warpAffine(lesson.picture, transform, size_px, borderMode=cv2.BORDER_REPLICATE)
         objects = cv2.warpAffine(
             lesson.objects, transform, size_px, flags=cv2.INTER_NEAREST, borderValue=(unknown,)

@@ -38,12 +38,12 @@ class Candidate:
     corner_px: np.ndarray
     """(x, y) of the top left pixel of `cover`'s first cell."""
     cover: Floats
-    """`(rows, columns, 2)`: how much of each cell around it is its own, and how much is other objects'."""
+    """`(2, rows, columns)`: how much of each cell around it is its own, and how much is other objects'."""
 
     @property
     def extent_px(self) -> int:
         """The longer side of its box."""
-        return CELL_PX * (int(max(self.cover.shape[:2])) - 2 * _MARGIN_CELLS)
+        return CELL_PX * (int(max(self.cover.shape[1:])) - 2 * _MARGIN_CELLS)
 
 
 class _Voters:
@@ -51,7 +51,7 @@ class _Voters:
 
     def __init__(self, maps: FinderMaps) -> None:
         self.cover = maps.chance_of(Content.SPECIMEN) + maps.chance_of(Content.DEBRIS)
-        self.cells = self.rows, self.columns = np.nonzero(self.cover > _LEAST_COVER)
+        self.cells = self.rows, self.columns = _cells_of(self.cover > _LEAST_COVER)
         self.shares, self.sizes_px = self.cover[self.cells], maps.sizes_px[self.cells]
         self.sureness, self.verdicts = maps.sureness[self.cells], maps.verdicts[self.cells]
         self.masses = self.shares * (CELL_PX / self.sizes_px) ** 2  # an object's cells sum to 1
@@ -83,6 +83,11 @@ def group_cells(maps: FinderMaps) -> list[Candidate]:
     return _candidates(voters, renumbered[numbers], renumbered[number_map])
 
 
+def _cells_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List a mask's rows and columns. `np.nonzero` is several times as slow on two axes as on one."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
 def _centres(voters: _Voters) -> np.ndarray:
     """Find the `(2, centres)` cells at which votes pile up, none of them close to a higher pile."""
     shape, weights = voters.cover.shape, voters.masses * voters.sureness
@@ -93,7 +98,7 @@ def _centres(voters: _Voters) -> np.ndarray:
         return cv2.GaussianBlur(sums.astype(np.float32), (3, 3), 0.7)
 
     piles, sized = piled(weights), piled(weights * voters.sizes_px)
-    rows, columns = np.nonzero((piles == cv2.dilate(piles, _NEIGHBOURS)) & (piles > 0))
+    rows, columns = _cells_of((piles == cv2.dilate(piles, _NEIGHBOURS)) & (piles > 0))
     order = np.argsort(-piles[rows, columns], kind="stable")
     claimed, centres = np.zeros(shape, np.uint8), []
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
@@ -165,7 +170,7 @@ def _candidates(voters: _Voters, numbers: np.ndarray, number_map: np.ndarray) ->
                 density=float(densities[number]),
                 mass=float(masses[number]),
                 corner_px=starts[:, number] * CELL_PX,
-                cover=np.dstack([own, voters.cover[box] - own]),
+                cover=np.array([own, voters.cover[box] - own]),
             )
         )
     return candidates

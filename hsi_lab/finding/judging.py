@@ -7,13 +7,13 @@ import numpy as np
 
 from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.specimen import DOUBTFUL, Specimen
+from hsi_lab.finding.view import DARK_LEVEL
 
 _CLOSE_CALL = 0.2  # either side of the finder's threshold
 _LEAST_SURENESS = 0.5
 _LEAST_CLUMP_MASS = 2.2
 _FEWEST_ON_A_TRAY = 4
 _MOST_GROUND_RATIO = 3.0  # more than the deepest shadow makes
-_DARK_LEVEL = 0.03
 _SURE_CHANCE = 0.7
 _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 2, 500
 _LIKE_SIZE_SHARE = 0.7
@@ -46,15 +46,15 @@ def judged(traced: Traced, threshold: float) -> Specimen:
 
 def with_the_bench_in_doubt(objects: list[Traced]) -> list[Traced]:
     """Halve the chance of whatever lies on a ground far darker or paler than that of most specimens."""
-    levels = [each.ground_level + _DARK_LEVEL for each in objects if each.candidate.chance > 0.5]
+    levels = [each.ground_level + DARK_LEVEL for each in objects if each.candidate.chance > 0.5]
     if len(levels) < _FEWEST_ON_A_TRAY:
         return objects
     usual = median(levels)
     return [
         each
         if each.is_touching  # amid others, hardly any ground shows
-        or 1 / _MOST_GROUND_RATIO < (each.ground_level + _DARK_LEVEL) / usual < _MOST_GROUND_RATIO
-        else _with_chance(each, each.candidate.chance / 2)
+        or 1 / _MOST_GROUND_RATIO < (each.ground_level + DARK_LEVEL) / usual < _MOST_GROUND_RATIO
+        else each.with_chance(each.candidate.chance / 2)
         for each in objects
     ]
 
@@ -83,9 +83,5 @@ def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
             weighed.append(each)
             continue
         revised = favour * chance / (favour * chance + 1 - chance)
-        weighed.append(_with_chance(each, min(revised, max(chance, _MOST_CHANCE_BY_LIKENESS))))
+        weighed.append(each.with_chance(min(revised, max(chance, _MOST_CHANCE_BY_LIKENESS))))
     return weighed
-
-
-def _with_chance(traced: Traced, chance: float) -> Traced:
-    return replace(traced, candidate=replace(traced.candidate, chance=chance))

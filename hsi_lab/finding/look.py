@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from acquisition.cube import Floats
 from acquisition.scenes.labels import Content
-from classifiers.finder.maps import CELL_PX
+from classifiers.finder.maps import CELL_PX, FinderMaps
 from classifiers.finder.network import Finder
+from hsi_lab.base.turns import in_turn
 from hsi_lab.finding.grouping import Candidate, group_cells
 from hsi_lab.finding.patches import Patch, mosaics_of
 from hsi_lab.finding.view import View
@@ -45,21 +48,17 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
     `near_px` limits that to some discs, given as rows of x, y and radius in the view's pixels.
     """
     picture = view.picture(zoom)
-    wanted = view.wanted(picture.shape[1:])
-    if near_px is not None:
-        wanted = np.zeros_like(wanted)
-        for x_px, y_px, radius_px in np.rint(near_px * zoom).astype(int).tolist():
-            cv2.circle(wanted, (x_px, y_px), radius_px, 1, cv2.FILLED)
+    wanted = view.wanted(picture.shape[1:]) if near_px is None else _discs(picture.shape[1:], near_px * zoom)
     zooms = np.divide(picture.shape[1:], view.shape)[::-1]
     wanted_cells = max(cv2.countNonZero(wanted), 1) / CELL_PX**2
     if (mosaics := mosaics_of(picture, wanted)) is None:
-        maps = finder.maps_of(picture)
+        maps = _maps_of(picture, finder)
         candidates = group_cells(maps)
         busy_cells = (maps.chance_of(Content.BUSY) * wanted[::CELL_PX, ::CELL_PX]).sum()
     else:
         candidates, busy_cells = [], 0
         for mosaic, patches in mosaics:
-            maps = finder.maps_of(mosaic)
+            maps = _maps_of(mosaic, finder)
             candidates += _in_the_picture(group_cells(maps), patches)
             busy_cells += maps.chance_of(Content.BUSY).sum()
     if finder.card.size is None:  # one that was taught on boxes or points gives faint shapes by nature
@@ -71,6 +70,18 @@ def look_at(view: View, zoom: float, finder: Finder, near_px: np.ndarray | None 
         if view.wants(*(look.in_view_px(each.centre_px) + view.corner_px).tolist())
     ]
     return replace(look, candidates=inside)
+
+
+def _discs(shape: tuple[int, ...], discs_px: np.ndarray) -> NDArray[np.uint8]:
+    mask = np.zeros(shape, np.uint8)
+    for x_px, y_px, radius_px in np.rint(discs_px).astype(int).tolist():
+        cv2.circle(mask, (x_px, y_px), radius_px, 1, cv2.FILLED)
+    return mask
+
+
+def _maps_of(picture: Floats, finder: Finder) -> FinderMaps:
+    with in_turn(False):
+        return finder.maps_of(picture)
 
 
 def _doubted_if_faint(candidate: Candidate) -> Candidate:

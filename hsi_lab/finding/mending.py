@@ -48,11 +48,11 @@ def _smooth_parts(shape: Specimen) -> list[Specimen] | None:
     defects = cv2.convexityDefects(outline, hull) if len(hull) > 3 else None
     if defects is None or len(defects) < 2:
         return None
-    by_depth = defects.reshape(-1, 4)[np.argsort(-defects.reshape(-1, 4)[:, 3])]
-    notches, depth_px, roughness_px = by_depth[:2], by_depth[1, 3] / 256, by_depth[2:, 3].max(initial=0) / 256
+    by_depth = sorted(defects.reshape(-1, 4)[:, :1:-1].tolist(), reverse=True)  # as depth and place
+    depth_px, roughness_px = by_depth[1][0] / 256, by_depth[2][0] / 256 if len(by_depth) > 2 else 0
     if depth_px < max(_SHALLOWEST_NOTCH_PX, _LEAST_NOTCH_IN_ROUGHNESSES * roughness_px):
         return None
-    first, second = sorted(notches[:, 2])
+    first, second = sorted(place for _, place in by_depth[:2])
     halves = (outline[first : second + 1], np.concatenate([outline[second:], outline[: first + 1]]))
     if min(map(_solidity, halves)) <= _LEAST_PART_SOLIDITY:
         return None
@@ -89,6 +89,19 @@ def with_halves_joined(objects: list[Traced]) -> list[Traced]:
             mended = _cut_at_the_notches(one, other)
         objects = [*(each for each in objects if each not in (one, other)), *mended]
     return objects
+
+
+def with_contacts_mutual(objects: list[Traced]) -> list[Traced]:
+    """Mark whatever a touching object touches. The cells may show their contact from one side only."""
+    touching = [each.shape for each in objects if each.is_touching]
+    if len(touching) > _MOST_TOUCHING:
+        return objects
+    return [
+        replace(each, is_touching=True)
+        if not each.is_touching and any(_touch(each.shape, other) for other in touching)
+        else each
+        for each in objects
+    ]
 
 
 def _cut_at_the_notches(one: Traced, other: Traced) -> list[Traced]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from classifiers.finder.maps import SIDE_STEP_PX
 
 BLOCK_PX = 4
 _LEAST_STEP = 0.09  # between neighbouring pixels, as a share of the brighter
@@ -16,7 +17,8 @@ _SHORTEST_MARK_PX = 7.5  # a speck's steps reach a pixel beyond it
 _MARGIN_PX = 7
 _BORDER_PX = 9  # half of it is less than a specimen's half width and its steps
 _MOST_SHARE = 0.5
-_SPARE_ROOM = 1.2
+_WIDTHS_TRIED = 6
+_STEP_BLOCKS = SIDE_STEP_PX // BLOCK_PX
 
 
 @dataclass(frozen=True)
@@ -68,24 +70,34 @@ def mosaics_of(picture: Floats, wanted: NDArray[np.uint8]) -> list[tuple[Floats,
 def _packed(
     picture: Floats, labels: np.ndarray, boxes: np.ndarray, chosen: list[int]
 ) -> tuple[Floats, list[Patch]]:
-    """Lay the boxes of the chosen labels on shelves, the tallest first."""
-    widths, heights = boxes[chosen, 2], boxes[chosen, 3]
-    width = int(widths.max())
-    if len(chosen) > 1:
-        width = max(math.ceil(math.sqrt(_SPARE_ROOM * (widths @ heights))), width)
+    """Lay the boxes of the chosen labels on shelves, at whichever width wastes least."""
+    listed = sorted(zip(chosen, boxes[chosen, :4].tolist(), strict=True), key=lambda each: -each[1][3])
+    sizes = [(columns, rows) for _, (_, _, columns, rows) in listed]
+    widths = [max(columns for columns, _ in sizes)]
+    if len(sizes) > 1:  # the network pads a picture's sides to whole steps anyway
+        steps = math.ceil(max(math.sqrt(sum(map(math.prod, sizes))), widths[0]) / _STEP_BLOCKS)
+        widths = [(steps + more) * _STEP_BLOCKS for more in range(_WIDTHS_TRIED)]
+    width = min(widths, key=lambda width: width * math.ceil(_shelved(sizes, width)[-1][2] / _STEP_BLOCKS))
+    places = _shelved(sizes, width)
+    mosaic = np.empty((len(picture), places[-1][2] * BLOCK_PX, width * BLOCK_PX), np.float32)
     patches = []
-    x = y = shelf_height = 0
-    for label in sorted(chosen, key=lambda label: -boxes[label, 3]):
-        left, top, columns, rows = boxes[label, :4].tolist()
-        if x + columns > width:
-            x, y, shelf_height = 0, y + shelf_height, 0
+    for (label, (left, top, columns, rows)), (x, y, bottom) in zip(listed, places, strict=True):
         own_blocks = labels[top : top + rows, left : left + columns] == label
         patches.append(Patch((left * BLOCK_PX, top * BLOCK_PX), (x * BLOCK_PX, y * BLOCK_PX), own_blocks))
-        x, shelf_height = x + columns, max(shelf_height, rows)
-    mosaic = np.empty((len(picture), (y + shelf_height) * BLOCK_PX, width * BLOCK_PX), np.float32)
-    for patch in patches:
-        _paste(picture, patch, mosaic)
+        _paste(picture, patches[-1], mosaic[:, : bottom * BLOCK_PX])
     return mosaic, patches
+
+
+def _shelved(sizes: list[tuple[int, int]], width: int) -> list[tuple[int, int, int]]:
+    """Place widths and heights, of which the tallest are first. Give each one's x, y and shelf's bottom."""
+    places = []
+    x, y, bottom = width, 0, 0
+    for columns, rows in sizes:
+        if x + columns > width:
+            x, y, bottom = 0, bottom, bottom + rows
+        places.append((x, y, bottom))
+        x += columns
+    return places
 
 
 def _marked_blocks(picture: Floats, wanted: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -116,7 +128,7 @@ def _paste(picture: Floats, patch: Patch, mosaic: Floats) -> None:
     Later patches cover that again. What is left is plain ground, with no false edge for the network to see.
     """
     (left, top), (x, y) = patch.corner_px, patch.mosaic_corner_px
-    rows, columns = np.multiply(patch.own_blocks.shape, BLOCK_PX)
+    rows, columns = (BLOCK_PX * side for side in patch.own_blocks.shape)
     part = picture[:, top : top + rows, left : left + columns]
     _, rows, columns = part.shape
     mosaic[:, y:, x:] = part[:, -1:, -1:]

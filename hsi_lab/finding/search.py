@@ -12,8 +12,14 @@ from classifiers.species import Species, default_species
 from hsi_lab.finding.ground import is_plain
 from hsi_lab.finding.judging import judged, with_neighbours_weighed, with_the_bench_in_doubt
 from hsi_lab.finding.look import Look, with_a_closer_look
-from hsi_lab.finding.mending import with_halves_joined, with_heaps_estimated, with_pairs_parted
+from hsi_lab.finding.mending import (
+    with_contacts_mutual,
+    with_halves_joined,
+    with_heaps_estimated,
+    with_pairs_parted,
+)
 from hsi_lab.finding.outlines import Traced, trace
+from hsi_lab.finding.second_opinion import with_a_second_opinion
 from hsi_lab.finding.sizing import (
     look_as_taught,
     look_at_any_size,
@@ -91,7 +97,7 @@ def find_larvae(
     lengths_px = np.divide(length_range_mm, mm_per_px).tolist() if length_range_mm and mm_per_px else None
     if finder.card.size:  # it has learnt what counts, at what size and on which grounds
         look = look_as_taught(view, finder.card.size, mm_per_px, finder)
-        objects = _outlined(look, view)
+        objects = with_a_second_opinion(_outlined(look, view), view, look.zoom, finder)
     elif lengths_px:
         look = with_a_closer_look(look_by_scale(view, math.sqrt(math.prod(lengths_px)), finder), view, finder)
         objects = _mended(without_frass(_outlined(look, view), lengths_px[0]), region, lengths_px[1])
@@ -125,9 +131,8 @@ def _outlined(look: Look, view: View) -> list[Traced]:
 
 
 def _mended(objects: list[Traced], region: Outline | None, longest_px: float | None) -> list[Traced]:
-    objects = with_heaps_estimated(
-        with_pairs_parted(with_halves_joined(with_neighbours_weighed(objects))), longest_px
-    )
+    objects = with_pairs_parted(with_halves_joined(with_neighbours_weighed(objects)))
+    objects = with_heaps_estimated(with_contacts_mutual(objects), longest_px)
     return with_the_bench_in_doubt(objects) if region is None else objects
 
 

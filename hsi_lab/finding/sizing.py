@@ -6,6 +6,7 @@ import numpy as np
 
 from classifiers.finder.card import TaughtSize
 from classifiers.finder.network import Finder
+from hsi_lab.finding.grouping import Candidate
 from hsi_lab.finding.look import Look, look_at
 from hsi_lab.finding.outlines import Traced
 from hsi_lab.finding.view import View
@@ -18,6 +19,7 @@ _GOOD_SIZES_PX = (6.0, 32.0)
 _BEST_EXTENT_PX = 26.0
 _SMALLER_AND_LARGER = (0.1, 0.9)
 _NEAR_ENOUGH = 1.25
+_SPREAD_OF_SIZES = 0.7  # as a logarithm
 _MOST_ZOOM = 3.0
 _MOST_PIXELS = 12_000_000
 _COARSEST_SIDE_PX = 36
@@ -52,7 +54,13 @@ def look_as_taught(view: View, size: TaughtSize, mm_per_px: float | None, finder
     if not (mm_per_px and size.specimen_mm) and max(resizing, 1 / resizing) > _NEAR_ENOUGH:
         zooms.append(zooms[0] / resizing)
     looks = [look_at(view, _allowed(zoom, view), finder) for zoom in zooms]
-    return max(looks, key=lambda look: sum((each.chance - 0.5) * each.sureness for each in look.candidates))
+
+    def evidence(candidate: Candidate) -> float:
+        # From too near, one specimen falls into several sure pieces, but they are too large.
+        misfit = math.log(candidate.size_px / size.working_px) / _SPREAD_OF_SIZES
+        return (candidate.chance - 0.5) * candidate.sureness * math.exp(-(misfit**2))
+
+    return max(looks, key=lambda look: sum(map(evidence, look.candidates)))
 
 
 def look_at_any_size(view: View, finder: Finder) -> Look:

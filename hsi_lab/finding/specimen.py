@@ -51,6 +51,11 @@ class Specimen:
         return self.kind == "larva" and "edge" not in self.flags
 
 
+def as_complex(points: np.ndarray) -> NDArray[np.complex128]:
+    """Convert points, whose last axis is (x, y), to a list of x + iy."""
+    return points.astype(np.float64, order="C").view(np.complex128).ravel()
+
+
 def principal_axis(points: np.ndarray) -> tuple[float, complex, float]:
     """Give a polygon's area, its centre as x + iy, and the angle of its long axis."""
     moments = cv2.moments(points)
@@ -85,7 +90,7 @@ def measure_span(outline: Outline) -> Specimen | None:
     inner_area_px, centre, angle_rad = principal_axis(outline)
     if inner_area_px == 0:
         return None
-    hull = cv2.convexHull(outline)[:, 0] @ np.array([1, 1j])
+    hull = as_complex(cv2.convexHull(outline))
     length_px = float(np.abs(hull - hull[:, None]).max())
     across_px = (hull * cmath.rect(1, -angle_rad)).imag
     width_px = float(across_px.max() - across_px.min())

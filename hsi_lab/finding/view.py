@@ -1,5 +1,6 @@
 """The part of a frame that is searched, and its picture at any zoom."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -11,6 +12,8 @@ from acquisition.planes import Planes, cropped, halved, resized
 from calibration.quality import sample
 from hsi_lab.finding.specimen import Outline
 
+DARK_LEVEL = 0.03
+"""As a share of white. Added to levels before they are divided, it keeps noise in the dark from counting."""
 _MARGIN_SHARE = 0.06  # of the frame's side, so that a larva on a region's border is seen whole
 _LEAST_SIDE_PX = 8
 
@@ -58,18 +61,19 @@ class View:
     def picture(self, zoom: float) -> Floats:
         """Resize the view for the finder: `(1 or 3, rows, columns)`, red first, with white near 1."""
         size_px = (max(round(self.shape[1] * zoom), 1), max(round(self.shape[0] * zoom), 1))
-        # OpenCV averages areas quickly only when it halves. The last step, by under 2, needs no averaging.
-        halvings = max(int(np.log2(1.15 / zoom)), 0)
-        while len(self._halvings) <= halvings:
-            self._halvings.append(halved(self._halvings[-1]))
-        planes = self._halvings[halvings]
-        if len(planes) == 3:
-            planes, white = planes[::-1], self.white
-        else:
-            planes, white = np.asarray(planes).sum(axis=0, keepdims=True), self.white * len(planes)
-        picture = np.asarray(resized(planes, size_px, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_LINEAR))
-        picture *= 1 / white
-        return picture.clip(0, 1.5, out=picture)
+        return self._shown(self._reduced_for(zoom)[0], size_px, zoom)
+
+    def close_up(self, x_px: float, y_px: float, zoom: float, side_px: int) -> Floats:
+        """Give the square of `picture(zoom)` around a point of the frame, with the view's edge repeated."""
+        planes, step_px = self._reduced_for(zoom)
+        reach = round(side_px / (2 * zoom * step_px))
+        rows, columns = (
+            (round((place_px - corner_px + 0.5) / step_px) + np.arange(-reach, reach)).clip(0, side - 1)
+            for place_px, corner_px, side in zip(
+                (y_px, x_px), self.corner_px[::-1], planes.shape[1:], strict=True
+            )
+        )
+        return self._shown(np.ascontiguousarray(planes[:, rows[:, None], columns]), (side_px, side_px), zoom)
 
     def wanted(self, shape: Sequence[int]) -> NDArray[np.uint8]:
         """Draw a mask of this shape that is 1 inside the region and outside all that is ignored."""
@@ -84,6 +88,23 @@ class View:
         """Tell whether a point of the frame lies inside the region and outside all that is ignored."""
         is_inside = self._region is None or holds(self._region, x_px, y_px)
         return is_inside and not any(holds(polygon, x_px, y_px) for polygon in self._ignore)
+
+    def _reduced_for(self, zoom: float) -> tuple[Planes, int]:
+        """Halve the planes to under twice the size that a zoom asks. Give their pixel's size too."""
+        # OpenCV averages areas quickly only when it halves. The last step, by under 2, needs no averaging.
+        halvings = max(int(math.log2(1.15 / zoom)), 0)
+        while len(self._halvings) <= halvings:
+            self._halvings.append(halved(self._halvings[-1]))
+        return self._halvings[halvings], 2**halvings
+
+    def _shown(self, planes: Planes, size_px: tuple[int, int], zoom: float) -> Floats:
+        if len(planes) == 3:
+            planes, white = planes[::-1], self.white
+        else:
+            planes, white = np.asarray(planes).sum(axis=0, keepdims=True), self.white * len(planes)
+        picture = np.asarray(resized(planes, size_px, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_LINEAR))
+        picture *= 1 / white
+        return picture.clip(0, 1.5, out=picture)
 
 
 def as_rgb(picture: Floats) -> NDArray[np.uint8]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from acquisition.errors import HsiLabError, UsageError
@@ -75,7 +75,7 @@ class Finders:
         kept = self.load(finder)
         if name is None and kept.identity == load_finder().identity:
             return load_finder()
-        kept = Finder(replace(kept.card, name=as_unicode(name or kept.card.name)), kept.network)
+        kept = kept.described_as(name=as_unicode(name or kept.card.name))
         if kept.card.name == SHIPPED:
             raise UsageError(f"'{SHIPPED}' names the finder that comes with hsi-lab. Give another --name.")
         folder = f"finders/{kept.identity.rpartition(' ')[2]}"

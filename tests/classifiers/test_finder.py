@@ -14,7 +14,7 @@ from acquisition.scenes.scene import draw_scene
 from classifiers.finder import maps
 from classifiers.finder.card import FinderErrors, TaughtSize
 from classifiers.finder.network import SHIPPED_FOLDER, Finder, load_finder
-from classifiers.training.finder_batches import WINDOW_PX, make_batch
+from classifiers.training.finder_batches import make_batch
 
 
 def test_the_shipped_finder_takes_under_5_mb():
@@ -77,14 +77,24 @@ def test_scenes_repeat_with_their_seed_and_show_every_content():
 
 
 def test_a_specimens_cells_point_to_its_centre_and_unknown_cells_teach_nothing():
-    objects = np.zeros((WINDOW_PX, WINDOW_PX), np.uint16)
+    objects = np.zeros((128, 128), np.uint16)
     objects[20:30, 40:80], objects[100:] = 1, 2
     contents = np.array([Content.GROUND, Content.SPECIMEN, Content.UNKNOWN], np.uint8)
     picture = LabelledPicture(np.full((*objects.shape, 3), 200, np.uint8), objects, contents)
-    batch = make_batch([picture] * 4, np.random.default_rng(0), brightened_share=0)
+    batch = make_batch([picture] * 4, 128, np.random.default_rng(0), brightened_share=0)
     for shares, offsets_px, sizes_px, weights in zip(*(part.numpy() for part in batch[1:]), strict=True):
         rows, columns = weights.nonzero()
         places_px = 2 * np.array([columns, rows]) + 0.5
         assert np.allclose(places_px + offsets_px[:, rows, columns], places_px.mean(axis=1, keepdims=True))
         assert np.allclose(sizes_px[rows, columns], 20)
         assert shares.sum() == 50 * 64
+
+
+def test_a_finder_of_format_1_keeps_its_working_size():
+    load_finder().save(Path("ours"))
+    card = json.loads(Path("ours/finder.json").read_text())
+    del card["judge_digest"]
+    size = {"specimen_px": 24.0, "specimen_mm": None, "picture_px": 900.0}
+    Path("ours/finder.json").write_text(json.dumps(card | {"format_version": 1, "size": size}))
+    finder = load_finder("ours")
+    assert (finder.card.size.zoom_for(None), finder.judge) == (0.5, b"")

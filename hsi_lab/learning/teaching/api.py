@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -15,14 +14,13 @@ from acquisition.outputs import check_replaceable
 from classifiers.card import CARD_FILE
 from classifiers.finder.card import FinderCard
 from classifiers.finder.network import FINDER_FILE, Finder, load_finder
-from classifiers.runtime import digest_of
 from hsi_lab.base.parallel import Progress, in_parallel, no_progress
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.base.version import __version__
 from hsi_lab.finding.specimen import Specimen
 from hsi_lab.learning.band_choice import read_bands
 from hsi_lab.learning.teaching.holdout import hold_out
-from hsi_lab.learning.teaching.lessons import lesson_of, taught_size
+from hsi_lab.learning.teaching.lessons import taught_size
 from hsi_lab.learning.teaching.marks import MarkedPicture
 from hsi_lab.learning.teaching.report import REPORT_FILES, FinderAssessment, write_report
 from hsi_lab.learning.teaching.scores import FinderScore, best_threshold, score_picture, search
@@ -99,15 +97,7 @@ def teach(
         )
     rng = np.random.default_rng(seed)
     to_learn, held_out = hold_out(marked.pictures, rng)
-    lessons = []
-    for lesson in in_parallel(lambda picture: lesson_of(picture, size, bands_nm), to_learn):
-        lessons.append(lesson)
-        progress("Reading", len(lessons), len(to_learn))
-
-    from classifiers.training.finder_teaching import teach_network
-
     steps = steps or int(np.clip(_STEPS_PER_SPECIMEN * specimens, *_STEPS_RANGE))
-    network = teach_network(lessons, steps, rng, device, lambda step: progress("Teaching", step, steps))
     facts = {
         "specimens": specimens,
         "pictures": len(marked.pictures),
@@ -115,13 +105,15 @@ def teach(
         "seed": seed,
         "product_version": __version__,
     }
-    card = FinderCard(
-        name=folder.absolute().name, digest=digest_of(network), size=size, bands_nm=bands_nm, training=facts
-    )
-    seen = _search_all(held_out, Finder(card, network), progress)
-    card = replace(card, threshold=best_threshold(held_out, seen, size.specimen_px))
-    score = _scored(card, held_out, seen, size.specimen_px)
-    finder, shipped = Finder(replace(card, errors=score.errors), network), load_finder()
+    card = FinderCard(name=folder.absolute().name, digest="", size=size, bands_nm=bands_nm, training=facts)
+
+    from hsi_lab.learning.teaching.networks import taught_finder
+
+    finder = taught_finder(card, to_learn, steps, rng, device, progress)
+    seen = _search_all(held_out, finder, progress)
+    finder = finder.described_as(threshold=best_threshold(held_out, seen, size.specimen_px))
+    score = _scored(finder.card, held_out, seen, size.specimen_px)
+    finder, shipped = finder.described_as(errors=score.errors), load_finder()
     shipped_score = _scored(
         shipped.card, held_out, _search_all(held_out, shipped, progress), size.specimen_px
     )

@@ -14,6 +14,7 @@ from hsi_lab.finding.view import View, as_rgb
 from hsi_lab.learning.teaching.marks import Box, Mark, MarkedPicture
 from hsi_lab.pipeline.detect import planes_for_finder
 
+_WORKING_PX = 16.0
 _FRACTION_BITS = 3
 _ELLIPSE_SHARE_OF_BOX = 0.8
 _LEAST_SPAN_SHARE_OF_BOX = 0.75
@@ -40,6 +41,7 @@ def taught_size(pictures: Sequence[MarkedPicture], bands_nm: Sequence[float]) ->
         else _USUAL_SIZE_SHARE_OF_PICTURE * picture_px,
         specimen_mm=median(sizes_mm) if 2 * len(sizes_mm) > len(sizes) else None,
         picture_px=picture_px,
+        working_px=_WORKING_PX,
     )
 
 
@@ -67,7 +69,7 @@ def lesson_of(marked: MarkedPicture, size: TaughtSize, bands_nm: Sequence[float]
         if index in cuts:
             objects[windows[index]][cuts[index]] = _FIRST_SPECIMEN + index
         else:
-            corners = (_polygon_px(mark, zooms, TaughtSize.WORKING_PX) - 0.5) * 2**_FRACTION_BITS
+            corners = (_polygon_px(mark, zooms, size.working_px) - 0.5) * 2**_FRACTION_BITS
             cv2.fillPoly(
                 objects, [np.rint(corners).astype(np.int32)], _FIRST_SPECIMEN + index, shift=_FRACTION_BITS
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial import KDTree
 
+from acquisition.planes import Planes
 from classifiers.finder.card import FinderErrors
 from classifiers.finder.network import Finder
 from hsi_lab.finding import find_larvae
 from hsi_lab.finding.specimen import Specimen
-from hsi_lab.learning.teaching.marks import MarkedPicture
+from hsi_lab.learning.teaching.marks import Mark, MarkedPicture
 from hsi_lab.pipeline.detect import planes_for_finder
 
 _SLACK_PX = 2
@@ -71,12 +73,19 @@ class FinderScore:
 
 def search(picture: MarkedPicture, finder: Finder) -> list[Specimen]:
     """List all that a finder sees where a picture's marks are complete, turned down or not."""
-    planes = planes_for_finder(picture.open(), finder.card.bands_nm)
+    return search_planes(planes_for_finder(picture.open(), finder.card.bands_nm), picture, finder)
+
+
+def search_planes(planes: Planes, picture: MarkedPicture, finder: Finder) -> list[Specimen]:
+    """Do as `search` does, in a picture whose planes have been read."""
     found = find_larvae(planes, mm_per_px=picture.mm_per_px, finder=finder)
     seen = [*found.specimens, *found.rejected] if found else []
-    return [
-        each for each, is_covered in zip(seen, picture.covers(_centres_px(seen)), strict=True) if is_covered
-    ]
+    return list(compress(seen, picture.covers(_centres_px(seen))))
+
+
+def lie_on_marks(picture: MarkedPicture, seen: Sequence[Specimen], reach_px: float) -> np.ndarray:
+    """Tell for each object whether it could claim a mark, as in `score_picture`."""
+    return np.asarray(_links(picture.covered_marks, _centres_px(seen), reach_px).sum(axis=0) > 0)
 
 
 def score_picture(
@@ -90,25 +99,7 @@ def score_picture(
     centres_px = np.repeat(_centres_px(counted), [max(each.count, 1) for each in counted], axis=0)
     marks = picture.covered_marks
     middles_px = np.reshape([mark.centre_px for mark in marks], (-1, 2))
-    reaches_px = [
-        np.ptp(mark.points_px, axis=0) / 2 + (reach_px if mark.kind == "point" else _SLACK_PX)
-        for mark in marks
-    ]
-    near = (
-        KDTree(centres_px).query_ball_point(middles_px, [each.max() for each in reaches_px], p=np.inf)
-        if marks
-        else []
-    )
-    pairs = [
-        (mark, centre)
-        for mark, centres in enumerate(near)
-        for centre in centres
-        if (np.abs(centres_px[centre] - middles_px[mark]) <= reaches_px[mark]).all()
-    ]
-    links = csr_array(
-        (np.ones(len(pairs)), np.array(pairs, np.int32).reshape(-1, 2).T), (len(marks), len(centres_px))
-    )
-    claimed_by = maximum_bipartite_matching(links, perm_type="column")
+    claimed_by = maximum_bipartite_matching(_links(marks, centres_px, reach_px), perm_type="column")
     hits = claimed_by[claimed_by >= 0]
     return PictureScore(
         path=picture.path,
@@ -135,6 +126,29 @@ def best_threshold(
         merits.append(errors.f1 - abs(errors.precision - errors.recall) / 4)
     weights = np.exp(-0.5 * ((_THRESHOLDS - _THRESHOLDS[:, None]) / _SMOOTHING_WIDTH) ** 2)
     return round(float(_THRESHOLDS[(weights @ merits / weights.sum(axis=1)).argmax()]), 3)
+
+
+def _links(marks: Sequence[Mark], centres_px: np.ndarray, reach_px: float) -> csr_array:
+    """Mark in a `(marks, centres)` table which centres lie in each mark's box."""
+    middles_px = [mark.centre_px for mark in marks]
+    reaches_px = [
+        np.ptp(mark.points_px, axis=0) / 2 + (reach_px if mark.kind == "point" else _SLACK_PX)
+        for mark in marks
+    ]
+    near = (
+        KDTree(centres_px).query_ball_point(middles_px, [each.max() for each in reaches_px], p=np.inf)
+        if marks
+        else []
+    )
+    pairs = [
+        (mark, centre)
+        for mark, centres in enumerate(near)
+        for centre in centres
+        if (np.abs(centres_px[centre] - middles_px[mark]) <= reaches_px[mark]).all()
+    ]
+    return csr_array(
+        (np.ones(len(pairs)), np.array(pairs, np.int32).reshape(-1, 2).T), (len(marks), len(centres_px))
+    )
 
 
 def _centres_px(specimens: Sequence[Specimen]) -> np.ndarray:

@@ -15,21 +15,7 @@ from hsi_lab.learning.teaching.sources import read_marked
 from hsi_lab.pipeline.detect import planes_for_finder
 from hsi_lab.pipeline.options import Settings
 from tests.support.makers import centre_of, write_tray
-
-
-def write_trap(folder, seed):
-    """Six red larvae, which are labelled, among six blue ones of the same shape, which are not."""
-    rng, photo, lines = np.random.default_rng(seed), np.full((240, 320, 3), 215, np.uint8), []
-    for number, (row, column) in enumerate(rng.permutation(list(np.ndindex(3, 4)))):
-        centre = (40 + 80 * column + rng.uniform(-12, 12), 40 + 80 * row + rng.uniform(-12, 12))
-        shape = (centre, (36, 13), rng.uniform(0, 180))
-        cv2.ellipse(photo, shape, (40, 50, 150) if number < 6 else (130, 70, 50), cv2.FILLED, cv2.LINE_AA)
-        if number < 6:
-            sides = np.ptp(cv2.ellipse2Poly((0, 0), (18, 6), round(shape[2]), 0, 360, 10), axis=0) + 2
-            lines.append("0 {} {} {} {}".format(*(np.array([*centre, *sides]) / (320, 240, 320, 240))))
-    Path(folder).mkdir(exist_ok=True)
-    cv2.imwrite(f"{folder}/{seed}.png", photo)
-    Path(f"{folder}/{seed}.txt").write_text("\n".join(lines))
+from tests.support.traps import write_trap
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +74,7 @@ def test_of_a_workspace_only_what_a_person_checked_is_learnt(cli):
     size = taught_size([picture], ())
     lesson = lesson_of(picture, size, ())
     areas_px = np.bincount(lesson.contents[lesson.objects].ravel())
-    assert areas_px[1] == pytest.approx(size.WORKING_PX**2, rel=0.25)
+    assert areas_px[1] == pytest.approx(size.working_px**2, rel=0.25)
     assert areas_px[-1] / lesson.objects.size == pytest.approx(
         1 - (x_px + 45) * (y_px + 40) / 320 / 400, abs=0.01
     )
