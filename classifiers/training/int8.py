@@ -2,8 +2,6 @@
 
 import copy
 import math
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -18,16 +16,16 @@ from classifiers.runtime import (
     INPUT,
     PROBABILITIES,
     in_batches,
-    load_runtime,
     open_session,
     run_in_batches,
 )
-from classifiers.training.onnx_export import quiet
+from classifiers.training.quantising import optimised, quantised
 from classifiers.wear import worn
 
 _PIXELS_TO_CALIBRATE = 2_000_000
 _PIXELS_AT_ONCE = 60_000
 _HEADROOM = 1.15
+_LEAST_SHARE_OF_PEAK = 0.01  # a channel that was all but silent may not stay so
 _PIXELS_TO_CHECK = 4_000_000
 _WORN_SHARE = 0.05
 _MAX_LOST_ACCURACY = 0.01
@@ -38,11 +36,16 @@ def to_int8(exact: bytes, crops: Floats) -> bytes:
     """Quantise an exported DenseNet, with ranges taken from `(crops, bands, height, width)` crops."""
     batches = in_batches(crops[:: math.ceil(crops[:, 0].size / _PIXELS_TO_CALIBRATE)], _PIXELS_AT_ONCE)
     model = _without_inner_maps(exact)
-    _pool_before_convolving(model.graph)
     _norms_to_convolutions(model.graph)
-    _even_out(model, batches)
-    _chain_concatenations(model.graph)
-    return _quantised(model, batches)
+    ranges = _even_out(model, batches)
+    limits = {
+        name: [{"rmin": np.float32(least), "rmax": np.float32(most)}]
+        for name, (least, most) in ranges.items()
+    }
+    nodes = [node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "Concat", "MaxPool")]
+    # Only the input's range is left to measure.
+    extremes = crops[[crops.min(axis=(1, 2, 3)).argmin(), crops.max(axis=(1, 2, 3)).argmax()]]
+    return optimised(quantised(model, [extremes], nodes, TensorQuantOverrides=limits), "ORT_ENABLE_ALL")
 
 
 def answers_alike(card: ModelCard, exact: bytes, int8: bytes, data: CropSet) -> bool:
@@ -72,54 +75,51 @@ def _without_inner_maps(exact: bytes) -> onnx.ModelProto:
     model = onnx.load_from_string(exact)
     for output in [each for each in model.graph.output if each.name in INNER_MAPS]:
         model.graph.output.remove(output)
-    return onnx.load_from_string(_optimised(model.SerializeToString(), "ORT_ENABLE_BASIC"))
+    return onnx.load_from_string(optimised(model.SerializeToString(), "ORT_ENABLE_BASIC"))
 
 
-def _pool_before_convolving(graph: onnx.GraphProto) -> None:
-    """Swap each transition's 1×1 convolution and its pooling: the same, with a quarter of the products."""
-    makers = {node.output[0]: node for node in graph.node}
-    for second in [node for node in graph.node if node.op_type == "AveragePool"]:
-        first = makers[second.input[0]]
-        if first.op_type != "Conv":
-            continue
-        pooling, convolution = copy.copy(second), copy.copy(first)
-        pooling.input[0], pooling.output[0] = first.input[0], first.output[0]
-        convolution.input[0], convolution.output[0] = second.input[0], second.output[0]
-        first.CopyFrom(pooling)
-        second.CopyFrom(convolution)
+def _even_out(model: onnx.ModelProto, batches: list[Floats]) -> dict[str, tuple[int, int]]:
+    """Rescale every channel to within ±1, with no change to the answers, and return each value's range.
 
-
-def _even_out(model: onnx.ModelProto, batches: list[Floats]) -> None:
-    """Rescale every channel that a block concatenates to within ±1, with no change to the answers.
-
-    One int8 scale then fits them all, and concatenating is copying. Each norm that reads one takes its
-    scale back out.
+    One int8 scale then fits them all, and concatenating is copying. The convolution that reads a channel
+    takes its scale back out.
     """
     graph = model.graph
-    joins = {node.output[0]: node.input for node in graph.node if node.op_type == "Concat"}
-    parts = sorted({name for inputs in joins.values() for name in inputs})
-    scales = {name: _HEADROOM * peaks for name, peaks in _peaks(model, parts, batches).items()}
     makers = {node.output[0]: node for node in graph.node}
     stored = {each.name: each for each in graph.initializer}
+    weights = {name: onnx.numpy_helper.to_array(each) for name, each in stored.items()}
+    joins: dict[str, list[str]] = {}
+    for node in graph.node:
+        if node.op_type == "Concat":
+            joins[node.output[0]] = [part for name in node.input for part in joins.get(name, [name])]
+    readers = {node.input[0]: node for node in graph.node if node.op_type == "Conv"}
+    joined = sorted({name for parts in joins.values() for name in parts})
+    positive = [name for name in list(readers)[1:] if name not in joins and name not in joined]
+    scales = {
+        name: _HEADROOM * peaks.clip(_LEAST_SHARE_OF_PEAK * peaks.max() * (name in positive))
+        for name, peaks in _peaks(model, joined + positive, batches).items()
+    }
 
-    def multiply(node: onnx.NodeProto, position: int, factors: Floats) -> None:
-        values = onnx.numpy_helper.to_array(stored[node.input[position]])
+    def multiply(node: onnx.NodeProto, position: int, factors: Floats, axis: int = 0) -> None:
+        values = np.swapaxes(weights[node.input[position]], axis, -1) * factors
         node.input[position] = name = f"{node.output[0]}.evened{position}"  # equal weights may be shared
-        graph.initializer.append(onnx.numpy_helper.from_array((values.T * factors).T, name))
+        weights[name] = np.swapaxes(values, axis, -1)
 
-    for name in parts:
+    for name, scale in scales.items():
         writer = makers[name]
-        while writer.op_type != "Conv":  # the stem's ReLU and pooling pass a scale through
+        while writer.op_type != "Conv":  # ReLU and the stem's pooling pass a scale through
             writer = makers[writer.input[0]]
         for position in range(1, len(writer.input)):
-            multiply(writer, position, 1 / scales[name])
-    for node in graph.node:
-        read = joins.get(node.input[0], node.input[:1])
-        if node.op_type == "Conv" and read[0] in scales:
-            multiply(node, 1, np.concatenate([scales[name] for name in read]))
-    used = {name for node in graph.node for name in node.input}
-    for unused in stored.keys() - used:
-        graph.initializer.remove(stored[unused])
+            multiply(writer, position, 1 / scale)
+    for source, node in readers.items():
+        if (parts := joins.get(source, [source]))[0] in scales:
+            is_by_channel = weights[node.input[1]].shape[1] == 1
+            multiply(node, 1, np.concatenate([scales[name] for name in parts]), 0 if is_by_channel else 1)
+    used = sorted({name for node in graph.node for name in node.input} & weights.keys())
+    del graph.initializer[:]
+    graph.initializer.extend(onnx.numpy_helper.from_array(weights[name], name) for name in used)
+    pooled = [node.input[0] for node in graph.node if node.op_type == "MaxPool"]
+    return dict.fromkeys([*joins, *joined, *pooled], (-1, 1)) | dict.fromkeys(positive, (0, 1))
 
 
 def _peaks(model: onnx.ModelProto, names: list[str], batches: list[Floats]) -> dict[str, Floats]:
@@ -150,58 +150,3 @@ def _norms_to_convolutions(graph: onnx.GraphProto) -> None:
             )
             inputs = [node.input[0], *weights]
             node.CopyFrom(onnx.helper.make_node("Conv", inputs, node.output, node.name, group=len(gain)))
-
-
-def _chain_concatenations(graph: onnx.GraphProto) -> None:
-    """Add each layer's channels to the last concatenation: two long copies beat twenty short ones."""
-    made: dict[tuple[str, ...], str] = {}
-    for node in graph.node:
-        if node.op_type == "Concat":
-            inputs = tuple(node.input)
-            made[inputs] = node.output[0]
-            if inputs[:-1] in made:
-                node.input[:] = [made[inputs[:-1]], inputs[-1]]
-
-
-def _quantised(model: onnx.ModelProto, batches: list[Floats]) -> bytes:
-    load_runtime()
-    from onnxruntime import quantization
-
-    class Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
-        remaining = ({INPUT: batch} for batch in batches)
-
-        def get_next(self) -> dict[str, Floats] | None:
-            return next(self.remaining, None)
-
-    joins = [node for node in model.graph.node if node.op_type in ("Concat", "MaxPool")]
-    within_one = [{"rmin": np.float32(-1), "rmax": np.float32(1)}]
-    with tempfile.TemporaryDirectory() as scratch, quiet():
-        exact, rounded = Path(scratch, "exact.onnx"), Path(scratch, "rounded.onnx")
-        onnx.save(model, exact)
-        quantization.quantize_static(
-            exact,
-            rounded,
-            Batches(),
-            op_types_to_quantize=["Conv", "Relu", "Concat", "MaxPool", "AveragePool"],
-            per_channel=True,
-            reduce_range=True,  # full-range weights overflow on processors without VNNI
-            activation_type=quantization.QuantType.QUInt8,
-            extra_options={
-                "TensorQuantOverrides": {
-                    name: within_one for node in joins for name in (*node.input, *node.output)
-                }
-            },
-        )
-        return _optimised(rounded.read_bytes(), "ORT_ENABLE_ALL")
-
-
-def _optimised(network: bytes, level: str) -> bytes:
-    """Let the runtime simplify a graph, at one of its levels of optimisation."""
-    onnxruntime = load_runtime()
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "optimised.onnx")
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
-        options.optimized_model_filepath = str(path)
-        onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
-        return path.read_bytes()

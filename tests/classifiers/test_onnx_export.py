@@ -28,6 +28,8 @@ def test_free_axes_take_any_length_and_no_path_is_kept():
     "architecture",
     [
         "small.random+test_resnet.random",
+        "densenet121.random",
+        pytest.param("densenetblur121d.random", marks=pytest.mark.slow),
         pytest.param("maxvit_rmlp_pico_rw_256.random", marks=pytest.mark.slow),
     ],
 )
