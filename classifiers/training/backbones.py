@@ -66,9 +66,13 @@ class _SeveralDepths(nn.Module):
         if isinstance(network, VisionTransformer):  # its pictures are resized to whole patches
             network.patch_embed.strict_img_size = False
 
-    def forward_features(self, pictures: torch.Tensor) -> torch.Tensor:
+    def depths(self, pictures: torch.Tensor) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """Return the last feature map, and the means of the earlier ones."""
         is_transformer = isinstance(self.network, VisionTransformer)
-        last, means = self._of_transformer(pictures) if is_transformer else self._of_convolutions(pictures)
+        return self._of_transformer(pictures) if is_transformer else self._of_convolutions(pictures)
+
+    def forward_features(self, pictures: torch.Tensor) -> torch.Tensor:
+        last, means = self.depths(pictures)
         spread_out = [each[:, :, None, None].expand(-1, -1, *last.shape[2:]).to(last.dtype) for each in means]
         return torch.cat([last, *spread_out], dim=1)
 
@@ -112,6 +116,14 @@ def check_architecture(name: str) -> None:
         raise UsageError(f"There is no architecture {family}. {hint}")
     if name not in known:
         raise UsageError(f"{family} has no weights called {tag}. Give {' or '.join(known[1:])}.")
+
+
+def depth_channels(backbone: Any, example: torch.Tensor) -> list[int]:
+    """Count the channels of a backbone's features that come from each of its depths, in order."""
+    if not isinstance(backbone, _SeveralDepths):
+        return [backbone.forward_features(example).shape[1]]
+    last, means = backbone.depths(example)
+    return [each.shape[1] for each in (last, *means)]
 
 
 def load_backbone(name: str, recipe: Recipe, band_count: int) -> Any:

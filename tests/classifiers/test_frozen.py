@@ -25,7 +25,7 @@ def network_with_head(architecture, classes):
         -1, 1, 1, 1
     )
     features = predict_with_features(network, crops)[1]
-    head = LinearHead(features, labels)
+    head = LinearHead(features, labels, [features.shape[1]])
     head.install(network)
     return network, crops, labels, features, head
 
@@ -67,3 +67,22 @@ def test_settings_that_frozen_features_would_ignore_are_refused():
 def test_a_bench_with_only_densenets_weights_needs_no_others(given):
     Path("densenet121.tv_in1k.safetensors").touch()
     assert choose_recipe(None, whole=True, weights=Path(given)).members == ("densenet121.tv_in1k",)
+
+
+def test_a_small_depth_that_tells_the_classes_is_not_drowned_by_a_large_one_that_does_not():
+    rng = np.random.default_rng(0)
+    labels = np.arange(360) % 3
+    features = rng.normal(size=(360, 1006)).astype(np.float32)
+    features[:, :3] += 3 * np.eye(3)[labels]
+
+    def accuracy(depth_channels):
+        head = LinearHead(features[:60], labels[:60], depth_channels)
+        return np.mean(head.probabilities(features[60:]).argmax(axis=1) == labels[60:])
+
+    assert accuracy([6, 1000]) > 0.92 > 0.7 > accuracy([1006])
+
+
+def test_two_specimens_of_each_class_are_enough_for_a_head():
+    features = np.float32([[1, 0.1], [0.9, 0], [0, 1], [0.1, 0.8]])
+    head = LinearHead(features, np.array([0, 0, 1, 1]), [2])
+    assert head.probabilities(np.float32([[1, 0], [0, 1]])).argmax(axis=1).tolist() == [0, 1]
