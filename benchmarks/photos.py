@@ -83,7 +83,7 @@ def windows():
         paste_beetles(Path(scratch))
         source, recipe = LabelledSource(Path(scratch), Settings.of(mm_per_px=MM_PER_PX)), PRESETS["fast"]
         heading("Window", "Beetles", "Accuracy of frozen features")
-        for size_px in ((96, 32), (96, 64), (192, 128)):
+        for size_px in ((48, 32), (96, 48), (192, 96)):
             labelled, window = read_training_set(source, replace(recipe, window_px=size_px))
             is_right = frozen_validation(
                 labelled.larvae.within(window), replace(recipe, window_px=size_px), "cpu"

@@ -10,17 +10,18 @@ from acquisition.errors import HsiLabError, reading
 from classifiers.species import Species, default_species
 
 CARD_FILE = "model.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PUBLISHED_BANDS_NM = (506.0, 538.0)
 PHOTO_BANDS_NM = (610.0, 540.0, 465.0)
 """Nominal: a photo's red, green and blue."""
 ANY_LENGTH_MM = (0.0, 1000.0)
+_MOST_LENGTH_SPREAD = 100
 _MAX_SIDE_PX, _MAX_SIDE_MM = 4096, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Window:
-    """A crop centred on a larva, at a fixed scale and with values relative to the paper.
+    """A crop centred on a larva, at a known scale and with values relative to the paper.
 
     Without a scale, it is the entire picture, resized.
     """
@@ -30,6 +31,19 @@ class Window:
     mm_per_px: float | None = None
     aligned: bool = False
     """Whether the larva's long axis is turned to the crop's width."""
+    enlargement: float = 0.0
+    """From 0, which gives every larva `mm_per_px`, to 1, which enlarges each until it fills the crop."""
+    full_size_mm: tuple[float, float] = (1.0, 1.0)
+    """The length and the width that fill the crop at `mm_per_px`."""
+
+    def mm_per_px_for(self, length_mm: float, width_mm: float) -> float:
+        """Give the scale of a larva's crop. An enlarged one always shows the larva's whole width."""
+        assert self.mm_per_px is not None
+        if not self.enlargement:
+            return self.mm_per_px
+        full_length_mm, full_width_mm = self.full_size_mm
+        by_length = math.pow(min(length_mm / full_length_mm, 1), self.enlargement)
+        return self.mm_per_px * max(by_length, width_mm / full_width_mm)
 
     @property
     def whole(self) -> bool:
@@ -39,16 +53,21 @@ class Window:
     def is_possible(self) -> bool:
         """Whether cutting it would take a sane amount of memory."""
         sides_px = (self.width_px, self.height_px)
-        return all(isinstance(side, int) and 0 < side <= _MAX_SIDE_PX for side in sides_px) and (
-            self.mm_per_px is None or 0 < self.mm_per_px * max(sides_px) <= _MAX_SIDE_MM
+        return (
+            all(isinstance(side, int) and 0 < side <= _MAX_SIDE_PX for side in sides_px)
+            and (self.mm_per_px is None or 0 < self.mm_per_px * max(sides_px) <= _MAX_SIDE_MM)
+            and 0 <= self.enlargement <= 1
+            and [0 < size_mm <= _MAX_SIDE_MM for size_mm in self.full_size_mm] == [True, True]
         )
 
 
 @dataclass(frozen=True)
 class Rejection:
-    """The feature distance beyond which an object is unlike the training specimens."""
+    """The distances beyond which an object, or a whole tray, is unlike the training specimens."""
 
     unfamiliar: float
+    new_tray: float = 0.0
+    """For the median of a tray's objects; 0 for no such limit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +146,8 @@ class ModelCard:
         del stored["format_version"]
         values = _with_tuples(stored)
         values["window"] = stored["window"] and Window(**_with_tuples(stored["window"]))
-        values["rejection"] = stored.get("rejection") and Rejection(stored["rejection"]["unfamiliar"])
+        limits = stored.get("rejection")
+        values["rejection"] = limits and Rejection(limits["unfamiliar"], limits.get("new_tray", 0.0))
         if "species" in stored:
             values["species"] = Species.from_dict(stored["species"])
         values["other_species"] = tuple(map(Species.from_dict, stored.get("other_species", ())))
@@ -168,9 +188,9 @@ class ModelCard:
             raise ValueError("a length or wavelength is out of range")
         if not self.window.is_possible:
             raise ValueError("its window is out of range")
-        if self.rejection and not self.rejection.unfamiliar > 0:
+        if self.rejection and not (self.rejection.unfamiliar > 0 and self.rejection.new_tray >= 0):
             raise ValueError("its rejection distance must be above 0")
-        if not 0 <= self.length_spread < math.inf or (self.whole and self.length_spread):
+        if not 0 <= self.length_spread < _MOST_LENGTH_SPREAD or (self.whole and self.length_spread):
             raise ValueError("its length_spread is out of range")
         if not self.whole and len(self.classes) != len(self.mean_lengths_mm):
             raise ValueError("its classes and their lengths differ in number")

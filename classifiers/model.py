@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from acquisition.cube import Floats
-from classifiers.card import ModelCard
+from classifiers.card import ModelCard, Rejection
 from classifiers.confidence import combined, length_likelihoods
 
 UNKNOWN = "unknown"
@@ -24,6 +24,7 @@ _RATIO_WITHIN_A_STAGE = 1.35  # of a length to its stage's mean: about three sta
 _TYPICAL_QUANTILE = 0.25  # low, so that it is a larva's even on a tray that is mostly litter
 _STRANGER_TO_TYPICAL = 6.0
 _MOST_SHARE_BEYOND = 0.25
+_FEWEST_TO_JUDGE_A_TRAY = 3
 _TRUST_IN_UNFAMILIAR = 0.25  # the chance that the network's answer still means something
 
 
@@ -33,7 +34,7 @@ class ModelOutput(NamedTuple):
     probabilities: Floats
     """`(specimens, classes)`."""
     distances: Floats
-    """Each one's feature distance from the training specimens; 0 where the model has none."""
+    """How unlike the training specimens each is, in the model's own unit; 0 where it cannot tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +97,9 @@ def decide_all(
     if card.rejection:
         flags[distances > card.rejection.unfamiliar] = UNFAMILIAR
     if card.length_spread:
-        if card.has_only_stages:
-            _flag_new_trays(flags, distances, np.zeros(len(flags)) if shots is None else np.asarray(shots))
+        if card.rejection and card.has_only_stages:
+            shots = np.zeros(len(flags)) if shots is None else np.asarray(shots)
+            _flag_new_trays(flags, distances, shots, card.rejection)
         trust = np.where(flags == BY_LENGTH, _TRUST_IN_UNFAMILIAR, 1.0)[:, None]
         probabilities = combined(
             trust * probabilities + (1 - trust) / len(card.classes),
@@ -124,7 +126,9 @@ def decide(
     return Prediction(stage, by_class[likeliest], by_class, flag, distance)
 
 
-def _flag_new_trays(flags: NDArray[np.object_], distances: Floats, shots: NDArray[Any]) -> None:
+def _flag_new_trays(
+    flags: NDArray[np.object_], distances: Floats, shots: NDArray[Any], rejection: Rejection
+) -> None:
     """Change `UNFAMILIAR` to `BY_LENGTH` where the tray, and not the one object, is what is new.
 
     A new rig, day or batch moves all of a shot's larvae away from the training ones, and a scrap only itself.
@@ -132,7 +136,11 @@ def _flag_new_trays(flags: NDArray[np.object_], distances: Floats, shots: NDArra
     """
     for shot in np.unique(shots):
         in_shot = shots == shot
-        typical = np.quantile(distances[in_shot], _TYPICAL_QUANTILE, method="lower")
+        ranked = sorted(distances[in_shot].tolist())
+        typical, middle = (ranked[int(share * (len(ranked) - 1))] for share in (_TYPICAL_QUANTILE, 0.5))
+        if rejection.new_tray and len(ranked) >= _FEWEST_TO_JUDGE_A_TRAY and middle > rejection.new_tray:
+            flags[in_shot] = BY_LENGTH
+            continue
         is_beyond = flags == UNFAMILIAR
         is_larva = in_shot & ~(is_beyond & (distances > _STRANGER_TO_TYPICAL * typical))
         is_new_tray = is_beyond[is_larva].mean() > _MOST_SHARE_BEYOND

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.cube import Floats
+from classifiers.card import Rejection
 
 _PAPERS_THRESHOLD = 0.8
 _MAX_KNOWN = 400
 _LEAST_PER_CLASS = 20
 _TURNED_AWAY_SHARE = 0.0005  # the promise is 1%, but the true tail is heavier, and later shots differ more
 _MOST_TIMES_THE_FARTHEST = 10
+_LIKELY_DECOY, _FAMILIAR_SHARE = 0.3, 0.95
+_NEW_TRAY, _NEW_TO_USUAL = 0.03, 5
 _LONELY_SHARE = 0.03
 _NEIGHBOURS = 5
 _LEAST_DISTANCE, _GREATEST_DISTANCE = 1e-5, 2.0
@@ -90,6 +93,15 @@ def limit_for(distances: Floats) -> float:
     # A few that are all but identical to training specimens widen the spread, yet say nothing of the tail.
     ceiling = min(logs.max() + math.log(_MOST_TIMES_THE_FARTHEST), math.log(_GREATEST_DISTANCE))
     return math.exp(min(logs.mean() + reach, ceiling))
+
+
+def decoy_limits_for(chances: Floats) -> Rejection:
+    """Choose the limits for the chance of a decoy, given the chances of held-out specimens.
+
+    They are the same for all but a network that tells its specimens from decoys poorly.
+    """
+    usual, high = np.quantile(chances, (0.5, _FAMILIAR_SHARE)).tolist()
+    return Rejection(round(max(_LIKELY_DECOY, high), 6), round(max(_NEW_TRAY, _NEW_TO_USUAL * usual), 6))
 
 
 def _unit(rows: Floats) -> Floats:

@@ -11,22 +11,32 @@ _FINE_TUNING_SETTINGS = {"epochs", "batch_size", "learning_rate"}
 PRESETS = {
     "fast": Recipe(
         preset="fast",
-        window_px=(96, 32),
+        window_px=(96, 48),
         aligned=True,
+        enlargement=0.85,
         augmentation=Augmentation(
-            rotation_deg=4, shift=(0.02, 0.04), flip=(True, True), tone=0.3, blur_px=1.0, grain=0.02
+            rotation_deg=4,
+            shift=(0.02, 0.04),
+            flip=(True, True),
+            tone=0.3,
+            blur_px=1.8,
+            grain=0.02,
+            zoom=0.08,
+            stretch=0.12,
+            shear=0.15,
         ),
         decoys=0.24,
         frozen_share=0.12,  # of DenseNet121, the stem and the first dense block
-        crops_in_all=2600,
+        crops_in_all=2800,
         copies_per_epoch=1,
         epochs=None,
         batch_size=25,
-        learning_rate=0.02,
+        learning_rate=0.007,
         one_cycle=True,
         weight_decay=5e-4,
         label_smoothing=0.02,
         held_out_share=0.25,
+        refit_share=1.0,
     ),
     # Mohd Johari et al. 2023, sections 2.3 and 2.6.
     "paper": Recipe(

@@ -18,6 +18,7 @@ RANDOM = "random"
 
 _SMALLEST_SIDE_PX = 32  # DenseNet halves its input five times
 _LARGEST_SIDE_PX = 512
+_ROOM_ALONG, _ROOM_ACROSS = 1.1, 1.15  # a crop's sides, over those of a larva that fills it
 _WEIGHTS_SUFFIXES = (".safetensors", ".pth")
 _SHARES = (
     "brightness",
@@ -93,13 +94,15 @@ class Recipe:
     whole: bool = False
     """Whether each picture is one specimen, taken entire."""
     fine_tune: bool = True
-    """Without it, the network stays as it is, and one logistic regression takes all members' features."""
+    """Without it, the network stays as it is, and one linear head takes all members' features."""
     bands_nm: tuple[float, ...] = PUBLISHED_BANDS_NM
     window_px: tuple[int, int]
     """Width and height."""
     window_mm: float = 16.0
     """The window's width. It grows if the training larvae would not fit."""
     aligned: bool
+    enlargement: float = 0.0
+    """From 0 to below 1: how far a small larva is enlarged towards filling its crop."""
     enhance: bool = False
     """Whether the network first smooths noise and evens out brightness and contrast."""
     augmentation: Augmentation
@@ -137,6 +140,8 @@ class Recipe:
     """Halve the rate after this many epochs without a better validation accuracy."""
     held_out_share: float
     refit: bool = True
+    refit_share: float = 0.5
+    """Of the epochs and the learning rate, for training on with all shots."""
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -149,7 +154,7 @@ class Recipe:
         if not 0 < self.learning_rate < math.inf or self.seed < 0:
             raise UsageError("--learning-rate must be above 0, and --seed at least 0.")
         shares = ("momentum", "weight_decay", "label_smoothing", "dropout", "frozen_share", "held_out_share")
-        _require_shares({name: getattr(self, name) for name in (*shares, "wear", "decoys")})
+        _require_shares({name: getattr(self, name) for name in (*shares, "wear", "decoys", "enlargement")})
         counts = (self.copies_per_epoch, self.patience, self.plateau_epochs, *self.hidden_units)
         if any(count is not None and count < 1 for count in counts):
             raise UsageError("copies_per_epoch, patience, plateau_epochs and hidden_units must be 1 or more.")
@@ -205,9 +210,17 @@ class Recipe:
         width_px, height_px = self.window_px
         if self.whole:
             return Window(width_px=width_px, height_px=height_px, mm_per_px=None, aligned=False)
-        mm_per_px = max(self.window_mm, 1.1 * longest_mm) / width_px
+        mm_per_px = round(max(self.window_mm, _ROOM_ALONG * longest_mm) / width_px, 6)
         return Window(
-            width_px=width_px, height_px=height_px, mm_per_px=round(mm_per_px, 6), aligned=self.aligned
+            width_px=width_px,
+            height_px=height_px,
+            mm_per_px=mm_per_px,
+            aligned=self.aligned,
+            enlargement=self.enlargement,
+            full_size_mm=(
+                round(mm_per_px * width_px / _ROOM_ALONG, 3),
+                round(mm_per_px * height_px / _ROOM_ACROSS, 3),
+            ),
         )
 
     def with_margin(self, window: Window) -> Window:

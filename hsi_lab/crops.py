@@ -1,7 +1,9 @@
-"""A model's input: each larva at a fixed scale and alone on clean paper, or a whole picture."""
+"""A model's input: each larva at a known scale and alone on clean paper, or a whole picture."""
 
+import cmath
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -10,11 +12,12 @@ from acquisition.cube import Floats
 from acquisition.planes import Planes
 from calibration.quality import sample
 from classifiers.card import Window
-from hsi_lab.finding.specimen import Specimen
+from hsi_lab.finding.specimen import Specimen, as_complex
 
 _RIM_MM = 0.2  # keeps the case's blurred edge
 _NEIGHBOUR_SHARE_OF_DARKNESS = 0.65
 _GROUND_QUANTILE = 0.7
+_GROUND_STEP = 3  # pixels between samples of the ground
 _PAPER_QUANTILE = 0.97
 _LEAF_TINT = 1.5  # one band against another, beside paper; the blue of an open shade is less
 
@@ -28,11 +31,10 @@ def cut_crops(planes: Planes, specimens: Sequence[Specimen], window: Window, mm_
     crops = np.empty((len(specimens), len(planes), window.height_px, window.width_px), np.float32)
     if not specimens:
         return crops
-    assert window.mm_per_px is not None
     paper = _quantile(sample(planes)[:, ::3, ::3].reshape(len(planes), -1), _PAPER_QUANTILE)
     for crop, specimen in zip(crops, specimens, strict=True):
         darkness, corner = _isolate(planes, specimen, paper, math.ceil(_RIM_MM / mm_per_px))
-        zoom = window.mm_per_px / mm_per_px
+        zoom = window.mm_per_px_for(specimen.length_px * mm_per_px, specimen.width_px * mm_per_px) / mm_per_px
         transform = _crop_to_patch(specimen, corner, window, zoom)
         for plane, patch in zip(crop, darkness, strict=True):
             # Sampling a finer frame without this would turn its texture into noise.
@@ -64,14 +66,15 @@ def _isolate(
     x, y, width, height = cv2.boundingRect(specimen.outline)
     pad = 2 * rim_px + 1
     left, top = max(x - pad, 0), max(y - pad, 0)
-    patch = planes[:, top : y + height + pad, left : x + width + pad]
+    patch = np.ascontiguousarray(planes[:, top : y + height + pad, left : x + width + pad])
     body = np.zeros(patch.shape[1:], np.uint8)
     cv2.drawContours(body, [specimen.outline], 0, 1, cv2.FILLED, offset=(-left, -top))
-    mask = body.copy()
-    cv2.drawContours(mask, [specimen.outline], 0, 1, 2 * rim_px, offset=(-left, -top))
+    mask = cv2.dilate(body, _disc(2 * rim_px + 1))
     # Shadows and neighbours darken a part of the ground, so its level is a high one.
-    ground = _quantile(patch.reshape(len(patch), -1) if mask.all() else patch[:, mask == 0], _GROUND_QUANTILE)
-    if (ground / paper).max() > _LEAF_TINT * (ground / paper).min():
+    pixels, outside = patch.reshape(len(patch), -1), np.flatnonzero(mask == 0)[::_GROUND_STEP]
+    ground = _quantile(pixels.take(outside, axis=1) if outside.size else pixels, _GROUND_QUANTILE)
+    tints = (ground / paper).tolist()
+    if max(tints) > _LEAF_TINT * min(tints):
         return (1 - patch / paper[:, None, None]).clip(-0.5, 1) * body, (left, top)
     darkness = (1 - patch / ground[:, None, None]).clip(-0.5, 1)
     # Whatever is nearly as dark as the body beyond its rim is a neighbour, listed or not, and so is the
@@ -79,9 +82,13 @@ def _isolate(
     darkest = darkness.max(axis=0)
     foreign = (darkest > _NEIGHBOUR_SHARE_OF_DARKNESS * cv2.mean(darkest, body)[0]) > mask
     if foreign.any():
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (pad + 1, pad + 1))
-        mask[cv2.dilate(foreign.view(np.uint8), disc) > body] = 0
+        mask[cv2.dilate(foreign.view(np.uint8), _disc(pad + 1)) > body] = 0
     return darkness * mask, (left, top)
+
+
+@cache
+def _disc(diameter_px: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter_px, diameter_px))
 
 
 def _quantile(values: Floats, share: float) -> Floats:
@@ -92,13 +99,13 @@ def _quantile(values: Floats, share: float) -> Floats:
 
 def _crop_to_patch(specimen: Specimen, corner: tuple[int, int], window: Window, zoom: float) -> np.ndarray:
     angle_rad = specimen.angle_rad if window.aligned else 0.0
-    cosine, sine = math.cos(angle_rad), math.sin(angle_rad)
-    turn = np.array([[cosine, -sine], [sine, cosine]])
+    heading = cmath.rect(1, angle_rad)
+    turned = as_complex(specimen.outline) / heading
     # Centred between its ends: a cone's centre of area lies near the mouth, which would cut off the tail.
-    turned = (specimen.outline - corner) @ turn
-    middle = (turned.min(axis=0) + turned.max(axis=0)) / 2
+    along, across = ((axis.min() + axis.max()) / 2 for axis in (turned.real, turned.imag))
     if "touching" in specimen.flags:  # a stub of its neighbour may stand out from its flank
-        middle[1] = np.subtract((specimen.x_px, specimen.y_px), corner) @ turn[:, 1]
-    centre = turn @ middle
-    origin = centre - zoom * turn @ ((window.width_px - 1) / 2, (window.height_px - 1) / 2)
-    return np.column_stack([zoom * turn, origin])
+        across = (complex(specimen.x_px, specimen.y_px) / heading).imag
+    step = zoom * heading
+    to_middle = step * complex(window.width_px - 1, window.height_px - 1) / 2
+    origin = complex(along, across) * heading - complex(*corner) - to_middle
+    return np.array([(step.real, -step.imag, origin.real), (step.imag, step.real, origin.imag)])

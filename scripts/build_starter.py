@@ -2,7 +2,7 @@
 
     python scripts/build_starter.py [PRETRAINED_WEIGHTS]
 
-It takes about 3 minutes. Commit the result rarely: each version adds 18 MB to the history.
+It takes about 2 minutes. Commit the result rarely: each version adds 15 MB to the history.
 """
 
 import sys
@@ -18,7 +18,6 @@ from acquisition.simulator.camera import expose
 from acquisition.simulator.cases import STAGES
 from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.tray import lay_tray
-from classifiers.card import Rejection
 from classifiers.species import default_species
 from classifiers.store import STARTER, STARTER_FOLDER, saving_model
 from hsi_lab.base.parallel import Progress
@@ -27,9 +26,10 @@ from hsi_lab.tools.simulate import write_shot
 
 RIGS = range(1000, 1160)  # none that the samples, tests or benchmarks use
 _LARVAE_PER_TRAY = 12
+_WINDOW_PX = (48, 32)  # the simulator's cases show no more in a larger one
 _SHARE_UNUSUAL = 0.55
-# The unusual cases double the limit that training sets. Those of the numbered rigs stay under this one.
-_UNFAMILIAR_DISTANCE = 0.15
+# Lower than training sets it, so that any other drawing goes by length. The simulator's trays stay under it.
+_NEW_TRAY = 0.015
 
 
 def with_byte_kernels(network: bytes) -> bytes:
@@ -58,7 +58,7 @@ def with_byte_kernels(network: bytes) -> bytes:
 def ship(folder: Path) -> None:
     model = hsi_lab.load_model(folder)
     exact, int8 = model.read_networks()
-    card = replace(model.card, rejection=Rejection(_UNFAMILIAR_DISTANCE))
+    card = replace(model.card, rejection=replace(model.card.rejection, new_tray=_NEW_TRAY))
     with saving_model(STARTER_FOLDER, card, [with_byte_kernels(exact), int8]) as shipped:
         shipped.start(exact=True)
 
@@ -85,8 +85,8 @@ def main(weights: str | None = None) -> None:
             out=model,
             species=default_species(),
             weights=weights,
-            window=(96, 32),
-            epochs=4,
+            window=_WINDOW_PX,
+            epochs=5,
             progress=progress,
         )
         ship(model)

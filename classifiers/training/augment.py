@@ -89,7 +89,7 @@ def _moved(crops: torch.Tensor, window: Window, settings: Augmentation, draws: _
 
 def _relit(crops: torch.Tensor, settings: Augmentation, draws: _RandomDraws) -> torch.Tensor:
     if settings.tone:
-        hues = draws.up_to(settings.tone / 3, crops.shape[1], 1, 1)
+        hues = draws.up_to(settings.tone / 1.5, crops.shape[1], 1, 1)
         crops = crops.clamp(min=0) ** (draws.up_to(settings.tone, 1, 1, 1) + hues).exp()
     if settings.colour:
         grey = crops.mean(dim=1, keepdim=True)

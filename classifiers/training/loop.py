@@ -25,7 +25,7 @@ from classifiers.recipe import Recipe
 from classifiers.runtime import in_batches
 from classifiers.training.augment import augment
 from classifiers.training.frozen import LinearHead
-from classifiers.training.network import CropNetwork, averaged
+from classifiers.training.network import CropNetwork, averaged, specimen_log_odds
 from classifiers.wear import worn
 
 _PIXELS_PER_PREDICTION = 50 * 224 * 224 // 4
@@ -76,7 +76,8 @@ def fit(
     """
     if not recipe.fine_tune:
         started_s, network = time.monotonic(), copy.deepcopy(start)
-        LinearHead(frozen_features(network, data.within(window).crops, device), data.labels).install(network)
+        features = frozen_features(network, data.within(window).crops, device)
+        LinearHead(features, data.labels, network.depth_channels).install(network)
         return Fit(network, [], 0, time.monotonic() - started_s)
     training = _Training(start, data, recipe, window, epochs, device)
     if checkpoint and checkpoint.exists():
@@ -258,9 +259,8 @@ class _Training:
 
 
 def _decoy_loss(logits: torch.Tensor, specimens: int) -> torch.Tensor:
-    """Treat decoys as one more class whose logit is always 0, so that they need no output."""
     is_specimen = torch.arange(len(logits), device=logits.device) < specimens
-    return functional.binary_cross_entropy_with_logits(logits.logsumexp(1), is_specimen.float())
+    return functional.binary_cross_entropy_with_logits(specimen_log_odds(logits), is_specimen.float())
 
 
 def _optimiser(network: CropNetwork, recipe: Recipe) -> torch.optim.Optimizer:

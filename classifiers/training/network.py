@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from acquisition.errors import UsageError
 from classifiers.recipe import Recipe
-from classifiers.training.backbones import load_backbone
+from classifiers.training.backbones import depth_channels, load_backbone
 
 NORMALISATION = {"mean": 0.75, "spread": 0.3}
 """Paper is 1 in a crop and a case about 0.15, so this gives inputs of about ImageNet's range."""
@@ -26,7 +26,10 @@ class Member(nn.Module):
         self.backbone: Any = load_backbone(name, recipe, band_count)
         mean, spread = _statistics(self.backbone, recipe, band_count)
         self.mean, self.spread = nn.Buffer(mean.view(-1, 1, 1)), nn.Buffer(spread.view(-1, 1, 1))
-        self.channels, pooled_size = self._sizes(name, torch.zeros(1, band_count, *recipe.window_px[::-1]))
+        example = torch.zeros(1, band_count, *recipe.window_px[::-1])
+        self.channels, pooled_size = self._sizes(name, example)
+        with torch.no_grad():
+            self.depth_channels = depth_channels(self.backbone, example)
         layers: list[nn.Module] = [nn.Dropout(recipe.dropout)]
         for before, after in pairwise((pooled_size, *recipe.hidden_units, class_count)):
             layers += [nn.Linear(before, after), nn.ReLU()]
@@ -36,8 +39,11 @@ class Member(nn.Module):
     def layer_count(self) -> int:
         return sum(isinstance(part, _LAYERS) for part in self.backbone.modules())
 
+    def normalised(self, crops: torch.Tensor) -> torch.Tensor:
+        return (crops - self.mean) / self.spread
+
     def features(self, crops: torch.Tensor) -> Any:
-        return self.backbone.forward_features((crops - self.mean) / self.spread)
+        return self.backbone.forward_features(self.normalised(crops))
 
     def head(self, features: torch.Tensor) -> Any:
         return self.classifier(self.backbone.forward_head(features, pre_logits=True))
@@ -83,9 +89,18 @@ class CropNetwork(nn.Module):
         features = self.features(crops)
         return self.head(features), features
 
+    @property
+    def depth_channels(self) -> list[int]:
+        """How many channels of the features come from each depth of each member, in order."""
+        return [count for member in self.members for count in member.depth_channels]
+
+    def prepared(self, crops: torch.Tensor) -> torch.Tensor:
+        """Return the crops as all members take them."""
+        return _enhanced(crops) if self.enhance else crops
+
     def features(self, crops: torch.Tensor) -> torch.Tensor:
         """Return `(crops, channels, height, width)` maps. Members' are stacked at the largest's size."""
-        crops = _enhanced(crops) if self.enhance else crops
+        crops = self.prepared(crops)
         maps: list[torch.Tensor] = [member.features(crops) for member in self.members]
         if len(maps) == 1:
             return maps[0]
@@ -97,11 +112,22 @@ class CropNetwork(nn.Module):
         logits = self.member_logits(features)
         return torch.stack(logits).sum(dim=0) if self.adds_logits else averaged(logits)
 
+    def decoy_chances(self, features: torch.Tensor) -> torch.Tensor:
+        """Return each crop's chance of being no specimen. That takes a training with decoys."""
+        return torch.stack(
+            [(-specimen_log_odds(each)).sigmoid() for each in self.member_logits(features)]
+        ).mean(0)
+
     def member_logits(self, features: torch.Tensor) -> list[torch.Tensor]:
         if len(self.members) == 1:
             return [self.members[0].head(features)]
         maps = torch.split(features, [member.channels for member in self.members], dim=1)
         return [member.head(each) for member, each in zip(self.members, maps, strict=True)]
+
+
+def specimen_log_odds(logits: torch.Tensor) -> torch.Tensor:
+    """Treat decoys as one more class whose logit is always 0, so that they need no output."""
+    return logits.logsumexp(1)
 
 
 def averaged(logits: Sequence[torch.Tensor]) -> torch.Tensor:

@@ -16,7 +16,7 @@ from classifiers.confidence import fit_temperature, length_likelihoods, tempered
 from classifiers.dataset import CropSet
 from classifiers.history import Epoch
 from classifiers.model import ModelOutput
-from classifiers.novelty import FeatureDistance, limit_for
+from classifiers.novelty import FeatureDistance, decoy_limits_for, limit_for
 from classifiers.recipe import Recipe
 from classifiers.splits import grouped_folds, numbered
 from classifiers.training.export import Deployed
@@ -44,8 +44,9 @@ class TrainedNetwork:
 
 
 class _Networks(NamedTuple):
-    """What the validated network gave for all the data, and the network to keep."""
+    """The validated network, what it gave for all the data, and the network to keep."""
 
+    validated: CropNetwork
     probabilities: Floats
     features: Floats
     is_fitted: NDArray[np.bool_]
@@ -82,15 +83,15 @@ def validate_and_refit(
         by_length = length_likelihoods(held_out.lengths_mm, list(rest.mean_lengths_mm().values()), spread)
     temperature = fit_temperature(networks.probabilities[is_held_out], held_out.labels, by_length)
 
-    distance = FeatureDistance.fit(networks.features[networks.is_fitted], data.labels[networks.is_fitted])
-    distances = distance.scores(networks.features)
-    if recipe.refit:
-        distances /= distance.spacing(data.shots[networks.is_fitted])
-        distance = FeatureDistance.fit(networks.kept_features, data.labels)
-        distances *= distance.spacing(data.shots)
+    if recipe.decoys and recipe.fine_tune and not window.whole:
+        known, distances = None, _decoy_chances(networks.validated, networks.features)
+        rejection = decoy_limits_for(distances[is_held_out])
+    else:
+        known, distances = _feature_distances(networks, data, refit=recipe.refit)
+        rejection = Rejection(round(limit_for(distances[is_held_out]), 6))
     return TrainedNetwork(
-        deployed=Deployed(networks.kept, temperature, distance.known),
-        rejection=Rejection(round(limit_for(distances[is_held_out]), 6)),
+        deployed=Deployed(networks.kept, temperature, known),
+        rejection=rejection,
         epochs=networks.epochs,
         device=device.type,
         history=networks.history,
@@ -112,9 +113,27 @@ def frozen_validation(data: CropSet, recipe: Recipe, device_name: str | None) ->
     for training, test in grouped_folds(data.labels, numbered(data.shots), _FOLDS, rng):
         present, labels = np.unique(data.labels[training], return_inverse=True)
         if len(present) > 1:
-            probabilities = LinearHead(features[training], labels).probabilities(features[test])
+            head = LinearHead(features[training], labels, network.depth_channels)
+            probabilities = head.probabilities(features[test])
             is_right[test] = present[probabilities.argmax(axis=1)] == data.labels[test]
     return is_right
+
+
+@torch.inference_mode()
+def _decoy_chances(network: CropNetwork, features: Floats) -> Floats:
+    maps = torch.from_numpy(features)[:, :, None, None].to(next(network.parameters()).device)
+    return network.eval().decoy_chances(maps).cpu().numpy()
+
+
+def _feature_distances(networks: _Networks, data: CropSet, *, refit: bool) -> tuple[Floats, Floats]:
+    """Return the kept network's known features, and the validated one's distances in their unit."""
+    distance = FeatureDistance.fit(networks.features[networks.is_fitted], data.labels[networks.is_fitted])
+    distances = distance.scores(networks.features)
+    if refit:
+        distances /= distance.spacing(data.shots[networks.is_fitted])
+        distance = FeatureDistance.fit(networks.kept_features, data.labels)
+        distances *= distance.spacing(data.shots)
+    return distance.known, distances
 
 
 def _fine_tune(
@@ -139,18 +158,25 @@ def _fine_tune(
     if recipe.refit:
         onward = replace(
             recipe,
-            learning_rate=recipe.learning_rate / 2,
+            learning_rate=recipe.learning_rate * recipe.refit_share,
             warm_up_epochs=0,
             unfreeze=recipe.unfreeze[-1:],
             seed=recipe.seed + 1,
         )
         on_step = partial(progress, "Refitting on all shots")
         kept = run(
-            kept, data, None, recipe=onward, epochs=math.ceil(first.epochs / 2), on_step=on_step
+            kept,
+            data,
+            None,
+            recipe=onward,
+            epochs=math.ceil(first.epochs * recipe.refit_share),
+            on_step=on_step,
         ).network
         kept_features = predict_with_features(kept, crops)[1]
     is_fitted = np.isin(data.shots, fitted.shots)
-    return _Networks(probabilities, features, is_fitted, kept, kept_features, first.epochs, first.history)
+    return _Networks(
+        first.network, probabilities, features, is_fitted, kept, kept_features, first.epochs, first.history
+    )
 
 
 def _fit_head(
@@ -164,7 +190,9 @@ def _fit_head(
 ) -> _Networks:
     crops = data.within(window).crops
     features = frozen_features(network, crops, device, partial(progress, "Extracting features"))
-    validated = LinearHead(features[~is_held_out], data.labels[~is_held_out])
-    kept = LinearHead(features, data.labels) if recipe.refit else validated
+    validated = LinearHead(features[~is_held_out], data.labels[~is_held_out], network.depth_channels)
+    kept = LinearHead(features, data.labels, network.depth_channels) if recipe.refit else validated
     kept.install(network)
-    return _Networks(validated.probabilities(features), features, ~is_held_out, network, features, 0, [])
+    return _Networks(
+        network, validated.probabilities(features), features, ~is_held_out, network, features, 0, []
+    )

@@ -86,7 +86,7 @@ def _scoring() -> _Outcome:
     from hsi_lab.tools.simulate import simulate
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        [tray] = simulate(scratch, trays=1, larvae=3)
+        [tray] = simulate(scratch, trays=1, larvae=3, stages=["S5"])  # never a close call
         run = score(tray, workspace=None)
         found = run.failures[0].message if run.failures else dict(run.shots[0].stage_counts)
     if found != {tray.parent.name: 3}:

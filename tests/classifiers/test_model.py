@@ -56,3 +56,14 @@ def test_shots_scored_together_are_decided_as_if_apart():
 @pytest.mark.parametrize("changes", [{"classes": tuple("abcd")}, {"length_spread": 0}])
 def test_length_stands_in_only_for_a_model_of_stages_that_knows_their_spread(changes):
     assert decided([0.5, 0.5], [5.9] * 2, replace(CARD, **changes)) == [("unknown", "unfamiliar")] * 2
+
+
+def test_a_tray_whose_usual_larva_is_strange_goes_by_length_though_none_is_beyond_the_limit():
+    card = replace(CARD, rejection=Rejection(0.3, new_tray=0.03))
+    assert decided([0.05, 0.001, 0.1], [4.4, 5.9, 9.2], card) == [
+        (stage, "by_length") for stage in ("S2", "S3", "S4")
+    ]
+    assert decided([0.05, 0.001, 0.002, 0.9], [5.9] * 4, card) == [("S3", "")] * 3 + [
+        ("unknown", "unfamiliar")
+    ]
+    assert decided([0.05], [5.9], card) == [("S3", "")]

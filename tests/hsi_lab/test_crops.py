@@ -1,5 +1,6 @@
 """Crops keep their millimetres, and hold one larva on clean paper."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -7,6 +8,7 @@ from acquisition.simulator.sketches import Figure, sketch
 from classifiers.card import Window
 from hsi_lab.crops import cut_crops
 from hsi_lab.finding import find_larvae
+from hsi_lab.finding.specimen import measure
 
 WINDOW = Window(height_px=64, width_px=128, mm_per_px=0.14, aligned=True)
 HOST = Figure(centre_mm=40 + 30j, length_mm=10)
@@ -66,3 +68,16 @@ def test_a_larva_on_a_leaf_is_cropped_as_on_paper():
 
 def test_no_specimens_give_no_crops():
     assert cut_crops(np.ones((2, 100, 100), np.float32), [], WINDOW, 0.14).shape == (0, 2, 64, 128)
+
+
+@pytest.mark.parametrize(
+    ("size_px", "shown_px"), [((40, 10), (88, 22)), ((80, 20), (88, 22)), ((40, 30), (56, 42))]
+)
+def test_an_enlarged_larva_fills_the_crop_as_far_as_its_width_allows(size_px, shown_px):
+    window = Window(
+        width_px=96, height_px=48, mm_per_px=0.2, aligned=True, enlargement=1, full_size_mm=(17.6, 8.4)
+    )
+    body = cv2.ellipse(np.zeros((200, 200), np.uint8), ((100, 100), size_px, 30), 1, cv2.FILLED)
+    outline = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][0][:, 0]
+    [[crop]] = cut_crops(np.float32([0.8 - 0.7 * body]), [measure(outline)], window, 0.14)
+    assert cv2.boundingRect(np.uint8(crop < 0.55))[2:] == pytest.approx(shown_px, abs=3)

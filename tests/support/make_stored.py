@@ -131,7 +131,7 @@ def make_workspace():
     for number in range(12):
         lengths_mm = LENGTHS_MM[number % 4] * np.random.default_rng(number).uniform(0.93, 1.07, 4)
         write_tray(f"trays/{STAGES[number % 4]}/{number}.hdr", lengths_mm, seed=number)
-    hsi_lab.train("trays", out="model", architecture="small.random", epochs=30, device="cpu")
+    hsi_lab.train("trays", out="model", architecture="small.random", window=(96, 32), epochs=30, device="cpu")
     white, dark = write_raw("white.hdr", 0.95), write_raw("dark.hdr", 0.0)
     hsi_lab.store_references(white=[white], dark=[dark], panel="0.95")
     tray = write_raw("tray.hdr", draw_tray(noise=0))

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -107,17 +108,22 @@ def test_a_class_of_one_tray_shot_twice_is_said_to_flatter():
 
 
 @pytest.mark.parametrize(
-    ("mm_per_px", "shares_right", "window_px"),
-    [(0.14, [], (96, 32)), (0.1, [1], (96, 32)), (0.1, [0.8, 0.85], (96, 32)), (0.1, [0.5, 0.9], (192, 64))],
+    ("given_px", "shares_right", "window_px"),
+    [
+        ((96, 48), [], (96, 48)),
+        ((32, 32), [1], (32, 32)),
+        ((32, 32), [0.8, 0.85], (32, 32)),
+        ((32, 32), [0.5, 0.9], (64, 64)),
+    ],
 )
 def test_a_finer_window_is_taken_only_if_it_shows_more_and_validates_better(
-    mm_per_px, shares_right, window_px, monkeypatch
+    given_px, shares_right, window_px, monkeypatch
 ):
     def validation(data, _recipe, _device):
         return np.arange(len(data)) < shares_right.pop(0) * len(data)
 
     monkeypatch.setattr(procedure, "frozen_validation", validation)
-    source, recipe = source_of(trays("data", mm_per_pixel=mm_per_px)), PRESETS["fast"]
+    source, recipe = source_of(trays("data")), replace(PRESETS["fast"], window_px=given_px)
     _, labelled, window = with_best_window(
         source, recipe, *read_training_set(source, recipe), None, no_progress
     )

@@ -130,8 +130,9 @@ def test_the_paper_preset_stops_by_shots_that_are_not_its_test_shots(weights, mo
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])
-def test_augmentation_moves_a_larva_but_never_resizes_it(preset):
+def test_augmentation_moves_a_larva_but_resizes_it_only_where_asked(preset):
     recipe = PRESETS[preset]
+    recipe = replace(recipe, augmentation=replace(recipe.augmentation, zoom=0, stretch=0))
     window = recipe.window(0)
     margin = recipe.with_margin(window)
     y, x = np.ogrid[: margin.height_px, : margin.width_px]
