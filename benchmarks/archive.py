@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,9 @@ import numpy as np
 import hsi_lab
 from acquisition.scan import ShotFiles
 from benchmarks.harness import HSI_LAB, heading, machine, row, run
+
+PALMS_IN_A_BLOCK = 25
+BLOCKS = 40
 
 
 def archive(scratch, count):
@@ -80,6 +84,18 @@ def fill(folder, count, *results):
             workspace.files.record_file(
                 ShotFiles(str(folder.with_name(f"shot{number}.hdr")), ()), "", shot_id
             )
+
+
+def fill_with_rounds(folder, count, shots):
+    """Record so many shots, as fortnightly rounds of 40 blocks that end today."""
+    fill(folder, count, shots)
+    with hsi_lab.Workspace(folder) as workspace, workspace.database.transaction():
+        stored = [shot.fingerprint for shot in workspace.fronds.contents(workspace.fronds.shot_ids())]
+        for number, fingerprint in enumerate(stored):
+            visit, palm = divmod(number, PALMS_IN_A_BLOCK)
+            rounds_ago, block = divmod(visit, BLOCKS)
+            day = date.today() - timedelta(days=14 * rounds_ago)
+            workspace.shots.describe([fingerprint], block=block + 1, palm=palm + 1, frond=17, date=day)
 
 
 def million(scratch):

@@ -14,6 +14,7 @@ from benchmarks.breadth_timing import SEED, Job, compare, compare_all, scoring, 
 from benchmarks.reading import INTERLEAVES, NM, write_header
 
 MM_PER_PX = 0.14
+_PHOTO_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif", "WebP": ".webp", "BMP": ".bmp"}
 
 
 def counts(scratch, larvae, side_px, bands_nm=NM):
@@ -187,5 +188,5 @@ def photos(scratch):
             "`score --pictures`": scoring(path, scratch / "workspace", decode, pictures=True, **scale),
         }
 
-    for name, suffix in (("JPEG", ".jpg"), ("PNG", ".png"), ("TIFF", ".tif")):
+    for name, suffix in _PHOTO_SUFFIXES.items():
         compare_all(jobs(suffix, 1549), jobs(suffix, 4899), f"{name}: ")

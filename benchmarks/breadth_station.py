@@ -3,6 +3,7 @@
 import os
 import statistics
 import time
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -18,12 +19,49 @@ _ROUNDS = 3
 _PATIENCE_S = 60
 
 
-def station(scratch):
+class Stopwatch:
+    """Opens the station's window, and times actions in it."""
+
+    def __init__(self, application, camera, folder):
+        from hsi_lab.station.views.window import StationWindow
+
+        opened_s = time.perf_counter()
+        self.station = Station(camera, folder, burst_s=0)
+        self.window = StationWindow(self.station)
+        self.window.show()
+        self.times_s = {"Open the window": [time.perf_counter() - opened_s]}
+        self._application = application
+
+    def timed(self, action, begin, is_done=lambda: True):
+        station, started_s = self.station, time.perf_counter()
+        begin()
+        while station.is_busy or not is_done():
+            assert time.perf_counter() < started_s + _PATIENCE_S, (action, station.message)
+            station.poll()
+            self._application.processEvents()
+            time.sleep(0.001)
+        self.window.tick()
+        self.window.repaint()
+        assert station.message.level != "bad", (action, station.message.text)
+        self.times_s.setdefault(action, []).append(time.perf_counter() - started_s)
+
+    def close(self):
+        self.times_s["Close, with the tables"] = [best_seconds(self.window.close, 1)]
+
+    def medians_s(self):
+        return {action: statistics.median(each) for action, each in self.times_s.items()}
+
+
+def start_offscreen():
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
     from hsi_lab.station.views.application import start_qt
 
-    application, small, large = start_qt(), filled(scratch, 1000), filled(scratch, 10_000)
+    return start_qt()
+
+
+def station(scratch):
+    application, small, large = start_offscreen(), filled(scratch, 1000), filled(scratch, 10_000)
     shift(application, scratch / "unmeasured", 6)  # so that imports are not timed
     usual, crowded, in_large = (shift(application, *case) for case in ((small, 6), (small, 60), (large, 6)))
     heading(
@@ -40,22 +78,13 @@ def station(scratch):
 
 def shift(application, folder, larvae):
     """The median seconds of each action."""
-    from hsi_lab.station.views.window import StationWindow
+    with closing(Stopwatch(application, SimulatedCamera(seed=SEED + larvae, larvae=larvae), folder)) as watch:
+        _work_at_the_bench(watch, folder, larvae)
+    return watch.medians_s()
 
-    times_s = {}
 
-    def timed(action, begin, is_done=lambda: True):
-        started_s = time.perf_counter()
-        begin()
-        while station.is_busy or not is_done():
-            assert time.perf_counter() < started_s + _PATIENCE_S, (action, station.message)
-            station.poll()
-            application.processEvents()
-            time.sleep(0.001)
-        window.tick()
-        window.repaint()
-        assert station.message.level != "bad", station.message
-        times_s.setdefault(action, []).append(time.perf_counter() - started_s)
+def _work_at_the_bench(watch, folder, larvae):
+    station, review, timed = watch.station, watch.station.review, watch.timed
 
     def is_staged():
         return station.screen.is_live and station.screen.scene.shot is not None
@@ -79,18 +108,12 @@ def shift(application, folder, larvae):
         while not station.spectra.probe(scene.processor, scene.shot, review.selection.larvae[0], live=False):
             time.sleep(0.001)
 
-    opened_s = time.perf_counter()
-    station = Station(SimulatedCamera(seed=SEED + larvae, larvae=larvae), folder, burst_s=0)
-    window = StationWindow(station)
-    review = station.review
-    window.show()
-    times_s["Open the window"] = [time.perf_counter() - opened_s]
     for path in hsi_lab.simulate(folder.with_name(f"files{larvae}"), trays=_ROUNDS, larvae=larvae, seed=SEED):
         timed("Go on to a simulated tray", station.captures.next_tray, is_staged)
         frame = station.screen.scene.source
         timed("Capture", station.captures.capture, lambda: not station.screen.is_live)
         stage_again = partial(live_scene, station.recorder.job, frame, station.feed.look)
-        times_s.setdefault("Stage and draw a live frame", []).append(best_seconds(stage_again, 3))
+        watch.times_s.setdefault("Stage and draw a live frame", []).append(best_seconds(stage_again, 3))
         staged = next(larva for larva in station.screen.scene.shot.larvae if larva.probabilities)
         timed("Select a larva", partial(review.selection.select, [staged]))
         timed("Show its spectrum", read_spectrum, lambda: station.spectra.probed)
@@ -103,5 +126,3 @@ def shift(application, folder, larvae):
         timed("Record an empty frond", partial(station.captures.record_count, 0))
         timed("Open a file", partial(review.open_file, path))
         timed("Step to the shot before", partial(review.step, -1))
-    times_s["Close, with the tables"] = [best_seconds(window.close, 1)]
-    return {action: statistics.median(each) for action, each in times_s.items()}

@@ -1,12 +1,16 @@
 """The breadth benchmark's commands that read or change a workspace."""
 
 import csv
+import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import hsi_lab
-from benchmarks.archive import fill
+from benchmarks.archive import fill, fill_with_rounds
 from benchmarks.breadth_timing import SEED, Job, compare, compare_all, scoring, table
+from hsi_lab.learning.species_fit import fit_species
+from hsi_lab.pipeline.results import Sample
 
 
 def filled(scratch, count):
@@ -20,18 +24,21 @@ def filled(scratch, count):
     return scratch / str(count)
 
 
+def in_workspace(folder, line, call=None, plain=None):
+    """A job on a workspace. `call` is given the open workspace."""
+
+    def opening():
+        with hsi_lab.Workspace(folder) as opened:
+            call(opened)
+
+    return Job((*line.split(), "-w", folder), call and opening, plain)
+
+
 def workspace(scratch):
     [new_shot] = hsi_lab.simulate(scratch / "new", trays=1, seed=SEED + 1)
 
     def jobs(folder):
-        def command(line, call=None, plain=None):
-            """`call` is given the open workspace."""
-
-            def opening():
-                with hsi_lab.Workspace(folder) as opened:
-                    call(opened)
-
-            return Job((*line.split(), "-w", folder), call and opening, plain)
+        command = partial(in_workspace, folder)
 
         def dump():
             """The stored columns alone, from SQLite to `csv`."""
@@ -96,6 +103,57 @@ def workspace(scratch):
     table("A workspace of 1,000 and 10,000 shots", "SQLite to CSV")
     compare_all(*(jobs(filled(scratch, count)) for count in (1000, 10_000)))
     compare("`--help`", Job(["--help"]))
+
+
+def records(scratch):
+    trays = hsi_lab.simulate(scratch / "trays", trays=4, mixed=True, seed=SEED)
+    results = hsi_lab.score(trays, workspace=None).shots
+
+    def jobs(count):
+        folder, backup, out = scratch / str(count), scratch / f"{count}.sqlite", scratch / "pest.toml"
+        command, many = partial(in_workspace, folder), [f"shot{number}" for number in range(count // 10)]
+        fill_with_rounds(folder, count, results)
+        with hsi_lab.Workspace(folder) as opened, opened.database.transaction():
+            opened.shots.retake("shot8", "shot9")
+            for palm in range(count // 10):
+                opened.fronds.record_empty(Sample(block="A", palm=str(palm), date="2027-01-01"))
+        hsi_lab.export(folder)
+        shutil.copy(folder / "workspace.sqlite", backup)
+
+        def read_lengths():
+            with closing(sqlite3.connect(backup)) as database:
+                database.execute("SELECT length_mm, kind, flags FROM larvae").fetchall()
+
+        return {
+            "`correct accept`": command(
+                "correct accept shot1 1", lambda it: it.corrections.accept("shot1", [2])
+            ),
+            "`correct check`": command("correct check shot2", lambda it: it.corrections.check("shot3")),
+            "`shots set --meta`, on a tenth of them": command(
+                f"shots set {' '.join(many)} --meta diet=leaf",
+                lambda it: it.shots.annotate(many, {"diet": "frond"}),
+            ),
+            "`shots retake --undo`": command("shots retake shot8 shot9 --undo"),
+            "`shots empty`": command("shots empty", lambda it: it.fronds.empty()),
+            "`shots empty --withdraw`": command(
+                "shots empty --withdraw 1", lambda it: it.fronds.withdraw_empty(2)
+            ),
+            "`calibrate rig`": command(
+                f"calibrate rig bench {scratch}", lambda it: it.calibrations.name_rig("bench", scratch, ())
+            ),
+            "`species fit`": Job(
+                ("species", "fit", folder, "--out", out), partial(fit_species, folder, out=out), read_lengths
+            ),
+            "`restore --list`": command("restore --list"),
+            "`restore`": Job(
+                ("restore", backup, "-w", folder),
+                partial(hsi_lab.restore, folder, backup),
+                partial(shutil.copy, backup, scratch / "plain"),
+            ),
+        }
+
+    table("1,000 and 10,000 shots with sample details")
+    compare_all(jobs(1000), jobs(10_000))
 
 
 def two_points(folder, shot):

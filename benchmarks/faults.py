@@ -4,6 +4,7 @@
 
 After each fault, every file and record must be as it was before or as an undisturbed run leaves it, and
 a second run must end as that one does. A full disk must also give a message with no traceback.
+No run may leave a process behind.
 The undisturbed run must move and delete no file that it has open, which Windows would refuse.
 `--tmpfs` needs root, and fills a real file system. Without it, a limit on each file's size stands in.
 """
@@ -21,9 +22,11 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 import zipfile
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -31,9 +34,12 @@ import numpy as np
 
 from acquisition.cameras.simulator import SimulatedCamera
 from acquisition.errors import HsiLabError
+from benchmarks.breadth_estate import write_estate
+from benchmarks.breadth_learning import SHIPPED_FINDER, write_labelled_photos, write_sizes
 from benchmarks.harness import heading, row
 from hsi_lab import Workspace
 from hsi_lab.cli import app as cli
+from hsi_lab.field_census.work_orders.applications import kept_applications
 from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.results import Sample
 from hsi_lab.station.recorder import Recorder
@@ -48,10 +54,17 @@ SET_UP = [
 ]
 COMMANDS = {
     "score": "score ../trays/S2 ../trays/S3 --model length --pictures",
+    "score-forked": "score ../trays --model length --force",  # enough cubes for a second process
     "capture": "capture",
     "correct": "correct relabel tray005 S4",
     "shots": "shots retake tray001 tray009",
+    "check": "correct check tray005",
+    "metadata": "shots set tray001 tray005 --meta diet=leaf",
+    "empty": "shots empty --withdraw 1",
+    "restore": "restore ../backup.sqlite",
     "models": "models use starter",
+    "finder": "models import ../finder --name mine",
+    "rig": "calibrate rig bench ../trays/S2 ../trays/S3",
     "scale": "calibrate scale ../trays/S2/tray001.hdr --mm-per-px 0.15",
     "references": "calibrate references --white ../white.hdr",
     "calibrate-cube": "calibrate cube ../raw.hdr cube.hdr --white ../white.hdr --overwrite",
@@ -66,9 +79,18 @@ COMMANDS = {
     },
     "export-crops": "export --format crops",
     "census": "census --out census",
+    "census-maps": (
+        "census ../estate/counts.csv --boundaries ../estate/blocks.geojson --gangs 2 "
+        "--temperature ../estate/weather.csv --products ../estate/prices.csv --out census"
+    ),
+    "plan": "plan ../estate/blocks.geojson --palms 4 --out kit",
+    "treatments": "treatments ../estate/treated.csv --dates day-first",
+    "species": "species fit ../sizes.csv --out pest.toml",
     "template": "census --template register.xlsx",
-    "plan": "experiment bagworm --copy plan.toml",
+    "experiment-plan": "experiment bagworm --copy plan.toml",
     "evaluate": "evaluate length ../trays --out out",
+    "evaluate-finder": "evaluate ../finder ../photos --out out",
+    "teach": "teach ../photos --steps 1 --out out",
     "explain": "explain ../trays/S2/tray001.hdr --larva 1 --out out",
     "bands": "bands ../trays --methods forward --max-count 2 --folds 2 --repeats 1 --range 490:550 --out out",
     "train": "train ../trays --architecture small.random --epochs 1 --no-refit --out out",
@@ -84,15 +106,19 @@ study.rates.vary.learning_rate = [0.003]
 _IMPORTS = {
     **dict.fromkeys(("target", "preview", "evaluate", "explain"), "matplotlib.figure"),
     **dict.fromkeys(("train", "experiment"), "torch._dynamo"),
-    "census": "hsi_lab.field_census.issuing",
+    **dict.fromkeys(("census", "census-maps"), "hsi_lab.field_census.issuing"),
+    "plan": "hsi_lab.field_census.planning.api",
+    "species": "hsi_lab.learning.species_fit",
+    "teach": "torch.onnx._internal.exporter._core",
     "bands": "hsi_lab.band_study.api",
 }
 """Slow ones, made once before the forks."""
 _IN_USE = "moved or deleted while open or mapped: "
+_WORKERS_END_WITHIN_S = 10
 _WRITE_EVENTS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate")
 # The tables may lag behind the database, and old crops move aside just before the new ones move in.
 _REMADE = re.compile(r"hsi-workspace/(\w+\.csv|crops/.*)")
-_VARYING = re.compile(rb"\d{4}-\d\d-\d\d[T ][\d:.+]+|\d{8}-\d{6}-\w{4}|(?<=references/)\w{12}")
+_VARYING = re.compile(rb"\d{4}-\d\d-\d\d[T ][\d:.+]+|\d{8}-\d{6}-\w{4}|\d{8}T[\d.]+Z|(?<=references/)\w{12}")
 
 
 @cache
@@ -115,6 +141,7 @@ def run(command, folder, fault=lambda: None):
     if not (child := os.fork()):
         status = 99
         try:
+            os.setpgid(0, 0)
             os.chdir(folder)
             os.dup2(told, 2)
             sys.stdout, sys.stderr = Path(os.devnull).open("w"), os.fdopen(2, "w", buffering=1)  # noqa: SIM115
@@ -128,9 +155,26 @@ def run(command, folder, fault=lambda: None):
         finally:
             os._exit(status)
     os.close(told)
-    with os.fdopen(heard, errors="replace") as pipe:
-        messages = pipe.read()
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), messages
+    with os.fdopen(heard, errors="replace") as pipe, ThreadPoolExecutor(1) as listener:
+        messages = listener.submit(pipe.read)  # a worker holds the pipe open too
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        deadline_s = time.monotonic() + _WORKERS_END_WITHIN_S
+        while has_processes(child):
+            if time.monotonic() > deadline_s:
+                os.killpg(child, signal.SIGKILL)
+                sys.exit(f"'{command}' ended with {status}, and left a process behind.")
+            time.sleep(0.01)
+    return status, messages.result()
+
+
+def has_processes(group):
+    """Tell whether any process of a group still runs. An orphan that has ended may stay listed."""
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            status, _, its_group, *_ = (path / "stat").read_text().rpartition(")")[2].split()
+            if int(its_group) == group and status != "Z":
+                return True
+    return False
 
 
 def on_each_write(act):
@@ -197,11 +241,17 @@ def state(folder):
     with Workspace(folder / "hsi-workspace") as workspace:
         workspace.database.check_whole()
         found = {
-            f"shot {shot.fingerprint}": (shot.sample, shot.counted, shot.larvae)
+            f"shot {shot.fingerprint}": (
+                (shot.sample, shot.metadata, shot.counted, shot.larvae, shot.checked_regions)
+            )
             for shot in workspace.shots.by_id(workspace.fronds.shot_ids())
         }
         found["model"] = repr(workspace.models.current()), workspace.models.faults()
         found["calibrations"] = {(each.kind, each.mm_per_px) for each in workspace.calibrations.all()}
+        found["rigs"] = workspace.calibrations.rigs()
+        found["finders"] = workspace.finders.all(), workspace.finders.faults()
+        found["fronds"] = workspace.fronds.empty()
+        found["treatments"] = workspace.fronds.treatments(), kept_applications(workspace)
     for path in folder.rglob("*"):
         name = str(path.relative_to(folder))
         if path.is_file() and "/." not in f"/{name}" and ".sqlite" not in name:
@@ -285,9 +335,16 @@ def set_up(root):
     for name, level in {"raw": 2000, "white": 3000}.items():
         (root / f"{name}.hdr").write_text(f"{header}byte order=0\n")
         np.random.default_rng(0).normal(level, 20, 80_000).astype("<u2").tofile(root / f"{name}.img")
+    write_estate(root / "estate", 4, seed=0)
+    write_sizes(root / "sizes.csv", 200, seed=0)
+    write_labelled_photos(root / "photos", 5, grid=(2, 3), seed=0)
+    shutil.copytree(SHIPPED_FINDER, root / "finder")
     for command in SET_UP:
         status, messages = run(command, root / "start")
         assert status == 0, messages
+    with Workspace(root / "start" / "hsi-workspace") as workspace:
+        shutil.copy(workspace.folder / "workspace.sqlite", root / "backup.sqlite")
+        workspace.fronds.record_empty(Sample(block="7", palm="3", date="2026-01-15"), simulated=True)
 
 
 def main():

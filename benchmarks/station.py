@@ -11,7 +11,6 @@ import itertools
 import sys
 import tempfile
 import time
-from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from PyQt5.QtCore import QTimer
 
 import hsi_lab
 from acquisition.cameras.folders import ReplayCamera
-from benchmarks.archive import fill
+from benchmarks.archive import fill_with_rounds
 from benchmarks.harness import heading, machine, row
 from hsi_lab.station.controller import Station
 from hsi_lab.station.views.application import start_qt
@@ -28,25 +27,11 @@ from hsi_lab.station.views.window import StationWindow
 
 CAMERA_FRAMES_PER_S = 30
 WARM_UP_FRAMES = 60
-PALMS_IN_A_BLOCK = 25
-BLOCKS = 40
 SORT_EVERY_MS = 3000
 
 
 def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 2**20
-
-
-def fill_with_rounds(folder, count, shots):
-    """Record so many shots, as fortnightly rounds of 40 blocks that end today."""
-    fill(folder, count, shots)
-    with hsi_lab.Workspace(folder) as workspace, workspace.database.transaction():
-        stored = [shot.fingerprint for shot in workspace.fronds.contents(workspace.fronds.shot_ids())]
-        for number, fingerprint in enumerate(stored):
-            visit, palm = divmod(number, PALMS_IN_A_BLOCK)
-            rounds_ago, block = divmod(visit, BLOCKS)
-            day = date.today() - timedelta(days=14 * rounds_ago)
-            workspace.shots.describe([fingerprint], block=block + 1, palm=palm + 1, frond=17, date=day)
 
 
 def watch(application, window, frames):
