@@ -10,6 +10,7 @@ The undisturbed run must move and delete no file that it has open, which Windows
 """
 
 import argparse
+import faulthandler
 import importlib
 import itertools
 import os
@@ -30,6 +31,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from acquisition.cameras.simulator import SimulatedCamera
@@ -115,6 +117,7 @@ _IMPORTS = {
 """Slow ones, made once before the forks."""
 _IN_USE = "moved or deleted while open or mapped: "
 _WORKERS_END_WITHIN_S = 10
+_HUNG_AFTER_S = 120
 _WRITE_EVENTS = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate")
 # The tables may lag behind the database, and old crops move aside just before the new ones move in.
 _REMADE = re.compile(r"hsi-workspace/(\w+\.csv|crops/.*)")
@@ -145,6 +148,7 @@ def run(command, folder, fault=lambda: None):
             os.chdir(folder)
             os.dup2(told, 2)
             sys.stdout, sys.stderr = Path(os.devnull).open("w"), os.fdopen(2, "w", buffering=1)  # noqa: SIM115
+            faulthandler.dump_traceback_later(_HUNG_AFTER_S, exit=True)
             fault()
             sys.argv = ["hsi-lab", *command.split()]
             cli.main()
@@ -164,6 +168,8 @@ def run(command, folder, fault=lambda: None):
                 os.killpg(child, signal.SIGKILL)
                 sys.exit(f"'{command}' ended with {status}, and left a process behind.")
             time.sleep(0.01)
+    if "Timeout (" in messages.result():
+        sys.exit(f"'{command}' hung:\n{messages.result()}")
     return status, messages.result()
 
 
@@ -354,6 +360,7 @@ def main():
     parser.add_argument("--tmpfs", action="store_true")
     options = parser.parse_args()
     cli.app.command()(capture)
+    cv2.setNumThreads(1)  # a fork would wait for ever on the threads of its parent's pool
     frame()  # now, so that every run saves the same one
     harms = []
     with tempfile.TemporaryDirectory() as scratch:
