@@ -121,7 +121,10 @@ def restore(workspace: AnyPath = WORKSPACE_FOLDER, backup: AnyPath | None = None
         if database.exists():
             set_aside = folder / BACKUPS_FOLDER / f"replaced-{stamp}.sqlite"
             set_aside.parent.mkdir(exist_ok=True)
-            database.rename(set_aside)
+            try:
+                os.link(database, set_aside)  # so that a kill leaves the workspace with a database
+            except OSError:  # FAT and some shares have no links
+                database.rename(set_aside)
         # SQLite would play the old database's journal back into the restored one.
         if (journal := Path(f"{database}-journal")).exists():
             journal.rename(f"{set_aside or database.with_name('lost')}-journal")

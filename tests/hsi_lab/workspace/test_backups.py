@@ -85,6 +85,17 @@ def test_a_sound_database_is_restored_only_from_a_named_backup(corrected, cli, t
     assert table("shots")[0]["dead"] == "0"
 
 
+def test_a_restore_that_stops_at_its_last_step_leaves_the_database(corrected, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    before = DATABASE.read_bytes()
+    monkeypatch.setattr(Path, "replace", stop)
+    with pytest.raises(KeyboardInterrupt):
+        hsi_lab.restore(FOLDER, backups_in(FOLDER)[-1])
+    assert DATABASE.read_bytes() == before
+
+
 def test_a_damaged_backup_is_passed_over(corrected, cli, table):
     cli("shots", "set", "a", "--palm", 3)
     os.truncate(backups_in(FOLDER)[0], 9000)
