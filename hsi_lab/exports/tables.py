@@ -1,5 +1,7 @@
-"""Keep `larvae.csv` and `shots.csv` up to date. New shots are appended; any other change rewrites them."""
+"""Keep `larvae.csv` and `shots.csv` up to date. Only the rows of new and changed shots are made anew."""
 
+import csv
+import heapq
 import os
 import shutil
 import zlib
@@ -13,6 +15,7 @@ from acquisition.files import staging
 from acquisition.outputs import replacing_own
 from hsi_lab.base.defaults import BACKUPS_FOLDER, TABLE_FILES
 from hsi_lab.base.parallel import Progress, no_progress
+from hsi_lab.base.paths import as_unicode
 from hsi_lab.base.version import __version__
 from hsi_lab.documents.cells import as_text
 from hsi_lab.documents.csv_files import open_csv
@@ -22,6 +25,7 @@ from hsi_lab.workspace.backups import time_stamp
 from hsi_lab.workspace.workspace import Workspace
 
 _MAX_APPENDED_FILES = 2000  # appending holds the database's write lock
+_MAX_AMENDED_FILES = 2000  # their shots are held in memory
 _MAX_REWRITES = 3
 _KEPT_EDITED_TABLES = 5
 _CHUNK_BYTES = 2**20
@@ -30,7 +34,7 @@ _CHUNK_BYTES = 2**20
 def write_tables(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
     """Write both tables afresh, in the workspace or in another folder."""
     if folder == workspace.folder:
-        _rewrite(workspace, progress, workspace.notes)
+        _rewrite(workspace, progress, workspace.notes, afresh=True)
         workspace.notes += update_tables(workspace, progress)  # with whatever was recorded meanwhile
     else:
         with replacing_own(folder / TABLE_FILES[-1], overwrite=overwrite) as staged:
@@ -69,9 +73,9 @@ def _append(workspace: Workspace) -> bool:
     with writing(folder / TABLE_FILES[0]), database.transaction():
         columns = workspace.columns(as_text)
         written, now = database.setting("tables"), _state(workspace, columns)
-        if not written or written["layout"] != now["layout"] or written["files"] != _file_states(folder):
+        if not _are_as_written(folder, written, now):
             return False
-        if workspace.files.any_changed(written["revision"], written["last_file"]):
+        if any(file <= written["last_file"] for file in workspace.files.changed_since(written["revision"])):
             return False
         if now["last_file"] - written["last_file"] > _MAX_APPENDED_FILES:
             return False
@@ -89,13 +93,14 @@ def _append(workspace: Workspace) -> bool:
     return True
 
 
-def _rewrite(workspace: Workspace, progress: Progress, notes: list[str]) -> None:
+def _rewrite(workspace: Workspace, progress: Progress, notes: list[str], *, afresh: bool = False) -> None:
     database, folder = workspace.database, workspace.folder
     with database.transaction("DEFERRED"):
         columns = workspace.columns(as_text)
         state = _state(workspace, columns)
     with writing(folder / TABLE_FILES[0]), staging(folder) as stage:
-        _write(stage, columns, workspace.shots.rows(0, state["last_file"], progress))
+        if afresh or not _amend(workspace, stage, columns, state):
+            _write(stage, columns, workspace.shots.rows(0, state["last_file"], progress))
         checksums = list(map(_checksum, _paths(stage)))
         with database.transaction():
             notes += _keep_edited(folder, database.setting("tables"))
@@ -103,6 +108,36 @@ def _rewrite(workspace: Workspace, progress: Progress, notes: list[str]) -> None
                 with writing(folder / name):
                     (stage / name).replace(folder / name)
             database.set("tables", state | {"files": _file_states(folder), "checksums": checksums})
+
+
+def _amend(workspace: Workspace, stage: Path, columns: Columns, now: dict[str, Any]) -> bool:
+    """Copy the tables with new rows for the files that have changed, if those are few."""
+    folder, written = workspace.folder, workspace.database.setting("tables")
+    if not _are_as_written(folder, written, now):
+        return False
+    changed = {
+        file for file in workspace.files.changed_since(written["revision"]) if file <= now["last_file"]
+    }
+    if len(changed) > _MAX_AMENDED_FILES:
+        return False
+    shots = [row for file in sorted(changed) for row in workspace.shots.rows(file - 1, file)]
+    new_rows = [row for shot in shots for row in columns.larva_rows(shot)], map(columns.shot_row, shots)
+    file_at = {as_unicode(str(path)): file for file, path in workspace.files.paths().items()}
+    try:
+        for name, new in zip(TABLE_FILES, new_rows, strict=True):
+            with (folder / name).open(encoding="utf-8", newline="") as old, open_csv(stage / name) as table:
+                rows = csv.reader(old)
+                table.writerow(next(rows))
+                kept = (row for row in rows if file_at[row[0]] not in changed)
+                table.writerows(heapq.merge(kept, new, key=lambda row: file_at[as_unicode(row[0])]))
+    except (csv.Error, LookupError, UnicodeError):  # a cell too long to read back, or a damaged table
+        return False
+    # Another process may have written them meanwhile, or with files that are newer than `now`.
+    return _are_as_written(folder, written, now) and written["last_file"] <= now["last_file"]
+
+
+def _are_as_written(folder: Path, written: dict[str, Any] | None, now: dict[str, Any]) -> bool:
+    return bool(written and written["layout"] == now["layout"] and written["files"] == _file_states(folder))
 
 
 def _write(

@@ -104,10 +104,15 @@ class Files:
         """Return the number of the latest change to any file's rows."""
         return self._database.value("SELECT max(revision) FROM files") or 0
 
-    def any_changed(self, since_revision: int, up_to_id: int) -> bool:
-        """Tell whether the rows of any file up to this id have changed since a revision."""
-        query = "SELECT 1 FROM files INDEXED BY files_by_revision WHERE revision > ? AND id <= ? LIMIT 1"
-        return bool(self._database.value(query, since_revision, up_to_id))
+    def changed_since(self, revision: int) -> dict[int, int | None]:
+        """Return, by file id, the shot ids of the files whose rows have changed since a revision."""
+        return dict(self._database.execute("SELECT id, shot_id FROM files WHERE revision > ?", revision))
+
+    def paths(self) -> dict[int, Path]:
+        """Return every file's path by its id, in the order of the tables."""
+        rows = self._database.execute("SELECT id, path FROM files ORDER BY id")
+        with self._database.decoding():
+            return {file_id: self._database.full_path(path) for file_id, path in rows}
 
     def record_result(self, shot: ScoredShot, job: str) -> int:
         """Make a result its shot's newest, and return the shot's id. Other models' results stay."""

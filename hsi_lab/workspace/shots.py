@@ -220,14 +220,15 @@ class Shots:
             before, after = self[old], self[new]
             if before.tray != after.tray or before.counted:
                 raise HsiLabError(f"{after.path} is no retake of {before.path}. See 'hsi-lab shots show'.")
-            self._database.execute("UPDATE shots SET counted = 0 WHERE tray = ?", before.tray)
+            statement = "UPDATE shots SET counted = 0 WHERE tray = ? RETURNING id"
+            for (shot_id,) in self._database.execute(statement, before.tray):
+                self._database.touch("shot_id", shot_id)
             # The tray may go by the fingerprint of the shot that leaves it.
             self._database.execute(
                 "UPDATE shots SET tray = ? WHERE tray = ?", before.fingerprint, before.tray
             )
             self._count_alone("id", self.id_of(after))
             self._database.execute("UPDATE shots SET counted = 1 WHERE id = ?", self.id_of(before))
-            self._database.touch("shot_id", self.id_of(before))
 
     def burst(self, frames: Sequence[ShotName]) -> None:
         """Mark shots as one tray. Only the first counts, and training never splits them."""

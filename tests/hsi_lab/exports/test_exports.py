@@ -12,6 +12,7 @@ import openpyxl
 import pytest
 
 import hsi_lab
+from hsi_lab.pipeline.tables import Columns
 from tests.support.makers import STAGES, centre_of, write_tray
 
 
@@ -27,6 +28,27 @@ def test_new_shots_are_appended_and_give_the_same_tables(two_shots):
     assert path.stat().st_ino == file_before
     hsi_lab.export(out="fresh")
     assert path.read_bytes() == Path("fresh/larvae.csv").read_bytes()
+
+
+def test_a_change_reads_only_its_own_shots_and_gives_the_same_tables(two_shots, cli, monkeypatch):
+    hsi_lab.score([write_tray("c, é.hdr", seed=2), write_tray("d.hdr", seed=3)])
+    cli("shots", "set", "a", "--meta", 'note=two\r\n"lines"')
+    read, larva_rows = [], Columns.larva_rows
+    monkeypatch.setattr(Columns, "larva_rows", lambda it, shot: read.append(shot) or larva_rows(it, shot))
+    for change in (
+        "correct mark b dead 1",
+        "shots remove b",
+        "shots separate b",
+        "shots retake a b",
+        "shots retake b d",
+        "shots retake a b --undo",
+    ):
+        read.clear()
+        cli(*change.split())
+        assert "c, é.hdr" not in [shot.path.name for shot in read]
+        hsi_lab.export(out="fresh")
+        for name in ("larvae.csv", "shots.csv"):
+            assert Path("hsi-workspace", name).read_bytes() == Path("fresh", name).read_bytes(), change
 
 
 def test_a_table_that_someone_edited_is_written_afresh(two_shots, table):
