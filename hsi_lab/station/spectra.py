@@ -197,10 +197,11 @@ def region_curve(name: str, cube: Cube, points_px: Sequence[tuple[float, float]]
     outline = np.rint(points_px).clip(0, (columns - 1, rows - 1)).astype(np.int32)
     (row_range, column_range), mask = outline_mask(outline, cube.shape[:2])
     mean, spread = np.full((2, bands), np.nan, np.float32)
-    good = cube.good_bands
+    good, is_inside = cube.good_bands, mask > 0
     for first in range(0, len(good), _BANDS_AT_ONCE):
         indices = good[first : first + _BANDS_AT_ONCE]
-        pixels = cube.read(indices, row_range)[:, :, column_range][:, mask > 0]
+        planes = cube.read(indices, row_range)[:, :, column_range]
+        pixels = np.array([plane[is_inside] for plane in planes])  # far quicker than one index for them all
         mean[indices], spread[indices] = _mean_and_spread(pixels.T)
     return Curve(
         name=name,
@@ -233,9 +234,14 @@ def _curve(name: str, cube: Cube, spectra: Floats, stage: str = "") -> Curve:
 
 def _mean_and_spread(spectra: Floats) -> tuple[Floats, Floats]:
     """Summarise `(spectra, bands)` values, leaving out those that are missing."""
-    known = np.ma.masked_invalid(spectra.astype(np.float64))
-    mean, spread = known.mean(axis=0), known.std(axis=0, ddof=1)
-    return np.ma.filled(mean, np.nan).astype(np.float32), np.ma.filled(spread, np.nan).astype(np.float32)
+    means, spreads = np.full((2, spectra.shape[1]), np.nan, np.float32)
+    for band, values in enumerate(spectra.T):
+        known = values[np.isfinite(values)]
+        if len(known):
+            means[band] = known.mean(dtype=np.float64)
+        if len(known) > 1:
+            spreads[band] = known.std(dtype=np.float64, ddof=1)
+    return means, spreads
 
 
 def _is_staged(larva: Larva) -> bool:
