@@ -181,7 +181,7 @@ class Captures:
             if shown_now is not None:
                 self._screen.show_amended(shown_now)
             self._screen.go_live()
-            self._shift.note_change(record.shot)
+            self._shift.note_change()
             self._message.say(tr("The last record is taken back."))
 
         self._recorder.run(work, undone)
@@ -211,7 +211,7 @@ class Captures:
 
         def noted(shot: ScoredShot) -> None:
             self._screen.show_amended(shot)
-            self._shift.note_change(shot)
+            self._shift.note_change()
 
         self._burst = None
         self._recorder.run(
@@ -316,7 +316,7 @@ class Captures:
         frond = frond_name(shot.sample)
         self._warned_of = None
         self._shift.is_simulated = shot.simulated
-        self._shift.note_change(shot, retake_of)
+        self._shift.note_change()
         if retake_of is not None:
             self._retake_of = None
         if is_new and retake_of is not None:

@@ -1,6 +1,6 @@
 """The tables of fronds, of larvae and of shots to review, kept up to date on a thread of their own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,10 +75,10 @@ class Logbook:
         self._worker = Worker("logbook", on_error)
         self._shown_shot: ScoredShot | None = None
         self._revision = 0
-        self._changed: list[ScoredShot] | None = None
         self._made_from: dict[str, object] = {}
         self._is_closing = False
         # These are used only on the worker's thread.
+        self._read_revision = 0
         self._shot_rows: dict[int, TableRow[FrondRecord]] = {}
         self._rows: list[TableRow[FrondRecord]] = []
         self._withheld: dict[object, bool] = {}
@@ -95,15 +95,9 @@ class Logbook:
     def listed_fingerprints(self) -> list[str]:
         return [row.subject.fingerprint for row in self.fronds.shown if row.subject.fingerprint]
 
-    def note_change(self, shots: Iterable[ScoredShot] = ()) -> None:
-        """Have these shots read again. New and removed records are noticed without being named."""
+    def note_change(self) -> None:
+        """Have the records read again. The workspace knows which have changed."""
         self._revision += 1
-        if self._changed is not None:
-            self._changed += shots
-
-    def read_again(self) -> None:
-        self._revision += 1
-        self._changed = None
 
     def poll(self, shown_shot: ScoredShot | None) -> None:
         self._shown_shot = shown_shot
@@ -141,19 +135,18 @@ class Logbook:
         )
 
     def _read_records(self) -> None:
-        changed, self._changed = self._changed, []
-
         def work() -> None:
             with Workspace(self._workspace) as workspace:
+                revision = workspace.files.last_revision()
                 counted = set(workspace.fronds.shot_ids())
-                unchanged = set() if changed is None else counted - set(map(workspace.shots.id_of, changed))
+                unchanged = counted - set(workspace.files.changed_since(self._read_revision).values())
                 rows = {shot_id: row for shot_id, row in self._shot_rows.items() if shot_id in unchanged}
                 for shot in workspace.fronds.contents(sorted(counted - rows.keys())):
                     if self._is_closing:
                         return
                     rows[shot.shot_id] = _frond_row(FrondRecord.of_shot(shot))
                 counts = [_frond_row(FrondRecord.of_count(count)) for count in workspace.fronds.empty()]
-            self._shot_rows = rows
+            self._shot_rows, self._read_revision = rows, revision
             self._rows = sorted_by([*rows.values(), *counts], _DATE_TO_FROND, descending=True)
 
         self._worker.run(work)

@@ -54,7 +54,7 @@ class Review:
 
     def open_file(self, path: Path) -> None:
         """Score a file into the workspace, and show it."""
-        self._show(lambda it: it.open_file(path), lambda shot: self._shift.note_change(shot))
+        self._show(lambda it: it.open_file(path), lambda _: self._shift.note_change())
 
     def open_shot(self, fingerprint: str, select: Callable[[Larva], bool] | None = None) -> None:
         """Show a stored shot, and select the first of its larvae that `select` accepts."""
@@ -318,7 +318,7 @@ class Review:
 
     def _show_amended(self, shot: ScoredShot) -> None:
         self._screen.show_amended(shot)
-        self._shift.note_change(shot)
+        self._shift.note_change()
 
 
 def labels_by_digit(species: Species, classes: tuple[str, ...]) -> dict[int, str]:

@@ -51,16 +51,15 @@ class Shift:
     def is_busy(self) -> bool:
         return self.is_tallying or self.logbook.is_busy
 
-    def note_change(self, *shots: ScoredShot | None) -> None:
-        """Follow a change to the records, naming any shots that were corrected or given other details."""
-        self._asked = None
+    def note_change(self) -> None:
+        """Follow a change that the station has made to the records."""
+        self.read_again()
         self._tables_due_s = time.monotonic() + _TABLES_AFTER_S  # when the operator pauses
-        self.logbook.note_change(filter(None, shots))
 
     def read_again(self) -> None:
         """Follow changes that another process has made."""
         self._asked = None
-        self.logbook.read_again()
+        self.logbook.note_change()
 
     def record_of_palm(self, index: int) -> FrondRecord | None:
         """Return the latest record of one of the tally's palms."""
