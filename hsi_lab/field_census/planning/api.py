@@ -139,16 +139,14 @@ def _write_kit(
     say: Phrases,
     progress: Progress,
 ) -> None:
-    progress("Writing the kit", 0, 3)
+    progress("Writing the walking list", 0, 1)
     walking_list.write_plan_table(folder / "plan.csv", plans)
     walking_list.write_walking_list(folder / "walking-list.pdf", plans, say)
     if any(each.block.outline for each in plans):
         walking_list.write_plan_map(folder / "plan.kml", plans, say)
     write_form(folder / "form.xlsx", plans, species, say.language)
-    progress("Writing the kit", 1, 3)
-    code_pages.write_pages(folder / "pages.pdf", plans, mat_name, say)
-    progress("Writing the kit", 2, 3)
-    code_pages.write_labels(folder / "labels.pdf", plans, say)
+    code_pages.write_pages(folder / "pages.pdf", plans, mat_name, say, progress)
+    code_pages.write_labels(folder / "labels.pdf", plans, say, progress)
 
 
 def _notes(plans: Sequence[BlockPlan], census: Path | None) -> list[str]:

@@ -15,6 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph
 
 from calibration.target import MATS, Mat, marker_dictionary
+from hsi_lab.base.parallel import Progress
 from hsi_lab.field_census.phrases.catalogue import Phrases
 from hsi_lab.field_census.planning.sampling import BlockPlan, PlannedPalm
 from hsi_lab.field_census.report.fonts import REGULAR, markup, register_fonts
@@ -40,23 +41,25 @@ _MAX_NAME_LENGTH = 36
 _GREY = 0.55
 
 
-def write_pages(path: Path, plans: Sequence[BlockPlan], mat_name: str, say: Phrases) -> None:
+def write_pages(
+    path: Path, plans: Sequence[BlockPlan], mat_name: str, say: Phrases, progress: Progress
+) -> None:
     """Write a scale target for each planned frond. `mat_name` is ``a4`` for phones, or ``bench``."""
     with _pdf(path, say("kit.pages")) as canvas:
         canvas.beginForm("mat")
         _draw_mat(canvas, MATS[mat_name])
         canvas.endForm()
-        for plan, palm in _fronds(plans):
+        for plan, palm in _fronds(plans, "Writing the pages", progress):
             canvas.doForm("mat")
             _draw_code(canvas, _SLOT_ON_MAT[mat_name], plan, palm, say)
             canvas.showPage()
 
 
-def write_labels(path: Path, plans: Sequence[BlockPlan], say: Phrases) -> None:
+def write_labels(path: Path, plans: Sequence[BlockPlan], say: Phrases, progress: Progress) -> None:
     """Write a label for each planned frond."""
     width_mm, height_mm = _LABEL_MM
     with _pdf(path, say("kit.labels")) as canvas:
-        for index, (plan, palm) in enumerate(_fronds(plans)):
+        for index, (plan, palm) in enumerate(_fronds(plans, "Writing the labels", progress)):
             down, across = divmod(index % (_LABELS_ACROSS * _LABELS_DOWN), _LABELS_ACROSS)
             if index and not (down or across):
                 canvas.showPage()
@@ -68,8 +71,12 @@ def write_labels(path: Path, plans: Sequence[BlockPlan], say: Phrases) -> None:
             _draw_code(canvas, slot, plan, palm, say)
 
 
-def _fronds(plans: Sequence[BlockPlan]) -> Iterator[tuple[BlockPlan, PlannedPalm]]:
-    return ((plan, palm) for plan in plans for palm in plan.palms)
+def _fronds(
+    plans: Sequence[BlockPlan], task: str, progress: Progress
+) -> Iterator[tuple[BlockPlan, PlannedPalm]]:
+    for done, plan in enumerate(plans):
+        progress(task, done, len(plans))
+        yield from ((plan, palm) for palm in plan.palms)
 
 
 @contextmanager
@@ -111,11 +118,27 @@ def _draw_code(canvas: Any, slot: _CodeSlot, plan: BlockPlan, palm: PlannedPalm,
         say("kit.palm", row=palm.row, palm=palm.number),
         say("kit.frond", frond=plan.frond),
     ]
-    style = ParagraphStyle("code", fontName=REGULAR, fontSize=slot.font_pt, leading=1.35 * slot.font_pt)
-    text = Paragraph("<br/>".join(map(markup, filter(None, lines))), style)
     left = slot.left + 1.16 * slot.side  # a code needs a white border
-    _, height_pt = text.wrap((slot.right - left) * mm, A4[1])
-    text.drawOn(canvas, *_point(left, slot.top + height_pt / mm))
+    x_pt, y_pt = _point(left, slot.top)
+    for line in filter(None, lines):
+        y_pt -= _draw_text(canvas, line, x_pt, y_pt, (slot.right - left) * mm, slot.font_pt)
+
+
+def _draw_text(
+    canvas: Any, line: str, left_pt: float, top_pt: float, width_pt: float, font_pt: float
+) -> float:
+    """Draw a line, wrapped if need be, and return its height."""
+    leading_pt = 1.35 * font_pt
+    if register_fonts().issuperset(line) and canvas.stringWidth(line, REGULAR, font_pt) <= width_pt:
+        canvas.setFont(REGULAR, font_pt)  # nearly all lines: a paragraph takes several times as long
+        canvas.drawString(left_pt, top_pt - font_pt, line)
+        return leading_pt
+    text = Paragraph(
+        markup(line), ParagraphStyle("code", fontName=REGULAR, fontSize=font_pt, leading=leading_pt)
+    )
+    height_pt: float = text.wrap(width_pt, A4[1])[1]
+    text.drawOn(canvas, left_pt, top_pt - height_pt)
+    return height_pt
 
 
 def _draw_squares(canvas: Any, is_black: NDArray[np.bool_], left: float, top: float, side_mm: float) -> None:
