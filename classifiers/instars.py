@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits
 
 from classifiers.length_rule import length_probabilities
 
@@ -75,12 +76,13 @@ def find_instars(sizes: Sizes, count: int | None = None) -> Labels:
     # Sizes read from an eyepiece scale are rounded, and no curve may be narrower than its divisions.
     least_variance = max(float(np.median(np.diff(distinct))) ** 2 / 3, 1e-6) if len(distinct) > 1 else 1.0
     most = max(min(MAX_INSTARS, len(distinct), len(sample) // LEAST_PER_INSTAR), 1)
-    mixtures = [
-        GaussianMixture(
-            each, covariance_type="tied", reg_covar=least_variance, n_init=3, max_iter=500, random_state=0
-        ).fit(sample)
-        for each in ([min(count, most)] if count else range(1, most + 1))
-    ]
+    with threadpool_limits(1):  # on sums this small, threads mostly wait for each other
+        mixtures = [
+            GaussianMixture(
+                each, covariance_type="tied", reg_covar=least_variance, n_init=3, max_iter=500, random_state=0
+            ).fit(sample)
+            for each in ([min(count, most)] if count else range(1, most + 1))
+        ]
     best = min(mixtures if count else filter(_has_own_peaks, mixtures), key=lambda each: each.bic(sample))
     return np.unique(best.means_[best.predict(logs), 0], return_inverse=True)[1]
 

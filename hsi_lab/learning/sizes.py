@@ -43,21 +43,21 @@ class MeasuredLarvae:
 
 def from_workspace(workspace: Workspace) -> MeasuredLarvae:
     """Whole, single larvae with a scale, and people's labels. Real shots displace simulated ones."""
-    shots = [shot for shot in workspace.shots if shot.counted]
-    shots = [shot for shot in shots if not shot.simulated] or shots
-    rows = [
-        (larva.length_mm, larva.label.replace(UNKNOWN, ""), shot.tray)
-        for shot in shots
-        for larva in shot.larvae
-        if larva.length_mm and larva.kind == "larva" and "edge" not in larva.flags and not larva.is_set_aside
-    ]
-    if not rows:
+    by_simulated: dict[bool, list[tuple[float, str, str]]] = {}
+    for shot in workspace.shots:
+        by_simulated.setdefault(shot.simulated, []).extend(
+            (each.length_mm, each.label.replace(UNKNOWN, ""), shot.tray)
+            for each in shot.larvae
+            if each.length_mm and each.kind == "larva" and "edge" not in each.flags and not each.is_set_aside
+        )
+    simulated = all(by_simulated)
+    if not (rows := by_simulated.get(simulated)):
         raise HsiLabError(
             f"{workspace.folder} has no larva measured in millimetres. Score some trays with a scale first."
         )
     sizes_mm, labels, trays = map(np.array, zip(*rows, strict=True))
     each_its_own = np.arange(len(rows)).astype(str)
-    return MeasuredLarvae(sizes_mm, labels, trays, each_its_own, "length_mm", "tray", shots[0].simulated)
+    return MeasuredLarvae(sizes_mm, labels, trays, each_its_own, "length_mm", "tray", simulated)
 
 
 def from_table(path: Path, size: str | None, stage: str | None, group: str | None) -> MeasuredLarvae:

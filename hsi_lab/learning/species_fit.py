@@ -227,7 +227,10 @@ def _draw_histogram(
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
     # A dollar sign would start mathematics.
-    axes.hist(members, edges_mm.tolist(), stacked=True, label=[name.replace("$", r"\$") for name in names])
+    shown_names = [name.replace("$", r"\$") for name in names]
+    counts = np.array([np.histogram(each, edges_mm)[0] for each in members])
+    for name, own, top in zip(shown_names, counts, counts.cumsum(axis=0), strict=True):
+        axes.stairs(top, edges_mm, baseline=top - own, fill=True, label=name)
     along_mm = np.linspace(edges_mm[0], edges_mm[-1], 400)
     for each, mean_mm, sd_mm in zip(members, *instars.means_and_spreads(sizes_mm, numbers), strict=True):
         per_bin = len(each) * (edges_mm[1] - edges_mm[0])
@@ -237,6 +240,5 @@ def _draw_histogram(
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
-    counts = [np.histogram(each, edges_mm)[0].tolist() for each in members]
-    rows = zip(edges_mm[:-1].tolist(), edges_mm[1:].tolist(), *counts, strict=True)
+    rows = zip(edges_mm[:-1].tolist(), edges_mm[1:].tolist(), *counts.tolist(), strict=True)
     write_csv(path.with_suffix(".csv"), [("from_mm", "to_mm", *names), *rows], digits=6)
