@@ -102,6 +102,9 @@ def _rewrite(workspace: Workspace, progress: Progress, notes: list[str], *, afre
         if afresh or not _amend(workspace, stage, columns, state):
             _write(stage, columns, workspace.shots.rows(0, state["last_file"], progress))
         checksums = list(map(_checksum, _paths(stage)))
+        with database.transaction():  # first, so that a kill during the moves does not look like an edit
+            if written := database.setting("tables"):
+                database.set("tables", written | {"staged": [*written.get("staged", ()), *checksums]})
         with database.transaction():
             notes += _keep_edited(folder, database.setting("tables"))
             for name in TABLE_FILES:
@@ -159,7 +162,7 @@ def _keep_edited(folder: Path, written: dict[str, Any] | None) -> list[str]:
         return []
     notes = []
     for path, checksum in zip(_paths(folder), written["checksums"], strict=True):
-        if path.exists() and _checksum(path) != checksum:
+        if path.exists() and _checksum(path) not in (checksum, *written.get("staged", ())):
             kept = folder / BACKUPS_FOLDER / f"edited-{time_stamp()}-{path.name}"
             kept.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, kept)

@@ -51,6 +51,22 @@ def test_a_change_reads_only_its_own_shots_and_gives_the_same_tables(two_shots, 
             assert Path("hsi-workspace", name).read_bytes() == Path("fresh", name).read_bytes(), change
 
 
+def test_a_stop_between_the_two_tables_is_not_taken_for_an_edit(two_shots, cli, monkeypatch):
+    def stop(path, target, replace=Path.replace):
+        if path.name == "shots.csv":
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with hsi_lab.Workspace() as workspace:
+        workspace.shots.remove(["a"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stop)
+        with pytest.raises(KeyboardInterrupt):
+            hsi_lab.export()
+    cli("export")
+    assert not list(Path("hsi-workspace").rglob("edited-*"))
+
+
 def test_a_table_that_someone_edited_is_written_afresh(two_shots, table):
     Path("hsi-workspace/shots.csv").write_text("my notes")
     hsi_lab.score("a.hdr")
