@@ -1,13 +1,12 @@
 """Train the shipped finder from nothing, on drawn scenes and simulated trays.
 
-    python scripts/build_finder.py [--seed N] [--out DIR]
+    python scripts/build_finder.py [--steps N] [--seed N] [--out DIR]
 
-It needs the `train` extra and no download, and takes about 75 minutes on one core with bfloat16.
+It needs the `train` extra and no download, and takes about an hour on one core with bfloat16.
 """
 
 import argparse
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,60 +21,38 @@ from classifiers.training.finder_loss import finder_loss
 from classifiers.training.finder_network import FinderNetwork
 from classifiers.training.finder_scenes import drawn_batches
 
+_LEARNING_RATE = 0.012
 _STEPS_PER_LINE = 500
-
-
-class Phase(NamedTuple):
-    """A stretch of training."""
-
-    steps: int
-    learning_rate: float
-    tray_scenes_per_batch: int
-
-
-# The second has more of the simulator's trays, whose spiky cases are the hardest to part.
-PHASES = (Phase(28_000, 0.012, 3), Phase(6000, 0.004, 7))
-
-
-def train(network: FinderNetwork, phase: Phase, seed: int) -> bytes:
-    """Train a network in place, and return it as ONNX."""
-    losses = []
-
-    def report(step: int, loss: float) -> None:
-        losses.append(loss)
-        if step % _STEPS_PER_LINE == 0:
-            print(f"step {step} of {phase.steps}: loss {np.mean(losses[-_STEPS_PER_LINE:]):.3f}", flush=True)
-
-    batches = drawn_batches(np.random.default_rng(seed), phase.tray_scenes_per_batch)
-    fit_finder(
-        network, batches, finder_loss, steps=phase.steps, learning_rate=phase.learning_rate, after_step=report
-    )
-    network.half().float()  # half precision is plenty to teach from, and halves the stored weights
-    return export_finder(network, batches)
-
-
-def save(network: FinderNetwork, exported: bytes, seed: int, folder: Path) -> None:
-    """Write the finder, and the weights that teaching starts from."""
-    weights = {
-        name: each.half() if each.is_floating_point() else each for name, each in network.state_dict().items()
-    }
-    folder.mkdir(parents=True, exist_ok=True)
-    save_file(weights, folder / WEIGHTS_FILE)
-    training = {"steps": sum(phase.steps for phase in PHASES), "seed": seed}
-    card = FinderCard(name="general", digest=digest_of(exported), training=training)
-    Finder(card, exported).save(folder, overwrite=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--steps", type=int, default=28_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=SHIPPED_FOLDER)
     arguments = parser.parse_args()
     torch.manual_seed(arguments.seed)
-    network = FinderNetwork()
-    for number, phase in enumerate(PHASES):
-        exported = train(network, phase, arguments.seed + number)
-    save(network, exported, arguments.seed, arguments.out)
+    network, losses = FinderNetwork(), []
+
+    def report(step: int, loss: float) -> None:
+        losses.append(loss)
+        if step % _STEPS_PER_LINE == 0:
+            print(f"step {step}: loss {np.mean(losses[-_STEPS_PER_LINE:]):.3f}", flush=True)
+
+    batches = drawn_batches(np.random.default_rng(arguments.seed))
+    fit_finder(
+        network, batches, finder_loss, steps=arguments.steps, learning_rate=_LEARNING_RATE, after_step=report
+    )
+    network.half().float()  # half precision is plenty to teach from, and halves the stored weights
+    weights = {
+        name: each.half() if each.is_floating_point() else each for name, each in network.state_dict().items()
+    }
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    save_file(weights, arguments.out / WEIGHTS_FILE)
+    exported = export_finder(network, drawn_batches(np.random.default_rng(arguments.seed)))
+    training = {"steps": arguments.steps, "seed": arguments.seed}
+    card = FinderCard(name="general", digest=digest_of(exported), training=training)
+    Finder(card, exported).save(arguments.out, overwrite=True)
 
 
 if __name__ == "__main__":

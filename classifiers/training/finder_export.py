@@ -13,6 +13,7 @@ from classifiers.training.onnx_export import export_onnx
 from classifiers.training.quantising import optimised, quantised
 
 _BATCHES_TO_CALIBRATE = 12
+_COLOURS = 3
 
 
 def export_finder(network: FinderNetwork, batches: Iterator[Sequence[Tensor]]) -> bytes:
@@ -35,11 +36,20 @@ def export_judge(network: JudgeNetwork) -> bytes:
 
 
 def _inner_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Name the nodes between the logarithm and the heads, whose channels differ too much to share a scale."""
-    widths = {each.name: each.dims[0] for each in graph.initializer if each.dims}
+    """Name the nodes between the first layer and the heads.
+
+    The first is no faster in int8, and faint contrasts would suffer. The heads' channels differ too much to
+    share a scale.
+    """
+    kernel_shapes = {each.name: each.dims for each in graph.initializer}
     names, outputs = [], set[str]()
     for node in graph.node:
-        if widths[node.input[1]] != CHANNELS if node.op_type == "Conv" else node.input[0] in outputs:
+        if node.op_type == "Conv":
+            out_channels, in_channels, *_ = kernel_shapes[node.input[1]]
+            is_inner = in_channels > _COLOURS and out_channels != CHANNELS
+        else:
+            is_inner = node.input[0] in outputs
+        if is_inner:
             names.append(node.name)
             outputs.update(node.output)
     return names

@@ -18,10 +18,11 @@ _SURE_CHANCE = 0.7
 _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 2, 500
 _LIKE_SIZE_SHARE = 0.7
 _LIKE_TONE = 0.12  # as the logarithm of a ratio
-_LIKENESS_ODDS = 7
+_LIKENESS_ODDS = 5.5  # too little to count what was not even worth a closer look
 _MOST_CHANCE_BY_LIKENESS = 0.8
 _SPECK_PX, _GIANT_PX = 5.5, 70  # in the network's picture
-_SPECK_ODDS, _GIANT_ODDS = 0.4, 0.01
+_FAINT_SHARE = 0.5  # of the sure specimens' contrast; in real photos, four in five such close calls are false
+_SPECK_ODDS, _FAINT_ODDS, _GIANT_ODDS = 0.4, 0.4, 0.01
 
 
 def judged(traced: Traced, threshold: float) -> Specimen:
@@ -60,7 +61,7 @@ def with_the_bench_in_doubt(objects: list[Traced]) -> list[Traced]:
 
 
 def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
-    """Favour what has the tone and size of the frame's sure specimens, and ask more of a speck or a giant.
+    """Favour what has the tone and size of the sure specimens, and doubt specks, giants and faint things.
 
     The network sees one small patch at a time, and so cannot tell what is usual on this tray.
     """
@@ -75,13 +76,21 @@ def with_neighbours_weighed(objects: list[Traced]) -> list[Traced]:
             favour = _SPECK_ODDS
         elif size_px > _GIANT_PX:
             favour = _GIANT_ODDS
-        elif (
-            tone is not None and size_px > smallest_px and np.abs(np.log(each.tone / tone)).max() < _LIKE_TONE
-        ):
+        elif tone is not None and size_px > smallest_px and _contrast(each.tone / tone) < _LIKE_TONE:
             favour = _LIKENESS_ODDS
+        elif (
+            tone is not None
+            and chance <= _SURE_CHANCE
+            and _contrast(each.tone) < _FAINT_SHARE * _contrast(tone)
+        ):
+            favour = _FAINT_ODDS
         else:
             weighed.append(each)
             continue
         revised = favour * chance / (favour * chance + 1 - chance)
         weighed.append(each.with_chance(min(revised, max(chance, _MOST_CHANCE_BY_LIKENESS))))
     return weighed
+
+
+def _contrast(ratios: np.ndarray) -> float:
+    return float(np.abs(np.log(ratios)).max())

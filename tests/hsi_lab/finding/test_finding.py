@@ -21,7 +21,6 @@ with_and_without_scale = pytest.mark.parametrize("mm_per_px", [MM_PER_PX, None])
 # The shipped finder gets these wrong. docs/methods/finding.md lists each under its limits.
 KNOWN_MISSES = {
     "test_a_small_dish_on_a_dark_bench_is_counted_within_a_region",
-    "test_a_few_letters_are_not_s1[4]",
     "test_two_s2_tip_to_tip_are_not_one_s4[capsule-1.2]",
 }
 
