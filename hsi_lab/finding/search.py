@@ -131,8 +131,8 @@ def _outlined(look: Look, view: View) -> list[Traced]:
 
 
 def _mended(objects: list[Traced], region: Outline | None, longest_px: float | None) -> list[Traced]:
-    objects = with_pairs_parted(with_halves_joined(with_neighbours_weighed(objects)))
-    objects = with_heaps_estimated(with_contacts_mutual(objects), longest_px)
+    objects = with_contacts_mutual(with_neighbours_weighed(objects))
+    objects = with_heaps_estimated(with_pairs_parted(with_halves_joined(objects)), longest_px)
     return with_the_bench_in_doubt(objects) if region is None else objects
 
 

@@ -9,7 +9,7 @@ import pytest
 from acquisition.simulator.camera import expose
 from acquisition.simulator.rig import numbered_rig
 from acquisition.simulator.tray import lay_tray
-from hsi_lab import read_cube
+from hsi_lab import evaluate_finder, read_cube
 from hsi_lab.finding import find_larvae
 from hsi_lab.pipeline.reading import CubeProcessor
 from tests.support.real_data import real_data
@@ -106,3 +106,8 @@ def test_real_photos_are_counted_exactly(name, count, change):
 @pytest.mark.parametrize(("suffix", "bands_nm"), [("hdr", [506, 538]), ("jpg", [540])])
 def test_a_field_plot_is_no_tray(suffix, bands_nm):
     assert find_larvae(read_cube(real_data("cubert-uhd285") / f"Auto017.{suffix}").bands(bands_nm)) is None
+
+
+def test_real_cases_keep_their_stalks():
+    errors = evaluate_finder(None, real_data("metisa/test"), mm_per_px=0.14).score.errors
+    assert (errors.found, errors.false, errors.missed) == (200, 0, 0)
