@@ -21,6 +21,7 @@ from hsi_lab.pipeline.detect import planes_for_finder
 _SLACK_PX = 2
 _THRESHOLDS = np.arange(0.15, 0.91, 0.025)
 _SMOOTHING_WIDTH = 0.05
+_TIE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +118,8 @@ def best_threshold(
 ) -> float:
     """Choose the threshold with the best F1 and, among those nearly as good, the least bias in the count.
 
-    The curve is smoothed, so that a few pictures cannot place the threshold on a lucky spike.
+    The curve is smoothed, so that a few pictures cannot place the threshold on a lucky spike. Of equally
+    good ones, the nearest to 0.5 is taken.
     """
     merits = []
     for threshold in _THRESHOLDS:
@@ -125,7 +127,9 @@ def best_threshold(
         errors = FinderScore("", scores).errors
         merits.append(errors.f1 - abs(errors.precision - errors.recall) / 4)
     weights = np.exp(-0.5 * ((_THRESHOLDS - _THRESHOLDS[:, None]) / _SMOOTHING_WIDTH) ** 2)
-    return round(float(_THRESHOLDS[(weights @ merits / weights.sum(axis=1)).argmax()]), 3)
+    smoothed = weights @ merits / weights.sum(axis=1)
+    best = _THRESHOLDS[smoothed > smoothed.max() - _TIE]
+    return round(float(best[np.abs(best - 0.5).argmin()]), 3)
 
 
 def _links(marks: Sequence[Mark], centres_px: np.ndarray, reach_px: float) -> csr_array:
