@@ -57,7 +57,7 @@ def plan(
         )
     shown = sorted(kit.blocks, key=lambda each: not each.reason)[:_MAX_BLOCKS_SHOWN]
     rows = [(each.block.full_name, len(each.palms), each.reason) for each in shown]
-    print_table([("Block", "Palms", "Doubled for"), *rows], left=(0, 2))
+    print_table([("Block", "Palms", "Doubled for" if shown[0].reason else ""), *rows], left=(0, 2))
     if rest := len(kit.blocks) - len(shown):
         print(f"and {rest:,} more")
     print(f"\nField kit: {', '.join(map(str, kit.paths))}")
