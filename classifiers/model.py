@@ -25,6 +25,7 @@ _TYPICAL_QUANTILE = 0.25  # low, so that it is a larva's even on a tray that is 
 _STRANGER_TO_TYPICAL = 6.0
 _MOST_SHARE_BEYOND = 0.25
 _FEWEST_TO_JUDGE_A_TRAY = 3
+_SURELY_A_DECOY = 0.9
 _TRUST_IN_UNFAMILIAR = 0.25  # the chance that the network's answer still means something
 
 
@@ -139,7 +140,9 @@ def _flag_new_trays(
         ranked = sorted(distances[in_shot].tolist())
         typical, middle = (ranked[int(share * (len(ranked) - 1))] for share in (_TYPICAL_QUANTILE, 0.5))
         if rejection.new_tray and len(ranked) >= _FEWEST_TO_JUDGE_A_TRAY and middle > rejection.new_tray:
-            flags[in_shot] = BY_LENGTH
+            # A few larvae among many scraps make no new tray of the scraps.
+            is_scrap = (distances > _SURELY_A_DECOY) & (typical <= rejection.new_tray)
+            flags[in_shot & ~is_scrap] = BY_LENGTH
             continue
         is_beyond = flags == UNFAMILIAR
         is_larva = in_shot & ~(is_beyond & (distances > _STRANGER_TO_TYPICAL * typical))

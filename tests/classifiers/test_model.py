@@ -67,3 +67,9 @@ def test_a_tray_whose_usual_larva_is_strange_goes_by_length_though_none_is_beyon
         ("unknown", "unfamiliar")
     ]
     assert decided([0.05], [5.9], card) == [("S3", "")]
+
+
+def test_scraps_that_outnumber_a_familiar_larva_get_no_stage():
+    card = replace(CARD, rejection=Rejection(0.3, new_tray=0.03))
+    assert decided([0.001, 0.99, 0.99], [5.9] * 3, card)[1:] == [("unknown", "unfamiliar")] * 2
+    assert decided([0.2, 0.99, 0.99], [5.9] * 3, card) == [("S3", "by_length")] * 3
