@@ -11,7 +11,7 @@ from typing import Any
 from acquisition.cube import Floats
 from acquisition.errors import HsiLabError, reading
 from acquisition.outputs import replacing_own
-from classifiers.finder.card import FinderCard
+from classifiers.finder.card import FinderCard, TaughtSize
 from classifiers.finder.maps import INPUT, LOG_ODDS, OUTPUT, FinderMaps, maps_by_tile
 from classifiers.runtime import digest_of, network_file, open_session
 
@@ -41,6 +41,8 @@ class Finder:
     def identity(self) -> str:
         """Its name, and a digest of all that decides its answers."""
         decisive = asdict(self.card) | {"training": None, "errors": None}
+        if not self.judge and self.card.size and self.card.size.working_px == TaughtSize.working_px:
+            del decisive["judge_digest"], decisive["size"]["working_px"]  # stored shots name format 1 so
         return f"{self.card.name} {digest_of(json.dumps(decisive).encode())[:8]}"
 
     def maps_of(self, picture: Floats) -> FinderMaps:

@@ -12,7 +12,7 @@ from acquisition.errors import HsiLabError
 from acquisition.scenes.labels import Content, LabelledPicture
 from acquisition.scenes.scene import draw_scene
 from classifiers.finder import maps
-from classifiers.finder.card import FinderErrors, TaughtSize
+from classifiers.finder.card import FinderCard, FinderErrors, TaughtSize
 from classifiers.finder.network import SHIPPED_FOLDER, Finder, load_finder
 from classifiers.training.finder_batches import make_batch
 
@@ -98,3 +98,11 @@ def test_a_finder_of_format_1_keeps_its_working_size():
     Path("ours/finder.json").write_text(json.dumps(card | {"format_version": 1, "size": size}))
     finder = load_finder("ours")
     assert (finder.card.size.zoom_for(None), finder.judge) == (0.5, b"")
+
+
+def test_a_finder_of_format_1_keeps_the_identity_that_stored_shots_have():
+    size = {"specimen_px": 25.006612914180472, "specimen_mm": None, "picture_px": 517.9372548871148}
+    card = FinderCard.from_dict(
+        {"name": "f1", "digest": "6f8272ce1092d8e8", "threshold": 0.175, "size": size}
+    )
+    assert Finder(card, b"").identity == "f1 3996bdf0"
