@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -118,15 +118,19 @@ def restore(workspace: AnyPath = WORKSPACE_FOLDER, backup: AnyPath | None = None
         for table in filter(os.path.exists, (folder / name for name in TABLE_FILES)):
             (folder / BACKUPS_FOLDER).mkdir(exist_ok=True)
             shutil.copyfile(table, folder / BACKUPS_FOLDER / f"replaced-{stamp}-{table.name}")
+        journal = Path(f"{database}-journal")
         if database.exists():
             set_aside = folder / BACKUPS_FOLDER / f"replaced-{stamp}.sqlite"
             set_aside.parent.mkdir(exist_ok=True)
-            try:
-                os.link(database, set_aside)  # so that a kill leaves the workspace with a database
-            except OSError:  # FAT and some shares have no links
+            # A link lets a kill leave the workspace with a database. But one that has a journal is half
+            # written without it, and FAT and some shares have no links.
+            if not journal.exists():
+                with suppress(OSError):
+                    os.link(database, set_aside)
+            if not set_aside.exists():
                 database.rename(set_aside)
         # SQLite would play the old database's journal back into the restored one.
-        if (journal := Path(f"{database}-journal")).exists():
+        if journal.exists():
             journal.rename(f"{set_aside or database.with_name('lost')}-journal")
     return Restored(chosen, made_at(chosen), set_aside)
 

@@ -96,6 +96,18 @@ def test_a_restore_that_stops_at_its_last_step_leaves_the_database(corrected, mo
     assert DATABASE.read_bytes() == before
 
 
+def test_a_stopped_restore_never_leaves_a_database_without_its_journal(corrected, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    backup = backups_in(FOLDER)[-1]
+    Path(f"{DATABASE}-journal").touch()
+    monkeypatch.setattr(Path, "replace", stop)
+    with pytest.raises(KeyboardInterrupt):
+        hsi_lab.restore(FOLDER, backup)
+    assert DATABASE.exists() == Path(f"{DATABASE}-journal").exists()
+
+
 def test_a_damaged_backup_is_passed_over(corrected, cli, table):
     cli("shots", "set", "a", "--palm", 3)
     os.truncate(backups_in(FOLDER)[0], 9000)
