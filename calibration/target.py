@@ -20,6 +20,7 @@ _PAGE_MM = (-105, -148.5, 105, 148.5)
 _INK_SHARES = (0.6, 0.38, 0.22)
 _LEAST_SHADOW_SHARE = 0.03
 _SHADED_PAPER_SHARES = (1, 0.48, 0.3)
+_EVEN_LIGHT_SHARE = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +132,8 @@ def _decode(plane: Planes, box: tuple[int, int, int, int]) -> dict[int, np.ndarr
     settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = len(resized) // 2 * 2 + 3
     detector = cv2.aruco.ArucoDetector(marker_dictionary(), settings)
     # Cutting off the lit paper at the level of the shaded paper takes away a shadow that crosses the marker.
-    for share in _SHADED_PAPER_SHARES:
+    is_evenly_lit = min(patch[[0, -1]].min(), patch[:, [0, -1]].min()) > _EVEN_LIGHT_SHARE * patch.max()
+    for share in _SHADED_PAPER_SHARES[: 1 if is_evenly_lit else None]:
         levelled = np.minimum(resized, share * resized.max())
         grey = cv2.normalize(levelled, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
         corners, ids, _ = detector.detectMarkers(grey)

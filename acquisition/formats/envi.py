@@ -1,4 +1,4 @@
-"""ENVI cubes: a text header beside a file of raw values, mapped by spectral."""
+"""ENVI cubes: a text header beside a file of raw values."""
 
 import gzip
 import math
@@ -12,9 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from spectral.io import envi
-from spectral.io.bilfile import BilFile
-from spectral.io.bipfile import BipFile
-from spectral.io.bsqfile import BsqFile
 
 from acquisition.cube import Cube, check_shape
 from acquisition.errors import HsiLabError, reading
@@ -41,7 +38,6 @@ _NEVER_DATA = {
 }
 _HEADWALL_RAW = re.compile(r"raw(?:_\d+)?")
 _AXES = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}  # of (bands, rows, columns), as stored
-_LAYOUTS = {"bsq": BsqFile, "bil": BilFile, "bip": BipFile}
 _LAYOUT_FIELDS = ("lines", "samples", "bands", "header offset", "byte order", "data type")
 
 
@@ -104,22 +100,23 @@ def _with_files_beside(header: Fields, data_path: Path, band_count: int) -> Fiel
 
 def _storage(header: Fields, data_path: Path) -> Storage:
     layout = envi.gen_params({name: whole_number(header, name) for name in _LAYOUT_FIELDS})
-    layout.filename = str(data_path.absolute())
     check_shape(header.path, (layout.nrows, layout.ncols, layout.nbands))
     dtype, interleave = np.dtype(layout.dtype), header.text("interleave")
     lengths = (layout.nbands, layout.nrows, layout.ncols)
     data_bytes = math.prod(lengths) * dtype.itemsize
+    mapped_path, axes = str(data_path.absolute()), _AXES[interleave]
+
+    def by_band(values: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(values).reshape([lengths[axis] for axis in axes]).transpose(np.argsort(axes))
 
     def view() -> NDArray[Any]:
         with reading(data_path, ValueError):
-            return np.asarray(_LAYOUTS[interleave](layout).open_memmap(interleave="bsq"))
+            return by_band(np.memmap(mapped_path, dtype, "r", layout.offset, math.prod(lengths)))
 
     def unpack() -> NDArray[Any]:
         with reading(data_path, ValueError, EOFError, zlib.error), gzip.open(data_path) as data:
             data.seek(layout.offset)
-            stored = np.frombuffer(data.read(data_bytes), dtype)
-            stored = stored.reshape([lengths[axis] for axis in _AXES[interleave]])
-        return stored.transpose(np.argsort(_AXES[interleave]))
+            return by_band(np.frombuffer(data.read(data_bytes), dtype))
 
     if header.is_set("file compression"):
         return Array.packed(data_path, lengths, dtype.itemsize, unpack).storage(0)
