@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -72,10 +72,11 @@ def staging(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, when_ready: Callable[[], object] | None = None) -> Iterator[Path]:
     """Yield a temporary path, which becomes `path` only if the block succeeds.
 
     Files written beside the temporary path move too, and first: a header never precedes its data.
+    `when_ready` is called when only the moves remain. If it fails, nothing moves.
     """
     with writing(path), staging(path.parent) as stage:
         yield stage / path.name
@@ -85,6 +86,8 @@ def replacing(path: Path) -> Iterator[Path]:
             for earlier in filter(os.path.isfile, map(path.with_name, names)):
                 with writing(earlier):
                     earlier.open("r+b").close()
+        if when_ready:
+            when_ready()
         for name in names:
             (stage / name).replace(path.with_name(name))
 

@@ -5,7 +5,7 @@ A file whose content is not on that list is someone's work.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,9 @@ _CHUNK_BYTES = 2**20
 
 
 @contextmanager
-def replacing_own(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+def replacing_own(
+    path: Path, *, overwrite: bool = False, when_ready: Callable[[], object] | None = None
+) -> Iterator[Path]:
     """Like `replacing`, but refuse to replace a file that hsi-lab did not write or that was edited since.
 
     Files written beside the temporary path are guarded too. If one is refused, none is replaced.
@@ -30,13 +32,15 @@ def replacing_own(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         The output file.
     overwrite
         Replace whatever is there.
+    when_ready
+        As for `replacing`.
 
     Yields
     ------
     Path
         Where to write.
     """
-    with replacing(path) as staged:
+    with replacing(path, when_ready=when_ready) as staged:
         yield staged
         digests = {path.with_name(file.name): _digest(file) for file in staged.parent.iterdir()}
         check_replaceable(digests, overwrite=overwrite)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -120,8 +121,8 @@ def teach(
     assessment = FinderAssessment(
         finder=finder, score=score, shipped=shipped_score, is_held_out=True, unlabelled=marked.unlabelled
     )
-    write_report(folder, assessment, held_out, overwrite=overwrite)
-    finder.save(folder, overwrite=overwrite)
+    save_finder = partial(finder.save, folder, overwrite=overwrite)
+    write_report(folder, assessment, held_out, overwrite=overwrite, when_ready=save_finder)
     return assessment
 
 

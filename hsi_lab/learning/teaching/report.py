@@ -1,7 +1,7 @@
 """A finder's figures beside the shipped one's, and the report that shows its worst pictures."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,16 +71,21 @@ class FinderAssessment:
 
 
 def write_report(
-    folder: Path, assessment: FinderAssessment, pictures: Sequence[MarkedPicture], *, overwrite: bool
+    folder: Path,
+    assessment: FinderAssessment,
+    pictures: Sequence[MarkedPicture],
+    *,
+    overwrite: bool,
+    when_ready: Callable[[], object] | None = None,
 ) -> None:
-    """Write `report.html` and `metrics.json`."""
+    """Write `report.html` and `metrics.json`. They move in only after `when_ready` has succeeded."""
     by_path = {picture.path: picture for picture in pictures}
     bands_nm = assessment.finder.card.bands_nm
     shown = [
         (each, _drawn(by_path[each.path], each, bands_nm)) for each in assessment.worst[:_PICTURES_SHOWN]
     ]
     page = render(__package__, "report.html", assessment=assessment, shown=shown, version=__version__)
-    with replacing_own(folder / REPORT_FILE, overwrite=overwrite) as staged:
+    with replacing_own(folder / REPORT_FILE, overwrite=overwrite, when_ready=when_ready) as staged:
         staged.write_text(page, encoding="utf-8", errors="replace")
         staged.with_name(METRICS_FILE).write_text(
             json.dumps(assessment.to_dict(), indent=1) + "\n", encoding="utf-8"

@@ -1,6 +1,8 @@
 """Teaching a finder, and using it."""
 
+import errno
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 import hsi_lab
+from acquisition.outputs import WRITTEN_LIST
 from classifiers.finder.network import load_finder
 from hsi_lab import HsiLabError
 from hsi_lab.learning.teaching.lessons import lesson_of, taught_size
@@ -58,6 +61,28 @@ def test_a_failed_run_leaves_the_finder_as_it_was(taught, cli):
     before = {file.name: file.read_bytes() for file in taught[1].iterdir()}
     assert "only 6 labelled specimens" in cli("teach", "few", "--out", taught[1], status=1).stderr
     assert {file.name: file.read_bytes() for file in taught[1].iterdir()} == before
+
+
+@pytest.mark.parametrize("unwritable", ["finder.json", "metrics.json"])
+def test_a_failed_write_leaves_the_finder_and_its_report(taught, monkeypatch, unwritable):
+    def write_text(path, *arguments, write=Path.write_text, **options):
+        if path.name == unwritable:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, *arguments, **options)
+
+    def contents():
+        return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != WRITTEN_LIST}
+
+    folder = Path(shutil.copytree(taught[1], "finder"))
+    before = contents()
+    monkeypatch.setattr(Path, "write_text", write_text)
+    monkeypatch.setattr(
+        "hsi_lab.learning.teaching.networks.taught_finder",
+        lambda *_: taught[0].finder.described_as(name="new"),
+    )
+    with pytest.raises(HsiLabError, match="cannot be written"):
+        hsi_lab.teach(taught[1].with_name("traps"), out=folder)
+    assert contents() == before
 
 
 def test_of_a_workspace_only_what_a_person_checked_is_learnt(cli):
