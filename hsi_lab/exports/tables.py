@@ -29,6 +29,7 @@ _MAX_AMENDED_FILES = 2000  # their shots are held in memory
 _MAX_REWRITES = 3
 _KEPT_EDITED_TABLES = 5
 _CHUNK_BYTES = 2**20
+_NEW_ROWS_PREFIX = ".partial-rows-after-"
 
 
 def write_tables(workspace: Workspace, folder: Path, progress: Progress, overwrite: bool) -> list[Path]:
@@ -79,18 +80,31 @@ def _append(workspace: Workspace) -> bool:
             return False
         if now["last_file"] - written["last_file"] > _MAX_APPENDED_FILES:
             return False
-        if now["last_file"] > written["last_file"]:
-            sizes = [size for size, _ in written["files"]]
-            try:
-                _write(folder, columns, workspace.shots.rows(written["last_file"]), append=True)
-            except BaseException:
-                for name, size in zip(TABLE_FILES, sizes, strict=True):
-                    with suppress(OSError):  # leave no half row
-                        os.truncate(folder / name, size)
-                raise
-            checksums = list(map(_checksum, _paths(folder), sizes, written["checksums"]))
-            database.set("tables", now | {"files": _file_states(folder), "checksums": checksums})
+        if now["last_file"] <= written["last_file"]:
+            return True
+        sizes = [size for size, _ in written["files"]]
+        new_rows = _new_rows_folder(folder, written)
+        try:
+            new_rows.mkdir(exist_ok=True)
+            _write(new_rows, columns, workspace.shots.rows(written["last_file"]), header=False)
+            for name in TABLE_FILES:
+                with (new_rows / name).open("rb") as rows, (folder / name).open("ab") as table:
+                    shutil.copyfileobj(rows, table)
+        except BaseException:
+            for name, size in zip(TABLE_FILES, sizes, strict=True):
+                with suppress(OSError):  # leave no half row
+                    os.truncate(folder / name, size)
+            shutil.rmtree(new_rows, ignore_errors=True)
+            raise
+        checksums = list(map(_checksum, _paths(folder), sizes, written["checksums"]))
+        database.set("tables", now | {"files": _file_states(folder), "checksums": checksums})
+    shutil.rmtree(new_rows, ignore_errors=True)
     return True
+
+
+def _new_rows_folder(folder: Path, written: dict[str, Any]) -> Path:
+    """Return where rows are kept until their append is on record, to tell a kill from an edit."""
+    return folder / f"{_NEW_ROWS_PREFIX}{written['last_file']}"
 
 
 def _rewrite(workspace: Workspace, progress: Progress, notes: list[str], *, afresh: bool = False) -> None:
@@ -111,6 +125,8 @@ def _rewrite(workspace: Workspace, progress: Progress, notes: list[str], *, afre
                 with writing(folder / name):
                     (stage / name).replace(folder / name)
             database.set("tables", state | {"files": _file_states(folder), "checksums": checksums})
+            for new_rows in folder.glob(f"{_NEW_ROWS_PREFIX}*"):
+                shutil.rmtree(new_rows, ignore_errors=True)
 
 
 def _amend(workspace: Workspace, stage: Path, columns: Columns, now: dict[str, Any]) -> bool:
@@ -144,11 +160,11 @@ def _are_as_written(folder: Path, written: dict[str, Any] | None, now: dict[str,
 
 
 def _write(
-    folder: Path, columns: Columns, shots: Iterable[ScoredShot | Failure], *, append: bool = False
+    folder: Path, columns: Columns, shots: Iterable[ScoredShot | Failure], *, header: bool = True
 ) -> None:
     larva_path, shot_path = _paths(folder)
-    with open_csv(larva_path, append=append) as larva_table, open_csv(shot_path, append=append) as shot_table:
-        if not append:
+    with open_csv(larva_path) as larva_table, open_csv(shot_path) as shot_table:
+        if header:
             larva_table.writerow(columns.larva_names)
             shot_table.writerow(columns.shot_names)
         for shot in shots:
@@ -161,8 +177,8 @@ def _keep_edited(folder: Path, written: dict[str, Any] | None) -> list[str]:
     if not written or "checksums" not in written or written["files"] == _file_states(folder):
         return []
     notes = []
-    for path, checksum in zip(_paths(folder), written["checksums"], strict=True):
-        if path.exists() and _checksum(path) not in (checksum, *written.get("staged", ())):
+    for index, path in enumerate(_paths(folder)):
+        if path.exists() and _checksum(path) not in _own_checksums(path, index, written):
             kept = folder / BACKUPS_FOLDER / f"edited-{time_stamp()}-{path.name}"
             kept.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, kept)
@@ -173,6 +189,15 @@ def _keep_edited(folder: Path, written: dict[str, Any] | None) -> list[str]:
                 "count: use 'hsi-lab correct' and 'hsi-lab shots set'."
             )
     return notes
+
+
+def _own_checksums(path: Path, index: int, written: dict[str, Any]) -> list[int]:
+    """Return the CRCs that an unedited table may have: as on record, or as a killed command left it."""
+    (size, _), checksum = written["files"][index], written["checksums"][index]
+    checksums = [checksum, *written.get("staged", ())]
+    with suppress(FileNotFoundError), (_new_rows_folder(path.parent, written) / path.name).open("rb") as rows:
+        checksums.append(zlib.crc32(rows.read(max(path.stat().st_size - size, 0)), checksum))
+    return checksums
 
 
 def _state(workspace: Workspace, columns: Columns) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import pytest
 
 import hsi_lab
 from hsi_lab.pipeline.tables import Columns
+from hsi_lab.workspace.database import Database
 from tests.support.makers import STAGES, centre_of, write_tray
 
 
@@ -65,6 +66,36 @@ def test_a_stop_between_the_two_tables_is_not_taken_for_an_edit(two_shots, cli, 
             hsi_lab.export()
     cli("export")
     assert not list(Path("hsi-workspace").rglob("edited-*"))
+
+
+@pytest.mark.parametrize(
+    ("change", "is_edit"),
+    [
+        (lambda table: table, False),
+        (lambda table: table[:-20], False),
+        (lambda table: table + b"my notes", True),
+        (lambda table: table.replace(b"a.hdr", b"z.hdr"), True),
+        (lambda table: table.replace(b"c.hdr", b"z.hdr"), True),
+    ],
+    ids=["all rows", "half a row", "a row added", "an old row edited", "a new row edited"],
+)
+def test_a_kill_while_appending_is_told_from_an_edit(two_shots, cli, table, monkeypatch, change, is_edit):
+    def stop(database, name, value, set_setting=Database.set):
+        if name == "tables":
+            raise KeyboardInterrupt
+        set_setting(database, name, value)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "set", stop)
+        with pytest.raises(KeyboardInterrupt):
+            hsi_lab.score(write_tray("c.hdr", seed=2))
+    path = Path("hsi-workspace/shots.csv")
+    assert b"c.hdr" in path.read_bytes()
+    path.write_bytes(change(path.read_bytes()))
+    assert ("not as hsi-lab left it" in cli("shots", "set", "c", "--block", "7").stderr) == is_edit
+    assert len(list(Path("hsi-workspace").rglob("edited-*"))) == is_edit
+    assert len(table("shots")) == 3
+    assert not list(Path("hsi-workspace").glob(".partial-*"))
 
 
 def test_a_table_that_someone_edited_is_written_afresh(two_shots, table):
