@@ -54,14 +54,23 @@ def _start_processes(job: Job, tasks: Sequence[Task], stack: ExitStack) -> "list
     workers, packed_job = [], None
     with suppress(OSError):  # with no memory or no right to start more, fewer do the work
         if (count := min(len(tasks) // SHOTS_PER_FORK, most)) and can_fork(job, tasks):
-            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-            cv2.setNumThreads(1)  # this ends its threads, which a copy would lack
+            _pause_opencv_threads(stack)
             for _ in range(count):
                 workers.append(forked(job))
         elif (count := min(len(tasks) // SHOTS_PER_PROCESS, most)) and (packed_job := _packed(job)):
             for _ in range(min(count, _MAX_PROCESSES_ON_CUDA) if has_cuda() else count):
                 workers.append(started())
     return [stack.enter_context(closing(_Process(job, worker, packed_job))) for worker in workers]
+
+
+def _pause_opencv_threads(stack: ExitStack) -> None:
+    """Keep OpenCV from using its threads, which a copy would lack, until `stack` ends.
+
+    Never set their number to 1. That ends them, and waits for ever if this process is itself a copy.
+    """
+    if (threads := cv2.getNumThreads()) > 1:
+        stack.callback(cv2.setNumThreads, threads)
+        cv2.setNumThreads(0)
 
 
 def _packed(job: Job) -> bytes | None:

@@ -99,3 +99,35 @@ def test_an_interrupted_run_leaves_no_process(processes):
 def test_a_process_ends_when_its_run_is_killed():
     command = [sys.executable, "-m", workers.__name__]
     assert subprocess.run(command, input=b"", timeout=120, check=False).returncode == 0
+
+
+_SCORING_IN_A_FORK = """
+import faulthandler, multiprocessing, sys, time
+import cv2, numpy as np
+import hsi_lab
+from hsi_lab.batch import local
+
+def score():
+    faulthandler.dump_traceback_later(60, exit=True)
+    cv2.setNumThreads(int(sys.argv[1]))
+    threads = cv2.getNumThreads()
+    assert hsi_lab.score("in").scored == local.SHOTS_PER_FORK
+    assert cv2.getNumThreads() == threads
+
+local.core_count = lambda: 2
+cv2.setNumThreads(4)
+cv2.resize(np.zeros((500, 500), np.float32), (2000, 2000))
+time.sleep(0.3)  # its threads spin for a while before they wait
+process = multiprocessing.get_context("fork").Process(target=score)
+process.start()
+process.join()
+sys.exit(process.exitcode)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+@pytest.mark.parametrize("threads", ["4", "0"])
+def test_a_fork_of_a_process_that_used_opencvs_threads_can_score(threads):
+    for number in range(local.SHOTS_PER_FORK):
+        write_tray(f"in/{number}.hdr", seed=number)
+    subprocess.run([sys.executable, "-c", _SCORING_IN_A_FORK, threads], timeout=120, check=True)
