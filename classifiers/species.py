@@ -53,7 +53,7 @@ class Species:
 
     name: str
     aliases: tuple[str, ...] = ()
-    common_name: dict[str, str] = field(default_factory=dict, hash=False)
+    common_name: dict[str, str] = field(default_factory=dict)
     """By language code."""
     threshold: float | None = None
     """Live larvae per sampling unit."""
@@ -70,8 +70,11 @@ class Species:
     pupa_degree_days: Range | None = None
     estimates: tuple[str, ...] = ()
     """The keys, of the species or its stages, whose figures are estimated or unconfirmed."""
-    sources: dict[str, str] = field(default_factory=dict, hash=False)
+    sources: dict[str, str] = field(default_factory=dict)
     """Where each key's figures come from."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # caches look it up for every shot, and hashing each stage is slow
 
     @property
     def stage_names(self) -> tuple[str, ...]:

@@ -1,10 +1,10 @@
 """Sort a shot's objects into those that count toward density, the doubtful, and those tallied apart."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import PureWindowsPath
 
 from classifiers.card import ModelCard
@@ -34,7 +34,8 @@ def is_doubtful(flags: str) -> bool:
 def species_on(shot: Contents) -> list[Species]:
     """Return the species that a shot's model tells, and then any others that a person has named on it."""
     told = shot.model.all_species
-    named = (_identity(each.label or each.predicted, told) for each in shot.objects if each.larvae)
+    identity_of = _identifier(told)
+    named = (identity_of(each.label or each.predicted) for each in shot.objects if each.larvae)
     return list({each.name: each for each in (*told, *(pair[0] for pair in named if pair))}.values())
 
 
@@ -47,6 +48,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
     species = species or told[0]
     is_sorted = species.name == told[0].name or any(map(species.is_same, species_on(shot)))
     counted_name = species.name if is_sorted else told[0].name
+    identity_of, place_of = _identifier(told), _placer(species)
     stage_count = len(stages_of(species))
     known, predicted, apart = [0] * stage_count, [0] * stage_count, [0] * len(APART)
     live = fewest = most = seen_alive = 0
@@ -56,7 +58,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
         if kind == "clump" and "corrected" not in flags:
             least = 0 if "doubtful" in flags else math.ceil(larvae * (1 - _CLUMP_ERROR))
             greatest = math.ceil(larvae * (1 + _CLUMP_ERROR))
-        identity = _identity(label or guess, told)
+        identity = identity_of(label or guess)
         if not identity and len(told) > 1:  # it may be of any species that the model tells
             least = 0
             most += greatest if counted_name != told[0].name else 0
@@ -72,7 +74,7 @@ def tray_of(shot: Contents, species: Species | None = None) -> TrayCounts:
         elif not identity and (label or guess) not in ("", UNKNOWN):
             other_class = other_class or label or guess
         elif is_sorted and identity and identity[1]:
-            if (place := stage_place(species, identity[1])) is not None:
+            if (place := place_of(identity[1])) is not None:
                 (known if label else predicted)[place] += larvae
         elif is_sorted and not label and (place := _place_by_length(flags, shot.model, species)) is not None:
             known[place] += larvae
@@ -123,9 +125,15 @@ def portable(path: str) -> str:
     return "/".join(PureWindowsPath(path).parts[1:][-2:]) if is_absolute else path
 
 
-@lru_cache(maxsize=1024)
-def _identity(label: str, told: tuple[Species, ...]) -> tuple[Species, str | None] | None:
-    return identify(label, [*told, *shipped_species()]) if label else None
+# These two look a species up once for a shot: comparing species for every object would be most of the work.
+@lru_cache(maxsize=64)
+def _identifier(told: tuple[Species, ...]) -> Callable[[str], tuple[Species, str | None] | None]:
+    return lru_cache(lambda label: identify(label, [*told, *shipped_species()]) if label else None)
+
+
+@lru_cache(maxsize=64)
+def _placer(species: Species) -> Callable[[str], int | None]:
+    return lru_cache(partial(stage_place, species))
 
 
 def _place_by_length(flags: str, model: ModelCard, species: Species) -> int | None:
