@@ -4,53 +4,25 @@
 
 CLONE is a git clone of the set's repository, which docs/methods/data.md names. The set goes into the folder
 of HSI_LAB_REAL_DATA, as NAME/train and NAME/test, each with its pictures and a COCO file, labels.json.
+A blind set has no splits, and goes into blind/NAME.
 """
 
 import argparse
 import json
-import subprocess
-from dataclasses import dataclass
 from itertools import product
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.public_blind_sets import BLIND_SETS
+from benchmarks.public_pictures import Clone, LabelledPicture, decoded, write_labelled, yolo_picture
 from benchmarks.real_data import real_data
 
 METISA_LENGTHS_MM = (3.2, 4.6, 5.9, 9.5, 11.3, 12.5, 14.0)  # those of S1, S6 and S7 are assumed
 METISA_MM_PER_PX = 0.14
 _DARKER_THAN_PAPER = 0.8
 _PATCH_PX = 200
-
-
-@dataclass(frozen=True)
-class Clone:
-    """One commit of a git repository."""
-
-    folder: Path
-    commit: str
-
-    def file(self, path):
-        return self._git("cat-file", "blob", f"{self.commit}:{path}")
-
-    def files_under(self, folder):
-        listed = self._git("ls-tree", "-rz", "--name-only", self.commit, folder).decode()
-        return [PurePosixPath(name) for name in listed.split("\0") if name]
-
-    def _git(self, *arguments):
-        return subprocess.check_output(["git", "-C", self.folder, *arguments])
-
-
-@dataclass(frozen=True)
-class LabelledPicture:
-    name: str
-    encoded: bytes
-    annotations: list[dict]
-
-
-def decoded(encoded):
-    return cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)
 
 
 def annotation_of(mask):
@@ -105,14 +77,7 @@ def whitefly(clone):
     """Of every eight photos in order of name, the first trains and the fifth tests."""
 
     def photo(path):
-        encoded = clone.file(path)
-        height, width, _ = decoded(encoded).shape
-        yolo = clone.file(f"Annotations/Train and Validation/Human/YOLO/{path.stem}.txt")
-        boxes = []
-        for _class, *shares in np.array(yolo.split(), dtype=float).reshape(-1, 5):
-            centre, size = np.reshape(shares, (2, 2)) * (width, height)
-            boxes.append({"bbox": [*(centre - size / 2).tolist(), *size.tolist()]})
-        return LabelledPicture(path.name, encoded, boxes)
+        return yolo_picture(clone, path, f"Annotations/Train and Validation/Human/YOLO/{path.stem}.txt")
 
     paths = [
         path
@@ -170,22 +135,6 @@ def metisa(clone):
     return {"test": map(tray, range(20))}
 
 
-def write_split(folder, pictures):
-    folder.mkdir(parents=True, exist_ok=True)
-    images, annotations = [], []
-    for image_id, picture in enumerate(pictures, start=1):
-        (folder / picture.name).write_bytes(picture.encoded)
-        height, width, _ = decoded(picture.encoded).shape
-        images.append({"id": image_id, "file_name": picture.name, "width": width, "height": height})
-        for each in picture.annotations:
-            area = each["bbox"][2] * each["bbox"][3]
-            identity = {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
-            annotations.append(identity | {"iscrowd": 0, "area": area} | each)
-    coco = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "larva"}]}
-    (folder / "labels.json").write_text(json.dumps(coco))
-    print(f"{folder}: {len(images)} pictures, {len(annotations):,} specimens")
-
-
 SETS = {
     "soldier-fly": (soldier_fly, "62bb9120027dfe13b0968af59ad49b0bf57ed836"),
     "sticky-traps": (sticky_traps, "8481cd7a0085cacd0f2a3b5c9fcc5de8f17b6edb"),
@@ -196,13 +145,17 @@ SETS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("name", choices=SETS)
+    parser.add_argument("name", choices=[*SETS, *BLIND_SETS])
     parser.add_argument("clone", type=Path)
     arguments = parser.parse_args()
+    if arguments.name in BLIND_SETS:
+        write, commit = BLIND_SETS[arguments.name]
+        write(Clone(arguments.clone, commit), real_data("") / "blind" / arguments.name)
+        return
     folder = real_data("") / arguments.name
     build, commit = SETS[arguments.name]
     for split, pictures in build(Clone(arguments.clone, commit)).items():
-        write_split(folder / split, pictures)
+        write_labelled(folder / split, pictures)
 
 
 if __name__ == "__main__":
