@@ -12,6 +12,9 @@ Result_co = TypeVar("Result_co", covariant=True)
 Progress: TypeAlias = Callable[[str, int, int], None]
 """A callback, ``progress(task, done, total)``: the task's name, its finished steps and all its steps."""
 
+BYSTANDER = "hsi-lab bystander"
+"""The name of a thread that holds no lock which scoring needs, so that a process may be forked beside it."""
+
 _MAX_THREADS = 16  # more would only queue for the GIL, each holding a frame
 
 

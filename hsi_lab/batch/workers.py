@@ -20,6 +20,7 @@ from typing import IO
 from acquisition.formats import FORMATS
 from classifiers.length_rule import LengthRule
 from classifiers.runtime import Network, has_cuda
+from hsi_lab.base.parallel import BYSTANDER
 from hsi_lab.batch.job import Job, Outcome, Task
 
 
@@ -36,17 +37,21 @@ class OtherProcess:
 def can_fork(job: Job, tasks: Sequence[Task]) -> bool:
     """Tell whether a copy of this process could score, with no lock or thread that it would wait for in vain.
 
-    Some decoders keep threads of their own, and so may a caller's model. The station scores beside others.
+    Some decoders keep threads of their own, and so may a caller's model. Another thread may be scoring.
     """
     this = threading.main_thread()
     return (
         sys.platform == "linux"
         and threading.current_thread() is this
-        and all(thread.daemon for thread in threading.enumerate() if thread is not this)
+        and all(_is_bystander(thread) for thread in threading.enumerate() if thread is not this)
         and type(job.models.named or job.models.current or job.models.starter) in (Network, LengthRule)
         and all(FORMATS.get(Path(task.files.path).suffix.casefold()) == "envi" for task in tasks)
         and not has_cuda()
     )
+
+
+def _is_bystander(thread: threading.Thread) -> bool:
+    return thread.name == BYSTANDER or type(thread).__module__ == "rich.live"  # which redraws a progress bar
 
 
 def forked(job: Job) -> OtherProcess:

@@ -46,6 +46,8 @@ def progress_display(first_task: str = "Starting") -> AbstractContextManager["Pr
 @contextmanager
 def _log(first_task: str) -> Iterator["Progress"]:
     """Log the latest progress from a thread, so that lines appear during an import or a long step too."""
+    from hsi_lab.base.parallel import BYSTANDER
+
     rate = _Rate()
     line = f"{first_task}…"
     ended = threading.Event()
@@ -60,7 +62,7 @@ def _log(first_task: str) -> Iterator["Progress"]:
             tell(line)
             wait_s = _LOG_EVERY_S
 
-    thread = threading.Thread(target=log_until_ended, daemon=True)
+    thread = threading.Thread(target=log_until_ended, name=BYSTANDER, daemon=True)
     thread.start()
     try:
         yield note

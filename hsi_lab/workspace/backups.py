@@ -13,6 +13,7 @@ from pathlib import Path
 from acquisition.errors import HsiLabError
 from acquisition.files import absolute, flush_to_disk, replacing
 from hsi_lab.base.defaults import BACKUPS_FOLDER, DATABASE_FILE, TABLE_FILES, WORKSPACE_FOLDER
+from hsi_lab.base.parallel import BYSTANDER
 from hsi_lab.base.paths import AnyPath
 from hsi_lab.workspace import checksums
 from hsi_lab.workspace.database import LOCK_TIMEOUT_S, MIGRATIONS, connect_read_only, fault_of
@@ -51,7 +52,7 @@ class BackupSchedule:
         self._has_entries = True
         if self._timer is None or not self._timer.is_alive():
             self._timer = threading.Timer(DELAY_S, self._back_up)
-            self._timer.daemon = True
+            self._timer.name, self._timer.daemon = BYSTANDER, True
             self._timer.start()
 
     def finish(self, *, has_written: bool) -> None:

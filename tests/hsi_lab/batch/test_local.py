@@ -12,6 +12,7 @@ import hsi_lab
 from classifiers.length_rule import LengthRule
 from hsi_lab.batch import local, workers
 from hsi_lab.batch.job import Job
+from hsi_lab.cli.display import progress_display
 from tests.support.makers import write_tray
 
 SHOTS = 14
@@ -75,15 +76,26 @@ def test_a_model_that_cannot_be_sent_is_run_on_threads(processes):
     assert processes == []
 
 
-def test_nothing_is_forked_beside_a_callers_own_thread(processes, monkeypatch):
+@pytest.mark.parametrize("daemon", [False, True])
+def test_nothing_is_forked_beside_a_callers_own_thread(processes, monkeypatch, daemon):
     monkeypatch.setattr(os, "fork", lambda: pytest.fail("It forked."), raising=False)
     ended = threading.Event()
-    threading.Thread(target=ended.wait, daemon=False).start()
+    threading.Thread(target=ended.wait, daemon=daemon).start()
     try:
         hsi_lab.score("in", workspace="shared")
     finally:
         ended.set()
     assert tables("shared") == tables("threads")
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_progress_display_does_not_prevent_other_processes(processes, monkeypatch, is_terminal):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with progress_display() as progress:
+        assert threading.active_count() > 1
+        hsi_lab.score("in", workspace="shared", progress=progress)
+    assert len(processes) == 1
 
 
 def test_an_interrupted_run_leaves_no_process(processes):
