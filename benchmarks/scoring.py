@@ -1,10 +1,11 @@
 """`hsi-lab score` against the yardstick scripts, on distinct simulated 1000×1000×125 cubes of 10 larvae.
 
     python -m benchmarks.scoring [headline] [steps] [reading] [--shots N] [--rounds N]
+                                 [--model FOLDER] [--earlier CHECKOUT]
 
 By default it prints the headline table, in about two minutes on 2 cores. The first run takes a minute more
 to export the yardsticks' networks. It needs the `benchmark` extra, and 330 MB of scratch space and of memory
-for each shot.
+for each shot. `--model` adds a row for a trained model, and `--earlier` one for another version of hsi-lab.
 """
 
 import argparse
@@ -51,11 +52,12 @@ def run_on(command, shots, cold):
     return run(*command, *shots)
 
 
-def time_command(shots, *options, cold=False):
+def time_command(shots, *options, cold=False, launcher=()):
     """Time per shot is the slope between one shot and all, so it includes the database and the tables."""
+    command = [*launcher, *HSI_LAB, "score", *options]
     with tempfile.TemporaryDirectory() as scratch:
-        one = run_on([*HSI_LAB, "score", *options, "-w", Path(scratch, "one")], shots[:1], cold)
-        every = run_on([*HSI_LAB, "score", *options, "-w", Path(scratch, "every")], shots, cold)
+        one = run_on([*command, "-w", Path(scratch, "one")], shots[:1], cold)
+        every = run_on([*command, "-w", Path(scratch, "every")], shots, cold)
     return Timing(1000 * (every.seconds - one.seconds) / (len(shots) - 1), one.seconds, every.peak_mb)
 
 
@@ -82,16 +84,23 @@ def race(contenders, rounds):
     return {name: Timing(*map(statistics.median, zip(*each, strict=True))) for name, each in timings.items()}
 
 
-def print_headline(shots, scratch, rounds):
+def print_headline(shots, scratch, arguments):
+    rounds, one_core = arguments.rounds, ["taskset", "-c", min(os.sched_getaffinity(0))]
     cue_shots = simulate_afresh(scratch / "cue", len(shots), "cue")
     contenders = {
         "`hsi-lab score`": partial(time_command, shots),
         "`hsi_lab.score`, model loaded": partial(time_api, shots, hsi_lab.load_model("starter")),
         "`hsi-lab score --pictures`": partial(time_command, shots, "--pictures"),
         "`hsi-lab score`, `.cue` + pan": partial(time_command, cue_shots),
-        "int8 script": partial(time_yardstick, "int8 script", shots),
-        "expert script": partial(time_yardstick, "expert script", shots),
+        "`hsi-lab score`, one core": partial(time_command, shots, launcher=one_core),
     }
+    if arguments.model:
+        contenders["`hsi-lab score --model`"] = partial(time_command, shots, "--model", arguments.model)
+    if arguments.earlier:
+        contenders["The earlier version"] = partial(
+            time_command, shots, launcher=["env", "-C", arguments.earlier]
+        )
+    contenders |= {name: partial(time_yardstick, name, shots) for name in ("int8 script", "expert script")}
     timings = race(contenders, rounds)
     timings["plain script"] = time_yardstick("plain script", shots[:3])
     fastest_ms = min(timings[name].shot_ms for name in YARDSTICKS)
@@ -105,7 +114,7 @@ def print_headline(shots, scratch, rounds):
     row("`--help`", "", "", f"{help_s:.2f} s", "")
 
 
-def print_steps(shots, scratch, _rounds):
+def print_steps(shots, scratch, _arguments):
     from benchmarks import steps
 
     steps.print_steps(shots, scratch)
@@ -118,7 +127,7 @@ def interleaved_by_pixel(shot, folder):
     return folder / shot.name
 
 
-def print_slow_reading(shots, scratch, rounds):
+def print_slow_reading(shots, scratch, arguments):
     bip_shots = [interleaved_by_pixel(shot, scratch / "bip") for shot in shots[: max(len(shots) // 3, 2)]]
     heading("Cubes", "Disk cache", "`hsi-lab score`", "Fastest script", "Ratio")
     for layout, cubes, cold in (("BIP", bip_shots, False), ("BSQ", shots, True), ("BIP", bip_shots, True)):
@@ -126,7 +135,7 @@ def print_slow_reading(shots, scratch, rounds):
             "ours": partial(time_command, cubes, cold=cold),
             "script": partial(time_yardstick, "int8 script", cubes, cold),
         }
-        ours_ms, script_ms = (timing.shot_ms for timing in race(contenders, rounds).values())
+        ours_ms, script_ms = (timing.shot_ms for timing in race(contenders, arguments.rounds).values())
         cache = "cold" if cold else "warm"
         row(layout, cache, f"{ours_ms:.1f} ms", f"{script_ms:.1f} ms", f"{script_ms / ours_ms:.2f}×")
 
@@ -144,6 +153,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=["headline"], metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--shots", type=int, default=32)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--model", type=Path, metavar="FOLDER")
+    parser.add_argument("--earlier", type=Path, metavar="CHECKOUT")
     arguments = parser.parse_args()
     if not set(arguments.parts) <= set(PARTS) or arguments.shots < 3 or arguments.rounds < 1:
         parser.error(f"Give parts among {', '.join(PARTS)}, at least 3 shots and at least 1 round.")
@@ -154,7 +165,7 @@ def main():
         shots = simulate_afresh(Path(scratch, "full"), arguments.shots, "envi")
         os.sync()
         for part in arguments.parts:
-            PARTS[part](shots, Path(scratch), arguments.rounds)
+            PARTS[part](shots, Path(scratch), arguments)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from hsi_lab.pipeline.options import Settings
 from hsi_lab.pipeline.reading import Reader
 
 BANDS = [14, 22]
-PRODUCTS_PER_CROP = 157e6  # DenseNet121's multiply-adds on two bands of 96×32, pooling before each transition
+PRODUCTS_PER_PX = 51_000  # DenseNet121's multiply-adds on two bands, pooling before each transition
 RECORDED = 500
 
 
@@ -67,7 +67,8 @@ def time_shot(path, model, note):
     note("find floor", threshold)
     crops = note("crop", lambda: crop(shot.frame, shot.stageable, card.window, shot.scale))
     turns = [cv2.getRotationMatrix2D((one.x_px, one.y_px), 30, 1) for one in shot.stageable]
-    note("crop floor", lambda: [cv2.warpAffine(plane, turn, (96, 32)) for turn in turns for plane in planes])
+    size_px = crops.shape[:1:-1]
+    note("crop floor", lambda: [cv2.warpAffine(plane, turn, size_px) for turn in turns for plane in planes])
     note("network", lambda: model.predict(crops, [8] * len(crops)))
 
 
@@ -110,7 +111,8 @@ def print_steps(shots, scratch):
         time_shot(path, model, note)
     cv2.setNumThreads(threads)
     ms = {name: statistics.median(each) for name, each in times_ms.items()}
-    peak_ms = 1000 * 10 * PRODUCTS_PER_CROP / int8_products_per_s()
+    window = model.card.window
+    peak_ms = 1000 * 10 * PRODUCTS_PER_PX * window.width_px * window.height_px / int8_products_per_s()
     steps = [
         ("Open and check the header", ms["open"], ms["open floor"], "Reading its bytes"),
         ("Read, hash and check two bands", ms["read"], ms["read floor"], "A bare memory map, hash and cast"),
