@@ -76,7 +76,7 @@ def test_every_command_parses_and_every_script_and_extra_exists(page):
 def test_every_option_that_is_named_exists():
     named = {name for text in PAGES.values() for name in re.findall(r"`(--[a-z-]+)", text)}
     assert len(named) > 50
-    of_other_programs = {"--nworkers", "--wheat", "--help"}
+    of_other_programs = {"--nworkers", "--wheat", "--earlier", "--help"}
     assert named - of_other_programs <= options_of(typer.main.get_command(app))
 
 

@@ -35,7 +35,11 @@ def processes(request, monkeypatch):
     Path("in/7.img").write_bytes(b"cut short")
     monkeypatch.setattr(local, "SHOTS_PER_FORK", 100)
     hsi_lab.score("in", workspace="threads", pictures=True)
-    started = []
+    started, left_by_other_tests = [], threading.enumerate()  # Dask never ends some of its threads
+    is_bystander = workers._is_bystander
+    monkeypatch.setattr(
+        workers, "_is_bystander", lambda each: each in left_by_other_tests or is_bystander(each)
+    )
 
     class Ready(local._Process):
         def __init__(self, *arguments):

@@ -136,13 +136,15 @@ def test_augmentation_moves_a_larva_but_resizes_it_only_where_asked(preset):
     window = recipe.window(0)
     margin = recipe.with_margin(window)
     y, x = np.ogrid[: margin.height_px, : margin.width_px]
-    inside = np.hypot((x - margin.width_px / 2) / 25, (y - margin.height_px / 2) / 7) < 1
+    inside = np.hypot((x - margin.width_px / 2) / 38, (y - margin.height_px / 2) / 12) < 1
     crops = torch.from_numpy(np.tile(np.where(inside, 0.1, 1).astype("f4"), (40, 2, 1, 1)))
     changed = augment(crops, window, recipe.augmentation, torch.Generator().manual_seed(0)).numpy()[:, 0]
-    dark = changed < (changed.min(axis=(1, 2), keepdims=True) + changed.max(axis=(1, 2), keepdims=True)) / 2
+    # Halfway between the larva's usual level and the paper's. Its darkest pixel is only grain.
+    larva, paper = np.quantile(changed, [inside.sum() / changed[0].size / 3, 0.9], axis=(1, 2), keepdims=True)
+    dark = changed < (larva + paper) / 2
     assert dark.sum(axis=(1, 2)) == pytest.approx(inside.sum(), rel=0.04)
     assert [np.linalg.eigvalsh(np.cov(np.nonzero(each)))[1] ** 0.5 for each in dark] == pytest.approx(
-        [12.5] * 40, rel=0.04
+        [19] * 40, rel=0.04
     )
     assert len({each.tobytes() for each in dark}) > 30
 
