@@ -40,7 +40,7 @@ class Finder:
     @cached_property
     def identity(self) -> str:
         """Its name, and a digest of all that decides its answers."""
-        decisive = asdict(self.card) | {"training": None, "errors": None}
+        decisive: dict[str, Any] = asdict(self.card) | {"training": None, "errors": None}
         if not self.judge and self.card.size and self.card.size.working_px == TaughtSize.working_px:
             del decisive["judge_digest"], decisive["size"]["working_px"]  # stored shots name format 1 so
         return f"{self.card.name} {digest_of(json.dumps(decisive).encode())[:8]}"
