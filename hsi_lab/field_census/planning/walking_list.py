@@ -20,7 +20,8 @@ _COLUMNS = ("estate", "block", "row", "palm", "frond", "latitude", "longitude", 
 
 def write_walking_list(path: Path, plans: Sequence[BlockPlan], say: Phrases) -> None:
     """Write a PDF: a summary of the round, and then each block's rows with a box to tick for each palm."""
-    headings = [say(f"kit.column_{name}") for name in ("block", "hectares", "palms", "reason")]
+    headings = [say(f"kit.column_{name}") for name in ("block", "hectares", "palms")]
+    headings.append(say("kit.column_reason") if any(plan.reason for plan in plans) else "")
     rows = [
         [
             Cell(plan.block.full_name, is_bold=True),

@@ -42,6 +42,7 @@ def test_doubling_keeps_the_usual_palms_and_stays_within_the_planting():
 
 def test_close_and_rising_blocks_get_more_palms(cli):
     cli("plan", write_estate("ABCD"), "--out", "kit", "--palms", 5)
+    assert "Why there are more" not in PdfReader("kit/walking-list.pdf").pages[0].extract_text()
     rows = (
         fronds("A", [1, 0] * 5) + fronds("B", [8, 12] * 5) + fronds("C", [4, 5] * 5) + fronds("D", [40] * 10)
     )
@@ -54,6 +55,7 @@ def test_close_and_rising_blocks_get_more_palms(cli):
             (10, "rising"),
             (5, ""),
         ]
+        assert "Why there are more" in PdfReader("kit/walking-list.pdf").pages[0].extract_text()
 
 
 @pytest.mark.parametrize("bench", [False, True])
