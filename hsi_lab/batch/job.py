@@ -3,7 +3,7 @@
 import copy
 import os
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,7 @@ import xxhash
 
 from acquisition.cube import Cube
 from acquisition.errors import TOO_LITTLE_MEMORY, HsiLabError, is_out_of_memory
+from acquisition.formats import PHOTO_SUFFIXES
 from acquisition.scan import ShotFiles
 from calibration.scale import Scale
 from calibration.stored import Setup, calibration_for
@@ -24,6 +25,9 @@ from hsi_lab.pipeline.options import WHOLE_FRAME
 from hsi_lab.pipeline.reading import Reader
 from hsi_lab.pipeline.results import ScoredShot
 from hsi_lab.workspace.thumbnails import Thumbnail
+
+_MOST_SHOTS_IN_A_BATCH = 4
+_LEAST_BATCHES_LEFT_PER_WORKER = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,20 @@ class Task:
     """The region that the shot had, unless the run gives one."""
     cube: Cube | None = None
     """To score in place of the files."""
+
+
+def in_batches(tasks: Sequence[Task], workers: int) -> Iterator[Sequence[Task]]:
+    """Deal tasks into batches, which shrink towards the end so that the workers finish together.
+
+    Staging several shots at once fetches the network's weights into the cache only once. Photos take too
+    long to gain by that, and go alone.
+    """
+    has_photos = any(Path(task.files.path).suffix.casefold() in PHOTO_SUFFIXES for task in tasks)
+    most, start = 1 if has_photos else _MOST_SHOTS_IN_A_BATCH, 0
+    while left := len(tasks) - start:
+        size = min(max(left // (_LEAST_BATCHES_LEFT_PER_WORKER * workers), 1), most)
+        yield tasks[start : start + size]
+        start += size
 
 
 @dataclass(slots=True)

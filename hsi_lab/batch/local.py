@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from acquisition.errors import HsiLabError
 from classifiers.runtime import has_cuda
 from hsi_lab.base.parallel import core_count, in_order, in_parallel
-from hsi_lab.batch.job import Job, Outcome, Task
+from hsi_lab.batch.job import Job, Outcome, Task, in_batches
 from hsi_lab.batch.workers import OtherProcess, can_fork, forked, started
 
 SHOTS_PER_FORK, SHOTS_PER_PROCESS = 8, 100
@@ -22,28 +22,28 @@ SHOTS_PER_FORK, SHOTS_PER_PROCESS = 8, 100
 
 _MAX_PROCESSES = 31  # more would outrun the one that records their results
 _MAX_PROCESSES_ON_CUDA = 3  # each takes its own share of the card's memory
-_QUEUED_PER_CORE = 4
+_BATCHES_QUEUED_PER_CORE = 3
 _ERRORS_OF_A_DEAD_PROCESS = (EOFError, OSError, pickle.UnpicklingError)
 
 
 def score_locally(job: Job, tasks: Sequence[Task]) -> Generator[list[Outcome], None, None]:
-    """Yield each task's outcome, in order. One shot at a time keeps its data in the cache."""
+    """Yield the tasks' outcomes in order, a batch at a time."""
     if len(tasks) == 1:
         yield job.score(tasks)
         return
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1, "blas"))  # its threads would spin on the other shots' cores
-        others = _start_processes(job, tasks, stack)
+        others, batches = _start_processes(job, tasks, stack), in_batches(tasks, core_count())
         if not others:
-            yield from in_parallel(job.score, ([task] for task in tasks))
+            yield from in_parallel(job.score, batches)
             return
         here = stack.enter_context(closing(_Threads(job, core_count() - len(others))))
 
-        def submit(task: Task) -> Future[list[Outcome]]:
+        def submit(batch: Sequence[Task]) -> Future[list[Outcome]]:
             ready = [*(process for process in others if process.is_ready), here]
-            return min(ready, key=lambda each: each.backlog).submit(task)
+            return min(ready, key=lambda each: each.backlog).submit(batch)
 
-        yield from in_order(submit, tasks, _QUEUED_PER_CORE * core_count())
+        yield from in_order(submit, batches, _BATCHES_QUEUED_PER_CORE * core_count())
 
 
 def _start_processes(job: Job, tasks: Sequence[Task], stack: ExitStack) -> "list[_Process]":
@@ -91,19 +91,19 @@ class _Threads:
 
     @property
     def backlog(self) -> float:
-        """The unfinished tasks for each thread."""
+        """The unfinished batches for each thread."""
         self._pending = [future for future in self._pending if not future.done()]
         return len(self._pending) / self.threads
 
-    def submit(self, task: Task) -> Future[list[Outcome]]:
-        self._pending.append(self._pool.submit(self._outcome, task))
+    def submit(self, batch: Sequence[Task]) -> Future[list[Outcome]]:
+        self._pending.append(self._pool.submit(self._outcomes, batch))
         return self._pending[-1]
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _outcome(self, task: Task) -> list[Outcome]:
-        return self._job.score([task])
+    def _outcomes(self, batch: Sequence[Task]) -> list[Outcome]:
+        return self._job.score(batch)
 
 
 class _Process(_Threads):
@@ -119,9 +119,9 @@ class _Process(_Threads):
         """Whether the process has the job, or has failed to load it."""
         return self._has_job or self._started.done()
 
-    def submit(self, task: Task) -> Future[list[Outcome]]:
-        self._send(pickle.dumps(task))  # at once, so that the process never waits for its next shot
-        return super().submit(task)
+    def submit(self, batch: Sequence[Task]) -> Future[list[Outcome]]:
+        self._send(pickle.dumps(batch))  # at once, so that the process never waits for its next shot
+        return super().submit(batch)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -135,11 +135,11 @@ class _Process(_Threads):
         with suppress(*_ERRORS_OF_A_DEAD_PROCESS):
             self._receive()
 
-    def _outcome(self, task: Task) -> list[Outcome]:
+    def _outcomes(self, batch: Sequence[Task]) -> list[Outcome]:
         try:
             return self._receive()
         except _ERRORS_OF_A_DEAD_PROCESS:
-            return super()._outcome(task)
+            return super()._outcomes(batch)
 
     def _send(self, message: bytes) -> None:
         with suppress(OSError):  # that it has died shows when its answer is read

@@ -26,7 +26,7 @@ from hsi_lab.batch.job import Job, Outcome, Task
 
 @dataclass(frozen=True)
 class OtherProcess:
-    """A process that answers each pickled task with its pickled outcomes, after a first, empty answer."""
+    """A process that answers each pickled batch of tasks with its outcomes, after a first, empty answer."""
 
     questions: IO[bytes]
     answers: IO[bytes]
@@ -98,7 +98,7 @@ def _serve(job: Job, questions: IO[bytes], answers: IO[bytes]) -> None:
     while True:
         pickle.dump(outcomes, answers)
         answers.flush()
-        outcomes = job.score([pickle.load(questions)])
+        outcomes = job.score(pickle.load(questions))
 
 
 if __name__ == "__main__":

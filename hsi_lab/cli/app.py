@@ -1,5 +1,6 @@
 """The `hsi-lab` command. Commands parse, call the API and print; each imports what it needs as it runs."""
 
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -90,6 +91,8 @@ def main() -> None:
         if is_out_of_memory(error):
             _fail(TOO_LITTLE_MEMORY)
         _fail(f"{type(error).__name__}: {error}. {_logged()}")
+    finally:
+        gc.freeze()  # spares Python's last search for garbage, a twentieth of a short command
 
 
 def _logged() -> str:

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 import hsi_lab
+from acquisition.scan import ShotFiles
 from classifiers.length_rule import LengthRule
 from hsi_lab.batch import local, workers
-from hsi_lab.batch.job import Job
+from hsi_lab.batch.job import Job, Task, in_batches
 from hsi_lab.cli.display import progress_display
 from tests.support.makers import write_tray
 
@@ -147,3 +148,29 @@ def test_a_fork_of_a_process_that_used_opencvs_threads_can_score(threads):
     for number in range(local.SHOTS_PER_FORK):
         write_tray(f"in/{number}.hdr", seed=number)
     subprocess.run([sys.executable, "-c", _SCORING_IN_A_FORK, threads], timeout=120, check=True)
+
+
+def batch_sizes(names, workers):
+    tasks = [Task(ShotFiles(name, ()), "") for name in names]
+    batches = list(in_batches(tasks, workers))
+    assert [task for batch in batches for task in batch] == tasks
+    return list(map(len, batches))
+
+
+def test_batches_shrink_towards_the_end_and_photos_go_alone():
+    cubes = [f"{number}.hdr" for number in range(24)]
+    assert batch_sizes(cubes, workers=2) == [4, 4, 4, 3, 2, *[1] * 7]
+    assert batch_sizes(cubes, workers=16) == [1] * 24
+    assert batch_sizes([*cubes, "tray.JPG"], workers=2) == [1] * 25
+    assert batch_sizes([], workers=2) == []
+
+
+def test_a_shot_gets_the_same_result_in_a_batch_as_alone():
+    paths = hsi_lab.simulate("in", trays=16, mixed=True, larvae=3, seed=5)
+    together = hsi_lab.score(paths, workspace=None).shots
+    for path, shot in list(zip(paths, together, strict=True))[:5]:
+        [alone] = hsi_lab.score(path, workspace=None).shots
+        assert len(alone.larvae) == 3
+        for larva, same in zip(alone.larvae, shot.larvae, strict=True):
+            assert (larva.stage, larva.flags) == (same.stage, same.flags)
+            assert larva.confidence == pytest.approx(same.confidence, abs=1e-3)
