@@ -129,16 +129,18 @@ def correction(scratch):
 
 
 def kills(scratch):
-    folder, chance = archive(scratch, 150), random.Random(0)
+    folder, chance = archive(scratch, 600), random.Random(0)
     os.truncate(folder / "0" / "shot70.cue", 1000)
     unbroken = run(*HSI_LAB, "score", folder, "-w", scratch / "unbroken", status=1)
+    # A run commits once a second, and never ends if every kill comes before its first commit.
+    latest_kill_s = max(0.6 * unbroken.seconds, 3.0)
     killed = workspaces = equal = 0
     while killed < 100:
         workspaces += 1
         command = [*HSI_LAB, "score", folder, "-w", scratch / str(workspaces)]
         while True:
             with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                time.sleep(chance.uniform(0.1, 0.6 * unbroken.seconds))
+                time.sleep(chance.uniform(0.1, latest_kill_s))
                 process.kill()
             if process.returncode >= 0:
                 break
