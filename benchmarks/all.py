@@ -2,7 +2,7 @@
 
     python -m benchmarks.all
 
-It takes about an hour on 2 cores, and needs the `benchmark` extra and a display. The other pages of
+It takes about half an hour on 2 cores, and needs the `benchmark` extra and a display. The other pages of
 docs/methods name the script behind each of their figures.
 """
 

@@ -116,8 +116,8 @@ def _work_at_the_bench(watch, folder, larvae):
         watch.times_s.setdefault("Stage and draw a live frame", []).append(best_seconds(stage_again, 3))
         staged = next(larva for larva in station.screen.scene.shot.larvae if larva.probabilities)
         timed("Select a larva", partial(review.selection.select, [staged]))
+        timed("Explain it", is_explained, is_explained)  # straight after selecting, which starts the work
         timed("Show its spectrum", read_spectrum, lambda: station.spectra.probed)
-        timed("Explain it", is_explained, is_explained)
         timed("Relabel it", partial(review.relabel, "S3"))
         timed("Undo", review.undo)
         timed("Confirm the tray", review.confirm)
